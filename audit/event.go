@@ -1,0 +1,109 @@
+// Package audit defines the log's events, their hash chain and their export formats.
+package audit
+
+import (
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/roles"
+)
+
+// Kind names what happened.
+type Kind string
+
+// The kinds of event.
+const (
+	PermissionRequested Kind = "permission_requested"
+	PermissionGranted   Kind = "permission_granted"
+	PermissionDenied    Kind = "permission_denied"
+	PermissionTimeout   Kind = "permission_timeout"
+	RateLimited         Kind = "rate_limited"
+	FirewallBlock       Kind = "firewall_block"
+	CommandBlocked      Kind = "command_blocked"
+	GuardianReview      Kind = "guardian_review"
+	InjectionDetected   Kind = "injection_detected"
+	PromptReview        Kind = "prompt_review"
+	VoteCast            Kind = "vote_cast"
+	AnswerRefused       Kind = "answer_refused"
+	Escalated           Kind = "request_escalated"
+	UserCreated         Kind = "user_created"
+	RoleChanged         Kind = "role_changed"
+	UserDeleted         Kind = "user_deleted"
+	ActionRefused       Kind = "action_refused"
+	GrantCreated        Kind = "grant_created"
+	GrantRevoked        Kind = "grant_revoked"
+	SessionEnded        Kind = "session_ended"
+	AgentCreated        Kind = "agent_created"
+	AgentChanged        Kind = "agent_changed"
+	AgentRemoved        Kind = "agent_removed"
+	TokenRotated        Kind = "token_rotated"
+	GatePaused          Kind = "gate_paused"
+	GateResumed         Kind = "gate_resumed"
+	ChatPaired          Kind = "chat_paired"
+	ChatMoved           Kind = "chat_moved"
+	SignedIn            Kind = "signed_in"
+	Pruned              Kind = "audit_pruned"
+)
+
+// Severity ranks events for alerting.
+type Severity string
+
+// The severities.
+const (
+	Info     Severity = "info"
+	Warn     Severity = "warn"
+	Critical Severity = "critical"
+)
+
+// Event is one row of the log. Its texts have had their secrets masked.
+type Event struct {
+	Seq      int64     `json:"seq" doc:"Position in the log, from 1."`
+	Time     time.Time `json:"time"`
+	Event    Kind      `json:"event"`
+	Severity Severity  `json:"severity" enum:"info,warn,critical"`
+	Request  string    `json:"request,omitempty"`
+	Agent    string    `json:"agent,omitempty"`
+	Detail
+	Hash string `json:"hash" doc:"SHA-256 over this row and the hash of the one before."`
+}
+
+// Detail is the part of an event that differs by kind.
+type Detail struct {
+	// Decision is set on exactly one event of each request: the one that ended it.
+	Decision  call.Outcome `json:"decision,omitempty"`
+	By        call.Cause   `json:"by,omitempty"`
+	Approver  call.Person  `json:"approver,omitempty"`
+	Answer    call.Answer  `json:"answer,omitempty"`
+	Reason    string       `json:"reason,omitempty"`
+	Risk      call.Risk    `json:"risk,omitempty"`
+	Rule      string       `json:"rule,omitempty" doc:"The firewall rule or configured rule that applied."`
+	Tool      string       `json:"tool,omitempty"`
+	Summary   string       `json:"summary,omitempty" doc:"The call, cut to one line."`
+	Requester call.Person  `json:"requester,omitempty"`
+	Channel   string       `json:"channel,omitempty"`
+
+	// On the event that ends a request, what a replay needs.
+	Call *call.Request `json:"call,omitempty" doc:"The whole call, with its secrets masked."`
+	Mode call.Mode     `json:"mode,omitempty" doc:"The mode in force."`
+
+	Actor  call.Person `json:"actor,omitempty" doc:"Who made a change."`
+	Person call.Person `json:"person,omitempty" doc:"Whom a change concerns."`
+	Role   roles.Role  `json:"role,omitempty" doc:"The new role, or the requester's."`
+	Grant  string      `json:"grant,omitempty"`
+	Count  int         `json:"count,omitzero" required:"false" doc:"How many like events this row stands for."`
+	Anchor string      `json:"anchor,omitempty" doc:"On audit_pruned, SEQ:HASH of the last row dropped."`
+}
+
+// Filter selects events. Zero fields select everything.
+type Filter struct {
+	Request  string
+	Event    Kind
+	Severity Severity
+	Agent    string
+	Since    time.Time
+	Until    time.Time
+	Before   int64 // only rows with a lower Seq
+	After    int64 // only rows with a higher Seq
+	Forward  bool  // oldest first; the default is newest first
+	Limit    int   // zero means 100
+}

@@ -1,0 +1,96 @@
+package call
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// LimitError reports input past one of the stated limits.
+type LimitError struct{ What, Limit string }
+
+func (e *LimitError) Error() string { return e.What + " is over the limit of " + e.Limit }
+
+func size(n int) string {
+	switch {
+	case n >= 1<<20:
+		return fmt.Sprintf("%d MiB", n>>20)
+	case n >= 1<<10:
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%d bytes", n)
+}
+
+// Decode reads one JSON object into the struct that v points to. Unknown,
+// repeated and differently cased names are refused, so that no other reader
+// of the same bytes can find another meaning in them.
+func Decode[T any](data []byte, v *T) error {
+	if len(data) > MaxBody {
+		return &LimitError{What: "the body", Limit: size(MaxBody)}
+	}
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if len(data) == 0 {
+		return errors.New("the body is empty; send a JSON object")
+	}
+	if tooDeep(data) {
+		return &LimitError{What: "the JSON's nesting depth", Limit: fmt.Sprint(MaxDepth)}
+	}
+	return explain(json.Unmarshal(data, v, json.RejectUnknownMembers(true)))
+}
+
+func tooDeep(data []byte) bool {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
+		return false
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
+	for dec.StackDepth() <= MaxDepth {
+		if _, err := dec.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// explain words a decoding error without Go's type names or the values, which may be secret.
+func explain(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return fmt.Errorf("the JSON has a duplicate field %.80q", fieldName(syntax.JSONPointer))
+		}
+		return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	}
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, json.ErrUnknownName):
+		return fmt.Errorf("unknown field %.80q", fieldName(semantic.JSONPointer))
+	case semantic.JSONPointer == "":
+		return errors.New("the body must be a JSON object")
+	}
+	return fmt.Errorf("%.80q must be %s", fieldName(semantic.JSONPointer), jsonType(semantic.GoType))
+}
+
+func fieldName(p jsontext.Pointer) string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(p), "/"), "/", ".")
+}
+
+func jsonType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Int, reflect.Int64:
+		return "a whole number"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
+}

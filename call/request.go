@@ -1,0 +1,213 @@
+// Package call holds the request and decision types that agents and the
+// server share, and the table of tools. It imports nothing else of elfbot's.
+package call
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Limits on one request.
+const (
+	MaxBody    = 4 << 20
+	MaxDepth   = 64
+	MaxCommand = 256 << 10
+	maxName    = 256
+	maxPath    = 32 << 10
+	maxLinks   = 4096
+)
+
+// Request is a tool call that an agent wants to make.
+type Request struct {
+	Tool      string            `json:"tool" doc:"The tool's name, in any letter case." example:"Bash"`
+	Input     Input             `json:"input" doc:"The tool's arguments."`
+	Workspace string            `json:"workspace,omitempty" doc:"The project's root on the agent's machine."`
+	Cwd       string            `json:"cwd,omitempty" doc:"Where the call runs. Default: the workspace."`
+	Home      string            `json:"home,omitempty" doc:"What ~ means on the agent's machine."`
+	Session   string            `json:"session,omitempty" doc:"The agent's session. It gets its own thread, and can hold grants."`
+	Requester Person            `json:"requester,omitempty" doc:"The person the agent acts for." example:"telegram:42"`
+	Chat      string            `json:"chat,omitempty" doc:"telegram:CHAT[/TOPIC] or discord:CHANNEL_OR_THREAD, within the agent's chats."`
+	Mode      Mode              `json:"mode,omitempty" doc:"A mode no looser than the agent's own."`
+	Reason    string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
+	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
+	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. It can only tighten a verdict."`
+}
+
+// Parse reads one request from JSON and cleans it.
+func Parse(data []byte) (Request, error) {
+	var r Request
+	if err := Decode(data, &r); err != nil {
+		return Request{}, err
+	}
+	if err := r.Clean(); err != nil {
+		return Request{}, err
+	}
+	return r, nil
+}
+
+// Clean puts the fields that people type into their one spelling, and refuses
+// a request that could not be judged as it would run.
+func (r *Request) Clean() (err error) {
+	r.Tool = strings.TrimSpace(r.Tool)
+	r.Session = strings.TrimSpace(r.Session)
+	if r.Tool == "" {
+		return errors.New(`"tool" is required, such as "Bash"`)
+	}
+	if r.Input == nil {
+		return errors.New(`"input" is required, such as {"command": "npm test"}`)
+	}
+	if r.Timeout < 0 {
+		return errors.New(`"timeout" must be a positive number of seconds`)
+	}
+	if r.Requester != "" {
+		if r.Requester, err = ParsePerson(string(r.Requester)); err != nil {
+			return fmt.Errorf(`"requester": %w`, err)
+		}
+	}
+	if r.Chat != "" {
+		chat, err := ParseChat(r.Chat)
+		if err != nil {
+			return fmt.Errorf(`"chat": %w`, err)
+		}
+		r.Chat = chat.String()
+	}
+	if r.Mode != "" {
+		if r.Mode, err = ParseMode(string(r.Mode)); err != nil {
+			return fmt.Errorf(`"mode": %w`, err)
+		}
+	}
+	r.Workspace, r.Cwd, r.Home = trimLineEnd(r.Workspace), trimLineEnd(r.Cwd), trimLineEnd(r.Home)
+	return errors.Join(
+		checkName("tool", r.Tool), checkName("session", r.Session),
+		checkText("workspace", r.Workspace, maxPath), checkText("cwd", r.Cwd, maxPath), checkText("home", r.Home, maxPath),
+		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.checkInput(),
+	)
+}
+
+// Dir is the directory in which the call runs; empty if the request names none.
+func (r Request) Dir() string {
+	if r.Cwd != "" {
+		return r.Cwd
+	}
+	return r.Workspace
+}
+
+// Command is a shell call's command, and empty for any other tool.
+func (r Request) Command() string {
+	if LookupTool(r.Tool).Kind != Shell {
+		return ""
+	}
+	return r.Input.Text("command")
+}
+
+// pathKeys are the names under which the file tools of known agents take a path.
+var pathKeys = []string{"file_path", "path", "dir_path", "filePath", "target_file", "notebook_path", "absolute_path"}
+
+// Paths lists the paths that a file tool names, as written, a patch's included.
+func (r Request) Paths() []string {
+	var paths []string
+	for _, key := range pathKeys {
+		if p := r.Input.Text(key); p != "" {
+			paths = append(paths, p)
+		}
+	}
+	for _, f := range PatchFiles(r.Patch()) {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
+
+// Subject is the part of a call that says most about it: the command, the
+// paths, the URL or the query, and failing those the whole input. It is not cut.
+func (r Request) Subject() string {
+	switch LookupTool(r.Tool).Kind {
+	case Shell:
+		return r.Command()
+	case ReadFile, ListDir, EditFile, DeleteFile:
+		return strings.Join(r.Paths(), ", ")
+	case Search:
+		return strings.TrimSpace(r.Input.Text("pattern") + " " + strings.Join(r.Paths(), ", "))
+	case Fetch, ReadOnly:
+		for _, key := range []string{"url", "query"} {
+			if s := r.Input.Text(key); s != "" {
+				return s
+			}
+		}
+	case Signal, Other:
+	}
+	return r.Input.Canonical()
+}
+
+func (r Request) checkInput() error {
+	tool := LookupTool(r.Tool)
+	if tool.Kind == Other || tool.Kind == Signal || tool.Kind == ReadOnly {
+		return nil
+	}
+	for _, key := range pathKeys {
+		if err := r.Input.checkText(key, maxPath); err != nil {
+			return err
+		}
+	}
+	switch {
+	case tool.Kind == Shell:
+		if err := r.Input.checkText("command", MaxCommand); err != nil {
+			return err
+		}
+		if strings.TrimSpace(r.Command()) == "" {
+			return fmt.Errorf(`%s needs "command" in its input`, tool.Name)
+		}
+	case tool.Patch:
+		files := PatchFiles(r.Patch())
+		if len(files) == 0 {
+			return fmt.Errorf(`%s needs a patch in "command" that names a file, as in "*** Update File: notes.txt"`, r.Tool)
+		}
+		for _, f := range files {
+			if err := checkText("input.command", f.Path, maxPath); err != nil {
+				return err
+			}
+		}
+	case tool.Kind == ReadFile || tool.Kind == EditFile || tool.Kind == DeleteFile:
+		if len(r.Paths()) == 0 {
+			return fmt.Errorf(`%s needs "path" or "file_path" in its input`, tool.Name)
+		}
+	}
+	return nil
+}
+
+func (r Request) checkLinks() error {
+	if len(r.Links) > maxLinks {
+		return &LimitError{What: `"links"`, Limit: fmt.Sprintf("%d entries", maxLinks)}
+	}
+	for from, to := range r.Links {
+		if err := errors.Join(checkText("links", from, maxPath), checkText("links", to, maxPath)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkText refuses NUL because the program that runs the call would stop
+// reading there, and so run something other than what was judged.
+func checkText(field, s string, limit int) error {
+	if len(s) > limit {
+		return &LimitError{What: fmt.Sprintf("%q", field), Limit: size(limit)}
+	}
+	if strings.ContainsRune(s, 0) {
+		return fmt.Errorf("%q holds a NUL byte", field)
+	}
+	return nil
+}
+
+func checkName(field, s string) error {
+	if err := checkText(field, s, maxName); err != nil {
+		return err
+	}
+	if strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsGraphic(c) }) {
+		return fmt.Errorf("%q holds a control or invisible character", field)
+	}
+	return nil
+}
+
+func trimLineEnd(s string) string { return strings.TrimRight(s, "\r\n") }

@@ -1,0 +1,4 @@
+package main
+
+// agentCommands run on the agent's machine.
+type agentCommands struct{}

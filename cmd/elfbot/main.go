@@ -1,0 +1,45 @@
+// Command elfbot is the gate that AI agents ask before they run a tool.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+)
+
+type cli struct {
+	Server serverCommands `embed:""`
+	Agent  agentCommands  `embed:""`
+	Policy policyCommands `embed:""`
+}
+
+// exitStatus ends the program with that status and no further message.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func main() {
+	commands := cli{Server: newServerCommands()}
+	parser := kong.Must(&commands,
+		kong.Name("elfbot"),
+		kong.Description("The gate that AI agents ask before they run a tool."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)
+	ctx, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		// Status 2 with text on stderr is also what makes an agent block a miswritten hook.
+		fmt.Fprintf(os.Stderr, "elfbot: %v\nRun `elfbot --help` for usage.\n", err)
+		os.Exit(2)
+	}
+	if err = ctx.Run(); err == nil {
+		return
+	}
+	status, ok := errors.AsType[exitStatus](err)
+	if !ok {
+		fmt.Fprintf(os.Stderr, "elfbot: %v\n", err)
+		status = 1
+	}
+	os.Exit(int(status))
+}

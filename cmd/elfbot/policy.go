@@ -1,0 +1,4 @@
+package main
+
+// policyCommands judge calls without a server.
+type policyCommands struct{}

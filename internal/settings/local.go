@@ -1,0 +1,60 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Local is a data directory. Through its files, commands find the server that
+// runs on the same machine.
+type Local string
+
+// The files that serve leaves there.
+const (
+	AgentTokenFile = "agent.token"
+	AdminTokenFile = "admin.token"
+	URLFile        = "server.url"
+	DatabaseFile   = "elfbot.db"
+)
+
+// DefaultURL is where a server with no settings listens.
+const DefaultURL = "http://127.0.0.1:8420"
+
+// Path names one of the directory's files.
+func (l Local) Path(name string) string { return filepath.Join(string(l), name) }
+
+// Read returns a file's text, trimmed; empty if the file does not exist.
+func (l Local) Read(name string) (string, error) {
+	data, err := os.ReadFile(l.Path(name))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", err
+	}
+	return strings.TrimSpace(string(data)), nil
+}
+
+// Make creates the directory, private to the user.
+func (l Local) Make() error {
+	if err := os.MkdirAll(string(l), 0o700); err != nil {
+		return fmt.Errorf("making the data directory: %w; set ELFBOT_DATA to a writable one, such as ELFBOT_DATA=/var/lib/elfbot", err)
+	}
+	return nil
+}
+
+// Write replaces a file in one step, private to the user.
+func (l Local) Write(name, text string) error {
+	if err := l.Make(); err != nil {
+		return err
+	}
+	tmp, err := os.CreateTemp(string(l), name+".*")
+	if err != nil {
+		return err
+	}
+	_, err = tmp.WriteString(text + "\n")
+	if err = errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
+		return errors.Join(err, os.Remove(tmp.Name()))
+	}
+	return os.Rename(tmp.Name(), l.Path(name))
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/roles"
+)
+
+// Request is a call that was put to a person. Calls decided without one are
+// recorded in the audit log alone.
+type Request struct {
+	ID        string
+	Code      string // short, for typing; unique among open requests
+	Agent     string
+	Channel   call.Chat    // where it counts toward the cap; no thread
+	Call      call.Request // with its secrets masked
+	Terms     Terms
+	Votes     []call.Person // who has agreed, under a quorum
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	End       End // zero while the request is open
+	Rev       int // rises whenever its prompts need redrawing
+}
+
+// Open reports whether nothing has decided the request yet.
+func (r Request) Open() bool { return r.End.Decision == "" }
+
+// Decision is what the agent is told.
+func (r Request) Decision() call.Decision {
+	d := call.Decision{
+		ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver,
+		Reason: r.End.Reason, Risk: r.Terms.Risk, ExpiresAt: r.ExpiresAt,
+	}
+	if r.Open() {
+		d.Decision = call.Pending
+	}
+	return d
+}
+
+// End is how a request was decided.
+type End struct {
+	Decision   call.Outcome `json:"decision"`
+	By         call.Cause   `json:"by"`
+	Approver   call.Person  `json:"approver,omitempty"`
+	Answer     call.Answer  `json:"answer,omitempty"`
+	Reason     string       `json:"reason,omitempty"`
+	GrantUntil time.Time    `json:"grant_until,omitzero"`
+	At         time.Time    `json:"at"`
+}
+
+// Terms is why a person is needed and what they may answer, fixed when the request was made.
+type Terms struct {
+	Mode  call.Mode   `json:"mode"`
+	Role  roles.Role  `json:"role,omitempty"` // the requester's; empty if there is none
+	Panel roles.Panel `json:"panel"`
+
+	AskRule    string    `json:"ask_rule,omitempty"`  // the ask rule that matched, as written
+	FlagRule   string    `json:"flag_rule,omitempty"` // the firewall's rule, if it flagged the call
+	Flag       string    `json:"flag,omitempty"`      // the flag, in plain English words
+	Risk       call.Risk `json:"risk,omitempty"`
+	RiskReason string    `json:"risk_reason,omitempty"`
+	Unreviewed bool      `json:"unreviewed,omitzero"` // the guardian is on and gave no verdict
+	Masked     bool      `json:"masked,omitzero"`     // the call held a secret
+
+	Digest  string `json:"digest,omitempty"`  // what "always" would bind; empty if it is not offered
+	Session bool   `json:"session,omitzero"`  // "session" is offered
+	Pattern string `json:"pattern,omitempty"` // the pattern offered for the session, such as "pytest *"
+}
+
+// Offers reports whether the prompt has this answer.
+func (t Terms) Offers(answer call.Answer) bool {
+	switch answer {
+	case call.AnswerAllow, call.AnswerDeny:
+		return true
+	case call.AnswerAlways:
+		return t.Digest != ""
+	case call.AnswerSession:
+		return t.Session
+	case call.AnswerPattern:
+		return t.Pattern != ""
+	}
+	return false
+}
+
+// Copy is one prompt for a request: number 0, and number 1 once it is escalated.
+type Copy struct {
+	Request  string
+	Number   int
+	Chat     call.Chat // where it should go; once posted, where it is
+	Message  string    // the platform's id; empty until posted
+	PostedAt time.Time // by the platform's clock
+	Shown    int       // the request's Rev that the message shows
+}
+
+// Grant lets later calls through without a person.
+type Grant struct {
+	ID        string      `json:"id"`
+	Kind      call.Answer `json:"kind" enum:"always,session,pattern"`
+	Agent     string      `json:"agent"`
+	Channel   string      `json:"channel"`
+	Requester call.Person `json:"requester,omitempty"`
+	Tool      string      `json:"tool"`
+	Session   string      `json:"session,omitempty" doc:"Empty for always."`
+	Digest    string      `json:"-"` // empty unless Kind is always
+	Covers    string      `json:"covers,omitempty" doc:"The call cut to one line, or the pattern. Empty for a whole tool."`
+	Giver     call.Person `json:"giver"`
+	ExpiresAt time.Time   `json:"expires_at"`
+}
+
+// Member is someone with a role.
+type Member struct {
+	Person call.Person `json:"person"`
+	Role   roles.Role  `json:"role"`
+	Mapped bool        `json:"mapped,omitzero" required:"false" doc:"The role follows a Discord server role."`
+}
+
+// DefaultAgent is the agent that the settings describe.
+const DefaultAgent = "default"
+
+// Agent is the holder of an agent token.
+type Agent struct {
+	Name             string          `json:"name"`
+	Mode             call.Mode       `json:"mode"`
+	Timeout          int             `json:"timeout" doc:"Seconds."`
+	Chats            []call.Chat     `json:"chats" doc:"The first gets its prompts. With none, it uses the default agent's."`
+	Approvers        roles.Approvers `json:"approvers"`
+	Quorum           int             `json:"quorum"`
+	Owner            call.Person     `json:"owner,omitempty"`
+	RequireRequester bool            `json:"require_requester"`
+	EscalateTo       call.Chat       `json:"escalate_to,omitzero" required:"false"`
+	EscalateAfter    int             `json:"escalate_after,omitzero" required:"false" doc:"Seconds."`
+	TokenHash        string          `json:"-"`
+}
+
+// Limit is a token bucket: Rate tokens in each Per, and at most Burst saved up.
+type Limit struct {
+	Rate  int
+	Per   time.Duration
+	Burst int
+}
