@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Format is a way to write events out.
+type Format string
+
+// The formats.
+const (
+	Text      Format = "text"
+	JSONLines Format = "jsonl"
+	CSV       Format = "csv"
+)
+
+// Exporter starts an export and returns the function that writes one event.
+func Exporter(w io.Writer, format Format) (func(Event) error, error) {
+	switch format {
+	case JSONLines:
+		return func(e Event) error { return writeJSON(w, e) }, nil
+	case CSV:
+		out := csv.NewWriter(w)
+		write := func(cells []string) error { return out.WriteAll([][]string{cells}) }
+		return func(e Event) error { return write(e.cells()) }, write(columns)
+	default:
+		return func(e Event) error {
+			_, err := fmt.Fprintln(w, e.line())
+			return err
+		}, nil
+	}
+}
+
+// writeJSON escapes what JSON allows raw but a terminal would act on.
+func writeJSON(w io.Writer, e Event) error {
+	data, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	var line strings.Builder
+	for _, c := range string(data) {
+		if c <= 0xFFFF && !unicode.IsGraphic(c) {
+			fmt.Fprintf(&line, `\u%04x`, c)
+		} else {
+			line.WriteRune(c)
+		}
+	}
+	_, err = fmt.Fprintln(w, line.String())
+	return err
+}
+
+var columns = []string{
+	"seq", "time", "event", "severity", "request", "agent", "decision", "by", "approver", "answer", "requester",
+	"channel", "tool", "call", "risk", "rule", "reason", "actor", "person", "role", "grant", "count", "hash",
+}
+
+func (e Event) cells() []string {
+	subject := e.Summary
+	if e.Call != nil {
+		subject = e.Call.Subject()
+	}
+	cells := []string{
+		strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339Nano), string(e.Event), string(e.Severity), e.Request, e.Agent,
+		string(e.Decision), string(e.By), string(e.Approver), string(e.Answer), string(e.Requester),
+		e.Channel, e.Tool, subject, string(e.Risk), e.Rule, e.Reason, string(e.Actor), string(e.Person), string(e.Role), e.Grant,
+		strconv.Itoa(max(e.Count, 1)), e.Hash,
+	}
+	for i, cell := range cells {
+		cells[i] = inert(Visible(cell))
+	}
+	return cells
+}
+
+// inert keeps a spreadsheet from reading a formula, at the start of the cell
+// or after a semicolon, where spreadsheets in many locales start a new cell.
+func inert(cell string) string {
+	parts := strings.Split(cell, ";")
+	for i, part := range parts {
+		text := strings.TrimLeftFunc(part, func(c rune) bool { return unicode.IsSpace(c) || c == '"' })
+		if text != "" && strings.ContainsRune("=+-@＝＋－＠", []rune(text[:min(len(text), 4)])[0]) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}
+
+func (e Event) line() string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "%d %s %-8s %s", e.Seq, e.Time.Format(time.RFC3339), e.Severity, e.Event)
+	for _, field := range [][2]string{
+		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"requester", string(e.Requester)},
+		{"actor", string(e.Actor)}, {"person", string(e.Person)}, {"role", string(e.Role)}, {"grant", e.Grant},
+		{"tool", e.Tool}, {"call", e.Summary}, {"risk", string(e.Risk)}, {"reason", e.Reason}, {"request", e.Request},
+	} {
+		if value := field[1]; strings.ContainsAny(value, ` "=`) {
+			fmt.Fprintf(&line, " %s=%q", field[0], value)
+		} else if value != "" {
+			fmt.Fprintf(&line, " %s=%s", field[0], value)
+		}
+	}
+	if e.Count > 0 {
+		fmt.Fprintf(&line, " count=%d", e.Count)
+	}
+	return Visible(line.String())
+}
+
+// Visible spells control and invisible characters as escapes, so that text stays on one line and moves no cursor.
+func Visible(s string) string {
+	var out strings.Builder
+	for _, c := range s {
+		if unicode.IsGraphic(c) {
+			out.WriteRune(c)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+const grantColumns = `id, kind, agent, channel, requester, tool, session, digest, covers, giver, expires_at`
+
+func grantFields(g *Grant) []any {
+	return []any{&g.ID, &g.Kind, &g.Agent, &g.Channel, &g.Requester, &g.Tool, &g.Session, &g.Digest, &g.Covers, &g.Giver, asTime(&g.ExpiresAt)}
+}
+
+// Grants lists the grants in force, the soonest to lapse first.
+func (db *DB) Grants(ctx context.Context) ([]Grant, error) {
+	return all(ctx, db.reader, grantFields, `SELECT `+grantColumns+` FROM grants WHERE expires_at > $1 ORDER BY expires_at, id`, time.Now().UnixMicro())
+}
+
+// GrantsFor lists the grants in force that have want's agent, channel,
+// requester and tool, and either its digest or its session.
+func (db *DB) GrantsFor(ctx context.Context, want Grant) ([]Grant, error) {
+	const scope = `SELECT ` + grantColumns + ` FROM grants
+		WHERE agent = $1 AND channel = $2 AND requester = $3 AND lower(tool) = lower($4) AND expires_at > $5 AND `
+	return all(ctx, db.reader, grantFields, scope+`session = '' AND digest = $6 AND digest <> ''
+		UNION ALL `+scope+`session = $7 AND session <> ''`,
+		want.Agent, want.Channel, string(want.Requester), want.Tool, time.Now().UnixMicro(), want.Digest, want.Session)
+}
+
+// Grant finds a grant that is in force.
+func (tx *Tx) Grant(id string) (Grant, bool) {
+	return get(tx, func() (Grant, error) {
+		return first(all(tx.ctx, tx.read, grantFields, `SELECT `+grantColumns+` FROM grants WHERE id = $1 AND expires_at > $2`, id, micros(tx.Now)))
+	})
+}
+
+// AddGrant stores a grant in place of any just like it, so that one revocation ends it.
+func (tx *Tx) AddGrant(g Grant) {
+	tx.exec(`DELETE FROM grants WHERE agent = $1 AND session = $2 AND digest = $3 AND channel = $4 AND requester = $5 AND tool = $6 AND covers = $7`,
+		g.Agent, g.Session, g.Digest, g.Channel, string(g.Requester), g.Tool, g.Covers)
+	tx.exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		g.ID, string(g.Kind), g.Agent, g.Channel, string(g.Requester), g.Tool, g.Session, g.Digest, g.Covers, string(g.Giver), micros(g.ExpiresAt))
+}
+
+func (tx *Tx) deleteGrants(where string, args ...any) []Grant {
+	tx.wrote = true
+	return list(tx, grantFields, `DELETE FROM grants WHERE `+where+` RETURNING `+grantColumns, args...)
+}
+
+// DeleteGrant removes one grant. Like its kin below, it returns what it removed.
+func (tx *Tx) DeleteGrant(id string) []Grant { return tx.deleteGrants(`id = $1`, id) }
+
+// DeleteGrantsBy removes what one person gave.
+func (tx *Tx) DeleteGrantsBy(giver call.Person) []Grant {
+	return tx.deleteGrants(`giver = $1`, string(giver))
+}
+
+// DeleteGrantsTo removes an agent's grants.
+func (tx *Tx) DeleteGrantsTo(agent string) []Grant { return tx.deleteGrants(`agent = $1`, agent) }
+
+// DeleteSession removes a session's grants and cached verdicts.
+func (tx *Tx) DeleteSession(agent, session string) []Grant {
+	tx.exec(`DELETE FROM verdicts WHERE agent = $1 AND session = $2`, agent, session)
+	return tx.deleteGrants(`agent = $1 AND session = $2 AND session <> ''`, agent, session)
+}
+
+// Verdict is a rating by the guardian, kept for the rest of a session.
+type Verdict struct {
+	Agent, Session, Digest string
+	Risk                   call.Risk
+	Reason                 string
+}
+
+// Verdict finds a cached rating.
+func (db *DB) Verdict(ctx context.Context, agent, session, digest string) (Verdict, error) {
+	return first(all(ctx, db.reader, func(v *Verdict) []any { return []any{&v.Agent, &v.Session, &v.Digest, &v.Risk, asJSON(&v.Reason)} },
+		`SELECT agent, session, digest, risk, reason FROM verdicts WHERE agent = $1 AND session = $2 AND digest = $3 AND expires_at > $4`,
+		agent, session, digest, time.Now().UnixMicro()))
+}
+
+// PutVerdict caches a rating. The reason is stored as JSON, since Postgres holds no NUL in text.
+func (tx *Tx) PutVerdict(v Verdict, until time.Time) {
+	tx.exec(`INSERT INTO verdicts VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (agent, session, digest) DO UPDATE SET risk = $4, reason = $5, expires_at = $6`,
+		v.Agent, v.Session, v.Digest, string(v.Risk), encode(tx, &v.Reason), micros(until))
+}

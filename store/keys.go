@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Key ties an idempotency key to the request that first used it.
+type Key struct {
+	Hash        string
+	Fingerprint string // of the body
+	Request     string
+	ExpiresAt   time.Time
+}
+
+const selectKeys = `SELECT hash, fingerprint, request, expires_at FROM request_keys WHERE expires_at > $1 AND hash `
+
+func keyFields(k *Key) []any { return []any{&k.Hash, &k.Fingerprint, &k.Request, asTime(&k.ExpiresAt)} }
+
+// Key finds a key that has not lapsed.
+func (db *DB) Key(ctx context.Context, hash string) (Key, error) {
+	return first(all(ctx, db.reader, keyFields, selectKeys+`= $2`, time.Now().UnixMicro(), hash))
+}
+
+// Key finds the key that was given to WriteKeyed, if it is in use.
+func (tx *Tx) Key(hash string) (Key, bool) {
+	k, ok := tx.keys[hash]
+	return k, ok
+}
+
+// PutKey puts a key to use.
+func (tx *Tx) PutKey(k Key) {
+	tx.keys[k.Hash], tx.newKeys[k.Hash], tx.wrote = k, k, true
+}
+
+func (tx *Tx) loadKeys(batch []*job) {
+	tx.keys = map[string]Key{}
+	var hashes []string
+	for _, j := range batch {
+		if j.key != "" {
+			hashes = append(hashes, j.key)
+		}
+	}
+	if hashes == nil {
+		return
+	}
+	among := `IN (SELECT value FROM json_each($2))`
+	if tx.db.postgres {
+		among = `= ANY (ARRAY(SELECT json_array_elements_text($2::json)))`
+	}
+	for _, k := range list(tx, keyFields, selectKeys+among, tx.Now.UnixMicro(), encode(tx, &hashes)) {
+		tx.keys[k.Hash] = k
+	}
+}
+
+func (tx *Tx) flushKeys() {
+	if len(tx.newKeys) == 0 {
+		return
+	}
+	columns := newColumns(1, 3)
+	for _, k := range tx.newKeys {
+		columns.add([]int64{micros(k.ExpiresAt)}, k.Hash, k.Fingerprint, k.Request)
+	}
+	tx.insertAll(`request_keys (expires_at, hash, fingerprint, request)`, columns,
+		`ON CONFLICT (hash) DO UPDATE SET expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, request = excluded.request`)
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+// Local coordinates the goroutines of a single process.
+type Local struct {
+	mu       sync.Mutex
+	buckets  map[string]*rate.Limiter
+	sweepAt  int // the number of buckets at which full ones are dropped
+	channels map[call.Chat]map[string]time.Time
+	leases   map[string]lease
+}
+
+type lease struct {
+	holder string
+	until  time.Time
+}
+
+// NewLocal returns an empty coordinator.
+func NewLocal() *Local {
+	return &Local{buckets: map[string]*rate.Limiter{}, channels: map[call.Chat]map[string]time.Time{}, leases: map[string]lease{}}
+}
+
+// Allow takes a token from the key's bucket and returns zero, or takes none and returns how long until there is one.
+func (l *Local) Allow(_ context.Context, key string, limit Limit) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	bucket := l.buckets[key]
+	if bucket == nil {
+		if len(l.buckets) >= l.sweepAt {
+			maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
+			l.sweepAt = 2*len(l.buckets) + 1024
+		}
+		bucket = rate.NewLimiter(rate.Limit(float64(limit.Rate)/limit.Per.Seconds()), limit.Burst)
+		l.buckets[key] = bucket
+	}
+	reservation := bucket.ReserveN(now, 1)
+	wait := reservation.DelayFrom(now)
+	if wait > 0 {
+		reservation.CancelAt(now)
+	}
+	return wait
+}
+
+// Admit gives a request a slot, unless the channel has most that have not lapsed.
+func (l *Local) Admit(_ context.Context, channel call.Chat, slot Slot, most int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	slots, now := l.channels[channel], time.Now()
+	if slots == nil {
+		slots = map[string]time.Time{}
+		l.channels[channel] = slots
+	}
+	if len(slots) >= most {
+		maps.DeleteFunc(slots, func(_ string, deadline time.Time) bool { return !deadline.After(now) })
+	}
+	if _, held := slots[slot.Request]; !held && len(slots) >= most {
+		return false
+	}
+	slots[slot.Request] = slot.Deadline
+	return true
+}
+
+// Release frees a request's slot.
+func (l *Local) Release(_ context.Context, channel call.Chat, request string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.channels[channel], request)
+}
+
+// Reset replaces a channel's slots with those that SQL holds.
+func (l *Local) Reset(_ context.Context, channel call.Chat, slots []Slot) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.channels[channel] = map[string]time.Time{}
+	for _, slot := range slots {
+		l.channels[channel][slot.Request] = slot.Deadline
+	}
+}
+
+// Wake has no other replica to tell.
+func (*Local) Wake(context.Context, string) {}
+
+// Listen hears from no other replica, and returns when ctx ends.
+func (*Local) Listen(ctx context.Context, _ func(request string)) { <-ctx.Done() }
+
+// Lease takes or renews the named lease for ttl, unless another holder has it. A zero ttl gives it up.
+func (l *Local) Lease(_ context.Context, name, holder string, ttl time.Duration) (bool, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if current := l.leases[name]; current.holder != holder && time.Now().Before(current.until) {
+		return false, nil
+	}
+	l.leases[name] = lease{holder: holder, until: time.Now().Add(ttl)}
+	return true, nil
+}
+
+// Ping always succeeds.
+func (*Local) Ping(context.Context) error { return nil }
+
+// Close has nothing to release.
+func (*Local) Close() error { return nil }
