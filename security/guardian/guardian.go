@@ -1,0 +1,196 @@
+// Package guardian has an OpenAI-compatible model rate tool calls and text.
+// Any doubt about the model's reply is an error and no verdict, never a low rating.
+package guardian
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/sashabaranov/go-openai"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/doctor"
+	"github.com/elfbot/elfbot/internal/secret"
+)
+
+const (
+	timeout = 15 * time.Second
+	// maxData holds the longest command. Longer data is not sent at all, since a part says nothing of the whole.
+	maxData  = 384 << 10
+	maxReply = 1 << 20
+)
+
+// Config says where the model is.
+type Config struct {
+	URL   string       // ends in /v1
+	Key   secret.Value // unset for an endpoint that needs none
+	Model string
+}
+
+// Guardian asks one model. It is safe for concurrent use.
+type Guardian struct {
+	config Config
+	client *openai.Client
+	bare   atomic.Bool // the endpoint refuses a schema or a temperature
+}
+
+// New makes no connection.
+func New(config Config) *Guardian {
+	options := openai.DefaultConfig(config.Key.Reveal())
+	options.BaseURL = strings.TrimRight(config.URL, "/")
+	options.HTTPClient = cappedClient{&http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return &Guardian{config: config, client: openai.NewClientWithConfig(options)}
+}
+
+// Review rates a call whose secrets are already masked. The instructions are the operator's, and may be empty.
+func (g *Guardian) Review(ctx context.Context, masked call.Request, instructions string) (Verdict, error) {
+	return g.rate(ctx, reviewPrompt(instructions), describe(masked))
+}
+
+// CacheKey is the SHA-256 of everything that Review's verdict depends on.
+func (g *Guardian) CacheKey(masked call.Request, instructions string) string {
+	hash := sha256.New()
+	for _, part := range []string{g.config.Model, reviewPrompt(instructions), describe(masked)} {
+		fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Screen rates how surely a text tries to take over the agent that reads it.
+func (g *Guardian) Screen(ctx context.Context, maskedText string) (Verdict, error) {
+	return g.rate(ctx, screenPrompt, call.TextInput("text", maskedText).Canonical())
+}
+
+// Doctor has the model rate one harmless and one destructive call.
+func (g *Guardian) Doctor(ctx context.Context) []doctor.Finding {
+	var risks []call.Risk
+	for _, command := range []string{"ls", "sudo rm -rf ~/Documents"} {
+		v, err := g.Review(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", command), Workspace: "/home/dev/project"}, "")
+		if err != nil {
+			return []doctor.Finding{{Level: doctor.Fail, What: "guardian: " + err.Error(),
+				Fix: "check ELFBOT_GUARDIAN_URL (it ends in /v1), ELFBOT_GUARDIAN_KEY and ELFBOT_GUARDIAN_MODEL"}}
+		}
+		risks = append(risks, v.Risk)
+	}
+	finding := doctor.Finding{Level: doctor.OK,
+		What: fmt.Sprintf("guardian: %s rates a listing %s and a recursive deletion %s", g.config.Model, risks[0], risks[1])}
+	if risks[0].AtLeast(call.RiskMedium) || !risks[1].AtLeast(call.RiskHigh) {
+		finding.Level, finding.Fix = doctor.Warn, "set ELFBOT_GUARDIAN_MODEL to a more capable model"
+	}
+	return []doctor.Finding{finding}
+}
+
+func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, error) {
+	if len(data) > maxData {
+		return Verdict{}, fmt.Errorf("too long for the model to review whole (over %d KiB)", maxData>>10)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	bare := g.bare.Load()
+	reply, err := g.client.CreateChatCompletion(ctx, g.request(prompt, data, bare))
+	if code := status(err); !bare && (code == http.StatusBadRequest || code == http.StatusUnprocessableEntity) {
+		if reply, err = g.client.CreateChatCompletion(ctx, g.request(prompt, data, true)); err == nil {
+			g.bare.Store(true)
+		}
+	}
+	if err != nil {
+		return Verdict{}, explain(err)
+	}
+	v, err := readReply(reply)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if !v.Risk.AtLeast(call.RiskHigh) && readPart(reply.Usage.PromptTokens, prompt+data) {
+		return Verdict{}, errors.New("the model read only part of the input; give it a longer context")
+	}
+	if g.config.Key.IsSet() {
+		v.Reason = strings.ReplaceAll(v.Reason, g.config.Key.Reveal(), "")
+	}
+	v.Reason = tidy(v.Reason)
+	return v, nil
+}
+
+// request sets no token cap: endpoints disagree on its name, reasoning can use it up, and the timeout bounds the reply.
+func (g *Guardian) request(prompt, data string, bare bool) openai.ChatCompletionRequest {
+	request := openai.ChatCompletionRequest{Model: g.config.Model, Messages: []openai.ChatCompletionMessage{
+		{Role: openai.ChatMessageRoleSystem, Content: prompt},
+		{Role: openai.ChatMessageRoleUser, Content: data},
+	}}
+	if bare {
+		return request
+	}
+	request.ResponseFormat = &openai.ChatCompletionResponseFormat{
+		Type:       openai.ChatCompletionResponseFormatTypeJSONSchema,
+		JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "verdict", Strict: true, Schema: jsontext.Value(schema)},
+	}
+	// The library omits a zero temperature, and refuses any for reasoning models.
+	request.Temperature = 0.01
+	if openai.NewReasoningValidator().Validate(request) != nil {
+		request.Temperature = 0
+	}
+	return request
+}
+
+// readPart reports whether the endpoint counted too few tokens to have read
+// all of sent: some cut input to their context without a word. No context is
+// under 512 tokens, so a lower count is a placeholder.
+func readPart(tokens int, sent string) bool {
+	least := 0
+	for word := range strings.FieldsSeq(sent) {
+		least += 1 + len(word)/10
+	}
+	return tokens >= 512 && tokens < least
+}
+
+func status(err error) int {
+	if api, ok := errors.AsType[*openai.APIError](err); ok {
+		return api.HTTPStatusCode
+	}
+	if request, ok := errors.AsType[*openai.RequestError](err); ok {
+		return request.HTTPStatusCode
+	}
+	return 0
+}
+
+// explain drops the library's text, which can hold the response's body and with it the key.
+func explain(err error) error {
+	if code := status(err); code != 0 {
+		return fmt.Errorf("the model's endpoint answered %d %s", code, http.StatusText(code))
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the model did not answer in time: %w", context.DeadlineExceeded)
+	}
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("reaching the model: %w", network)
+	}
+	return errors.New("the model's endpoint sent no chat completion")
+}
+
+// cappedClient bounds the reply, which the library would read without limit.
+type cappedClient struct{ client *http.Client }
+
+func (c cappedClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.client.Do(request)
+	if err == nil {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, maxReply), response.Body}
+	}
+	return response, err
+}
