@@ -1,0 +1,100 @@
+package policy
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
+	"github.com/elfbot/elfbot/security/firewall/shell"
+)
+
+// certainty is how surely an ask or deny rule matches.
+type certainty int
+
+const (
+	no    certainty = iota
+	maybe           // it depends on text that only running the call would tell
+	yes
+)
+
+// A commandPattern is the inside of Bash(...).
+type commandPattern struct {
+	text  string
+	words []string // without quotes, and without a closing *
+	more  bool     // any arguments may follow
+}
+
+func parseCommandPattern(text string) (commandPattern, error) {
+	p := commandPattern{text: text}
+	if prefix, ok := strings.CutSuffix(text, ":*"); ok {
+		text = prefix + " *"
+	}
+	words, ok := shell.Split(text)
+	if !ok || len(words) == 0 {
+		return p, errors.New("a quote in the command is not closed")
+	}
+	if last := len(words) - 1; words[last] == "*" {
+		words, p.more = words[:last], true
+	}
+	p.words = words
+	return p, nil
+}
+
+// inWord stands for a space within a word, so that one quoted argument cannot pass for two.
+const inWord = "\x02"
+
+func joinWords(words []string) string {
+	var b strings.Builder
+	for i, word := range words {
+		if i > 0 {
+			b.WriteByte(' ')
+		}
+		b.WriteString(strings.ReplaceAll(word, " ", inWord))
+	}
+	return b.String()
+}
+
+// covers is the strict match, for what allows.
+func (p commandPattern) covers(words []string, foldCase bool) bool {
+	pattern, text := joinWords(p.words), joinWords(words)
+	if foldCase {
+		pattern, text = strings.ToLower(pattern), strings.ToLower(text)
+	}
+	return wildcard(pattern, text) || p.more && wildcard(pattern+" *", text)
+}
+
+// spellsOut reports whether the pattern gives the word at that index, and all before it, with no wildcard.
+func (p commandPattern) spellsOut(index int) bool {
+	return index < len(p.words) && !slices.ContainsFunc(p.words[:index+1], func(w string) bool { return strings.Contains(w, "*") })
+}
+
+// touches is the loose match, for what asks or refuses. The program may have any
+// path and case, options may stand anywhere, and others may come between.
+func (p commandPattern) touches(c effect.Command) certainty {
+	if len(c.Words) == 0 || len(p.words) == 0 {
+		return no
+	}
+	if p.covers(c.Words, true) || p.covers(slices.Concat(c.Env, c.Words), true) {
+		return yes
+	}
+	if !wildcard(shell.ProgramName(p.words[0]), c.Program) {
+		return no
+	}
+	args := c.Words[1:]
+	if p.covers(slices.Concat(p.words[:1], args), true) || shell.HasArguments(args, p.words[1:], p.more) {
+		return yes
+	}
+	// An unknown word could be any words, so only those before it can rule a match out.
+	known := slices.IndexFunc(args, func(arg string) bool { return !place.Known(arg) })
+	if known < 0 {
+		return no
+	}
+	verbs := slices.DeleteFunc(slices.Clone(p.words[1:]), func(w string) bool { return strings.HasPrefix(w, "-") })
+	given := shell.CountOperands(args[:known])
+	if shell.HasArguments(args[:known], verbs[:min(given, len(verbs))], true) {
+		return maybe
+	}
+	return no
+}

@@ -1,0 +1,203 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+// Load reads the policy's sections of elfbot.yaml. Its error names the line of every mistake.
+func Load(s *settings.Settings) (*Policy, error) {
+	l := loader{path: s.File.Path}
+	sections := s.File.Sections
+	p := &Policy{agents: map[string]ruleSet{}}
+	l.fields(sections["rules"], l.lists(&p.shared))
+	l.pairs(sections["agents"], func(name, node *yaml.Node) {
+		own := ruleSet{slices.Clone(p.shared.allow), slices.Clone(p.shared.ask), slices.Clone(p.shared.deny)}
+		keys := l.lists(&own)
+		keys["rules"] = func(node *yaml.Node) { l.fields(node, l.lists(&own)) }
+		l.fields(node, keys)
+		p.agents[call.Fold(strings.TrimSpace(name.Value))] = own
+	})
+	options := firewall.Options{Own: []string{s.Data, s.File.Path}}
+	l.fields(sections["firewall"], fieldReaders{
+		"deny denied deny_paths denied_paths":               func(node *yaml.Node) { options.Deny = append(options.Deny, l.paths(node)...) },
+		"except exceptions allow allow_paths allowed_paths": func(node *yaml.Node) { options.Except = append(options.Except, l.paths(node)...) },
+	})
+	p.firewall = firewall.New(options)
+	var lines []string
+	for _, node := range items(sections["guardian_instructions"]) {
+		lines = append(lines, l.text(node))
+	}
+	p.instructions = strings.Join(lines, "\n")
+	if err := errors.Join(l.mistakes...); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// A loader goes on after a mistake, so that one run reports them all.
+type loader struct {
+	path     string
+	mistakes []error
+}
+
+func (l *loader) fail(node *yaml.Node, err error) {
+	l.mistakes = append(l.mistakes, fmt.Errorf("%s: line %d: %w", l.path, node.Line, err))
+}
+
+// resolve follows an alias, and gives nil for a value that is absent or empty.
+func resolve(node *yaml.Node) *yaml.Node {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node == nil || node.Tag == "!!null" {
+		return nil
+	}
+	return node
+}
+
+// items reads a list, or one value as a list of one.
+func items(node *yaml.Node) []*yaml.Node {
+	switch node = resolve(node); {
+	case node == nil:
+		return nil
+	case node.Kind != yaml.SequenceNode:
+		return []*yaml.Node{node}
+	}
+	var all []*yaml.Node
+	for _, item := range node.Content {
+		if item = resolve(item); item != nil {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+func (l *loader) text(node *yaml.Node) string {
+	if node.Kind != yaml.ScalarNode {
+		l.fail(node, errors.New(`expected one value; put text that holds ": " in quotes`))
+	}
+	return strings.TrimSpace(node.Value)
+}
+
+func (l *loader) pairs(node *yaml.Node, read func(key, value *yaml.Node)) {
+	if node = resolve(node); node == nil {
+		return
+	}
+	if node.Kind != yaml.MappingNode {
+		l.fail(node, errors.New(`expected "key: value" lines, such as "allow: [Bash(npm test *)]"`))
+		return
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := call.Fold(strings.TrimSpace(pair[0].Value))
+		if seen[key] {
+			l.fail(pair[0], fmt.Errorf("%.40q is given twice", key))
+		}
+		seen[key] = true
+		read(pair[0], pair[1])
+	}
+}
+
+// fieldReaders maps a key, followed by its other spellings, to what reads its value.
+type fieldReaders map[string]func(*yaml.Node)
+
+func (l *loader) fields(node *yaml.Node, readers fieldReaders) {
+	l.pairs(node, func(key, value *yaml.Node) {
+		var known []string
+		for spellings, read := range readers {
+			if inList(spellings, settings.Key(key.Value)) {
+				if value = resolve(value); value != nil {
+					read(value)
+				}
+				return
+			}
+			known = append(known, strings.Fields(spellings)[0])
+		}
+		slices.Sort(known)
+		l.fail(key, fmt.Errorf("unknown key %.60q; the keys here are %s", key.Value, strings.Join(known, ", ")))
+	})
+}
+
+func (l *loader) lists(set *ruleSet) fieldReaders {
+	readers := fieldReaders{}
+	for name, list := range map[string]*[]rule{"allow": &set.allow, "ask": &set.ask, "deny": &set.deny} {
+		readers[name] = func(node *yaml.Node) {
+			for _, item := range items(node) {
+				*list = append(*list, l.rule(name, item))
+			}
+		}
+	}
+	return readers
+}
+
+// rule reads "Bash(ls *)", or a mapping that gives it under "rule" beside its extras.
+func (l *loader) rule(list string, node *yaml.Node) rule {
+	var extras rule
+	source := node
+	if node.Kind != yaml.ScalarNode {
+		source = nil
+		readers := fieldReaders{"rule match pattern": func(value *yaml.Node) { source = value }}
+		switch list {
+		case "allow":
+			readers["members"] = func(value *yaml.Node) {
+				if value.Decode(&extras.members) != nil {
+					l.fail(value, errors.New("members is true or false"))
+				}
+			}
+		case "ask":
+			readers["approvers"] = func(value *yaml.Node) { extras.approvers = l.approvers(value) }
+			readers["quorum"] = func(value *yaml.Node) { extras.quorum = l.quorum(value) }
+		}
+		l.fields(node, readers)
+	}
+	if source == nil {
+		l.fail(node, errors.New(`no rule is given; write "rule: Bash(npm test *)", and put a rule that holds ": " in quotes`))
+		return extras
+	}
+	r, err := parseRule(l.text(source))
+	if err != nil {
+		l.fail(source, fmt.Errorf("rule %.80q: %w", source.Value, err))
+	}
+	r.members, r.approvers, r.quorum = extras.members, extras.approvers, extras.quorum
+	return r
+}
+
+func (l *loader) approvers(node *yaml.Node) roles.Approvers {
+	approvers, err := roles.ParseApprovers(node.Value)
+	if err != nil {
+		l.fail(node, fmt.Errorf("approvers: %w", err))
+	}
+	return approvers
+}
+
+func (l *loader) quorum(node *yaml.Node) int {
+	n, err := strconv.Atoi(strings.TrimSpace(node.Value))
+	if err != nil || n < 1 || n > roles.MaxQuorum {
+		l.fail(node, fmt.Errorf("quorum: %.40q is not a whole number from 1 to %d", node.Value, roles.MaxQuorum))
+	}
+	return n
+}
+
+func (l *loader) paths(node *yaml.Node) []place.Pattern {
+	var patterns []place.Pattern
+	for _, item := range items(node) {
+		pattern, err := place.ParsePattern(l.text(item))
+		if err != nil {
+			l.fail(item, fmt.Errorf("path %.80q: %w", item.Value, err))
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}

@@ -1,0 +1,119 @@
+// Package effect describes what a call would do: the programs that it runs and
+// the paths that it touches. Readers of commands fill it in; the firewall and
+// the rules judge it.
+package effect
+
+import (
+	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+// Op is what is done to a path.
+type Op uint8
+
+// The operations.
+const (
+	Stat   Op = iota // looks at its size or existence
+	Enter            // makes it the current directory
+	List             // lists the names in it
+	Read             // reads what it holds
+	Name             // hands it to a program that may read or write it
+	Write            // creates or changes it
+	Delete           // removes it, or moves it away
+)
+
+// Changes reports whether the operation surely alters the path.
+func (op Op) Changes() bool { return op == Write || op == Delete }
+
+// Access is one thing done to one path.
+type Access struct {
+	Op       Op
+	Path     string // clean; relative to the call's directory unless it is absolute
+	Written  string // as the call spells it
+	Tree     bool   // everything below the path too
+	Redirect bool   // done by the shell, not by a program
+	Doubtful bool   // happens only if an earlier cd fails
+}
+
+// Wrapping says how a command relates to the ones that it starts.
+type Wrapping uint8
+
+// The kinds of wrapping.
+const (
+	Plain       Wrapping = iota // it and what it starts each need a rule: find -exec
+	Transparent                 // it adds nothing to what it starts: timeout
+	Runner                      // a rule for it covers what it starts: uv run
+)
+
+// Command is one program that is started.
+type Command struct {
+	Env       []string // NAME=value, for variables that may change what it does
+	Words     []string // empty for an assignment alone
+	Program   string   // its bare name, in lower case
+	Parent    int      // index of the command that starts it, or -1
+	Offset    int      // where Words begin among the parent's; 0 if they do not
+	Wrapping  Wrapping
+	FilesOnly bool // it does nothing but the accesses recorded for it
+	Open      bool // its arguments can make it run or destroy anything
+}
+
+// Hazard is a danger that is not a matter of paths.
+type Hazard struct {
+	Rule        string
+	Text        string // completes "it ..."
+	Blacklisted bool
+}
+
+// Link is a symbolic link that the call itself makes. Both paths are clean.
+type Link struct{ From, To string }
+
+// Effects is all that one call would do.
+type Effects struct {
+	Site     *place.Site
+	Accesses []Access
+	Commands []Command
+	Hazards  []Hazard
+	URLs     []string
+	Links    []Link
+}
+
+// Touch records an access to a.Written, resolved against a clean directory.
+func (e *Effects) Touch(a Access, dir string) {
+	p := a.Written
+	if p == "" {
+		return
+	}
+	if local, ok := place.FromURL(p); ok {
+		p = local
+	}
+	a.Path = e.Site.Join(dir, p)
+	e.Accesses = append(e.Accesses, a)
+	// The site may be Windows after all, so a backslash is read both ways.
+	if !e.Site.Windows && strings.Contains(p, `\`) && a.Op != Name {
+		a.Path = e.Site.Join(dir, strings.ReplaceAll(p, `\`, "/"))
+		e.Accesses = append(e.Accesses, a)
+	}
+}
+
+// Flag records a hazard that needs a person.
+func (e *Effects) Flag(rule, text string) { e.add(Hazard{Rule: rule, Text: text}) }
+
+// Blacklist records a hazard that is never allowed.
+func (e *Effects) Blacklist(rule, text string) {
+	e.add(Hazard{Rule: rule, Text: text, Blacklisted: true})
+}
+
+func (e *Effects) add(h Hazard) {
+	for _, seen := range e.Hazards {
+		if seen.Rule == h.Rule && seen.Blacklisted == h.Blacklisted {
+			return
+		}
+	}
+	e.Hazards = append(e.Hazards, h)
+}
+
+// Conceals reports whether the hazard means that some of the call's effects are not known.
+func (h Hazard) Conceals() bool {
+	return h.Rule == "unreadable" || h.Rule == "unparsable" || h.Rule == "too-complex" || h.Rule == "remote-code"
+}

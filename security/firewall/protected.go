@@ -1,0 +1,234 @@
+package firewall
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+// A class is one rule about paths.
+type class struct {
+	rule    string
+	what    string // completes "PATH is ..."
+	instead string
+	level   level
+	// paths are in lower case and separated by commas. One that starts with /
+	// starts at the root; any other may lie anywhere. One that ends in / is a
+	// directory with all that it holds.
+	paths string
+}
+
+type level int
+
+const (
+	noAccess   level = iota // neither read nor written
+	noWrite                 // read freely
+	askToWrite              // a person approves each write
+)
+
+const (
+	ruleElfbot = "elfbot-files"
+	ruleSystem = "system-directory"
+	ruleAgent  = "agent-settings"
+)
+
+var ownFiles = class{
+	rule: ruleElfbot, what: "part of elfbot's own data and settings", instead: "Ask an elfbot admin to make the change",
+	paths: `.config/elfbot/, library/application support/elfbot/, appdata/roaming/elfbot/, /etc/elfbot/, /var/lib/elfbot/`,
+}
+
+// classes run from the most specific to the least, since the first match is named.
+var classes = []class{
+	ownFiles,
+	{
+		rule: "credentials", what: "a store of keys or credentials", instead: "Use a program that signs in by itself, or ask the user to do this step",
+		paths: `.ssh/, .gnupg/, .aws/, .azure/, .gcloud/, .config/gcloud/, appdata/roaming/gcloud/, appdata/roaming/gnupg/,
+			.kube/config, .docker/config.json, .netrc, _netrc, .git-credentials, .config/git/credentials, .pgpass, .my.cnf, .pypirc,
+			.vault-token, .s3cfg, .boto, .oci/, .password-store/, .config/gh/hosts.yml, appdata/roaming/github cli/hosts.yml,
+			.config/hub, .config/glab-cli/, .config/op/, .config/doctl/, .config/rclone/, .config/sops/, .config/containers/auth.json,
+			.cargo/credentials, .cargo/credentials.toml, .gem/credentials, .terraform.d/credentials.tfrc.json, .fly/config.yml,
+			.cache/huggingface/token, .local/share/keyrings/, library/keychains/, appdata/roaming/microsoft/credentials/,
+			appdata/local/microsoft/credentials/, appdata/roaming/microsoft/protect/, .claude/.credentials.json, .codex/auth.json,
+			.gemini/oauth_creds.json, .local/share/opencode/auth.json, /run/secrets/, /var/run/secrets/`,
+	},
+	{
+		rule: "private-key", what: "a private key", instead: "Use the public key, or ask the user to do this step",
+		paths: `id_rsa, id_ed25519, id_ecdsa, id_dsa, id_ed25519_sk, id_ecdsa_sk, id_rsa.bak, id_rsa.old, id_ed25519.bak, id_ed25519.old`,
+	},
+	{
+		rule: "secret-file", what: "a file of secrets", instead: "Use a template such as .env.example, or ask the user for the setting that you need",
+		paths: `.env, .env.*, .env~, .env.local, .env.production, .env.development, credentials.json, service_account*.json,
+			service-account*.json, application_default_credentials.json`,
+	},
+	{
+		rule: "browser-profile", what: "a browser's profile, with its cookies and passwords", instead: "Use a fresh profile in the workspace or a temporary directory",
+		paths: `.mozilla/, .thunderbird/, .config/mozilla/, .config/google-chrome/, .config/google-chrome-*/, .config/chromium/, .config/microsoft-edge/,
+			.config/microsoft-edge-*/, .config/bravesoftware/, snap/chromium/common/, .var/app/com.google.chrome/, .var/app/com.microsoft.edge/,
+			library/application support/firefox/, library/application support/google/chrome/, library/application support/chromium/,
+			library/application support/microsoft edge/, library/application support/bravesoftware/, library/cookies/, library/safari/,
+			appdata/roaming/mozilla/, appdata/local/mozilla/, appdata/local/google/chrome/, appdata/local/chromium/,
+			appdata/local/microsoft/edge/, appdata/local/bravesoftware/`,
+	},
+	{
+		rule: "system-secret", what: "where the system keeps its own secrets", instead: "Ask the user to do this step",
+		paths: `/etc/shadow, /etc/gshadow, /etc/sudoers, /etc/sudoers.d/, /etc/ssh/, /etc/ssl/private/, /proc/*/environ, /proc/*/mem,
+			/windows/system32/config/, ntuser.dat`,
+	},
+	{
+		rule: ruleSystem, what: "in a system directory", instead: "Work inside the workspace or a temporary directory, or ask the user to do this step",
+		paths: `/etc/, /usr/, /sbin/, /boot/, /proc/, /sys/, /dev/, /windows/, /program files/, /program files (x86)/, /programdata/,
+			/recovery/, /progra~*/`,
+	},
+	{
+		rule: ruleSystem, level: noWrite, what: "in a system directory", instead: "Install into the workspace, or ask the user to do this step",
+		paths: `/bin/, /lib/, /lib32/, /lib64/, /system/, /var/spool/cron/, /library/launchdaemons/`,
+	},
+	{
+		rule: "startup-file", level: noWrite, what: "a file that the user's shell or tools load at every start",
+		instead: "Set the value for one command or in the project's own files, or show the user the line to add",
+		paths: `.gitconfig, .config/git/config, .npmrc, .bashrc, .zshrc, .profile, .bash_profile, .bash_login, .bash_logout, .bash_aliases,
+			.zshenv, .zprofile, .zlogin, .cshrc, .tcshrc, .kshrc, .xprofile, .pam_environment, .config/fish/config.fish, .config/fish/conf.d/,
+			microsoft.powershell_profile.ps1, documents/powershell/profile.ps1, documents/windowspowershell/profile.ps1`,
+	},
+	{
+		rule: ruleAgent, level: noWrite, what: "an agent's settings, hook or MCP file", instead: "Show the user the change and let them make it",
+		paths: `.claude/settings.json, .claude/settings.*.json, .claude/hooks/, .claude/plugins/, .claude.json, .mcp.json, managed-settings.json,
+			managed-mcp.json, claude_desktop_config.json, .codex/config.toml, .codex/*.toml, .codex/hooks.json, .codex/hooks/, .codex/rules/,
+			.gemini/settings.json, .gemini/trustedfolders.json, .gemini/hooks/, .gemini/extensions/, .gemini/policies/,
+			.cursor/hooks.json, .cursor/hooks/, .cursor/mcp.json, .cursor/cli.json, .cursor/cli-config.json, .cursor/permissions.json,
+			.config/opencode/, .opencode/plugin/, .opencode/plugins/, opencode.json, opencode.jsonc, .vscode/mcp.json, .github/hooks/,
+			.copilot/config.json, .copilot/mcp-config.json, .windsurf/hooks.json, .codeium/windsurf/, .roo/mcp.json, .kiro/settings/, .kiro/hooks/,
+			cline_mcp_settings.json, .continue/config.*, .qwen/settings.json, .aider.conf.yml, /library/application support/claudecode/,
+			/library/application support/geminicli/, /library/application support/cursor/`,
+	},
+	{
+		rule: "git-internals", level: askToWrite, what: "part of git's own hooks, settings or history",
+		paths: `.git/, .githooks/, .husky/`,
+	},
+	{
+		rule: "editor-settings", level: askToWrite, what: "where an editor is told what may run unasked",
+		paths: `.vscode/settings.json`,
+	},
+}
+
+// An entry is one path of a class.
+type entry struct {
+	*class
+	names  []string
+	rooted bool
+	dir    bool
+}
+
+type index struct {
+	all     []*entry
+	byFirst [256][]*entry // by the first byte of the first name
+}
+
+var protectedPaths = sync.OnceValue(func() *index {
+	var x index
+	for i := range classes {
+		for _, p := range list(classes[i].paths) {
+			e := &entry{class: &classes[i], names: strings.Split(strings.Trim(p, "/"), "/"), rooted: p[0] == '/', dir: strings.HasSuffix(p, "/")}
+			x.all = append(x.all, e)
+			x.byFirst[e.names[0][0]] = append(x.byFirst[e.names[0][0]], e)
+		}
+	}
+	return &x
+})
+
+func list(commaSeparated string) []string {
+	items := strings.Split(commaSeparated, ",")
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return items
+}
+
+// reach says how a path meets an entry.
+type reach int
+
+const (
+	misses reach = iota
+	mayHit       // a loose wildcard could mean it
+	holds        // the path is a directory above it
+	hits
+)
+
+// each calls found for every entry that the names of a path meet.
+func (x *index) each(p located, found func(*entry, reach)) {
+	for i, name := range p.names {
+		candidates := x.byFirst[name[0]]
+		if place.Wild(name[:1]) {
+			candidates = x.all
+		}
+		for _, e := range candidates {
+			if e.rooted && (i != p.root || p.drive && !onWindows(e.names[0])) {
+				continue
+			}
+			if r := e.meet(p.names[i:], i < p.loose); r != misses {
+				found(e, r)
+			}
+		}
+	}
+}
+
+func onWindows(top string) bool {
+	return top == "windows" || top == "recovery" || strings.HasPrefix(top, "progra")
+}
+
+// meet compares the entry with the end of a path. In a placed directory, such
+// as a home, the entry is likely to exist, so any wildcard that fits it counts.
+func (e *entry) meet(names []string, placed bool) reach {
+	if !e.dir && len(names) > len(e.names) {
+		return misses
+	}
+	result := hits
+	for i, want := range e.names {
+		if i == len(names) {
+			return min(result, holds)
+		}
+		if result = min(result, meetName(names[i], want, i > 0 || e.rooted || placed && (e.dir || len(e.names) > 1))); result == misses {
+			break
+		}
+	}
+	return result
+}
+
+func meetName(name, want string, placed bool) reach {
+	if name == want || strings.Contains(want, "*") && place.Match(want, name) {
+		return hits
+	}
+	if !place.Wild(name) || want[0] == '.' && name[0] == '*' || strings.Trim(name, place.Unknown+place.Hidden) == "" && !placed {
+		return misses
+	}
+	want = strings.ReplaceAll(want, "*", "")
+	if !place.Match(name, want) {
+		return misses
+	}
+	if placed || name[0] == '.' {
+		return hits
+	}
+	// Otherwise *.json would be refused for fitting credentials.json.
+	stem := strings.TrimSuffix(want, ".json")
+	switch spelled := spelled(strings.TrimSuffix(name, ".json")); {
+	case 2*spelled >= len(stem) && spelled > 2:
+		return hits
+	case spelled > 2 && !place.Wild(name[:1]):
+		return mayHit
+	}
+	return misses
+}
+
+// spelled counts the characters of a name that a wildcard pins down.
+func spelled(wild string) (n int) {
+	for i := 0; i < len(wild); i++ {
+		if end := strings.IndexByte(wild[i:min(len(wild), i+32)], ']'); wild[i] == '[' && end > 0 {
+			i += end
+		}
+		if wild[i] != '*' && place.Known(wild[i:i+1]) {
+			n++
+		}
+	}
+	return n
+}
