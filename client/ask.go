@@ -1,0 +1,175 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+const (
+	defaultPatience = 30 * time.Second
+	// pollWait stays under the minute after which proxies drop a quiet connection.
+	pollWait = 20 * time.Second
+	// attemptLimit covers a poll, or the guardian's review.
+	attemptLimit = 30 * time.Second
+	// maxQueueing bounds the wait for room in a full channel.
+	maxQueueing = 5 * time.Minute
+	// grace is what each step of withdrawing may take once the context has ended.
+	grace = 2 * time.Second
+	pause = 250 * time.Millisecond
+)
+
+// Ask submits a call and waits for its decision, which is never pending.
+//
+// It rides out a server restart, a rate limit and a full channel, and never
+// makes a second prompt. If ctx ends first, Ask withdraws the request, which
+// can take a few seconds more, and returns ctx's cause. A deadline on ctx also
+// shortens the prompt's. Every error means that the tool must not run.
+func (c *Client) Ask(ctx context.Context, request call.Request) (call.Decision, error) {
+	decision, err := c.queue(ctx, request)
+	if err != nil {
+		return call.Decision{}, err
+	}
+	if decision.Decision == call.Pending && c.OnPending != nil {
+		c.OnPending(decision)
+	}
+	id := decision.ID
+	for decision.Decision == call.Pending {
+		if decision, err = c.poll(ctx, id); err != nil {
+			c.withdraw(ctx, id)
+			return call.Decision{}, err
+		}
+	}
+	if decision.Allowed() && ctx.Err() != nil {
+		return call.Decision{}, context.Cause(ctx)
+	}
+	return decision, nil
+}
+
+// queue submits the request until the server has room for it.
+func (c *Client) queue(ctx context.Context, request call.Request) (call.Decision, error) {
+	key := rand.Text()
+	giveUp := time.Now().Add(maxQueueing)
+	deadline, bounded := ctx.Deadline()
+	if bounded && deadline.Before(giveUp) {
+		giveUp = deadline
+	}
+	for {
+		// The body may change here, because a 429 does not use the key up.
+		if left := max(1, int(time.Until(deadline).Seconds())); bounded && (request.Timeout == 0 || left < request.Timeout) {
+			request.Timeout = left
+		}
+		decision, err := c.persist(ctx, func() (call.Decision, error) { return c.submit(ctx, key, request) })
+		// A full channel frees up when someone answers, which may be long before Retry-After.
+		delay := decision.RetryAfter
+		if decision.By == call.ByCapacity {
+			delay = min(delay, 2*time.Second)
+		}
+		if err != nil || delay == 0 || time.Until(giveUp) < delay+time.Second {
+			return decision, err
+		}
+		sleep(ctx, delay)
+	}
+}
+
+// submit does not wait for a person, and outlives ctx a little: only a request whose id is known can be withdrawn.
+func (c *Client) submit(ctx context.Context, key string, request call.Request) (call.Decision, error) {
+	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	return c.exchange(detached, http.MethodPost, "/v1/requests?wait=0", key, request)
+}
+
+func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
+	decision, err := c.persist(ctx, func() (call.Decision, error) {
+		decision, err := c.exchange(ctx, http.MethodGet, fmt.Sprintf("%s?wait=%.0f", requestPath(id), pollWait.Seconds()), "", nil)
+		if problem, ok := errors.AsType[*Problem](err); ok && problem.Status == http.StatusServiceUnavailable && !errors.Is(err, ErrUnreachable) {
+			err = c.networkError(err) // the request is still open, and the store may come back
+		}
+		return decision, err
+	})
+	if decision.RetryAfter > 0 {
+		decision = call.Decision{ID: id, Decision: call.Pending, RetryAfter: decision.RetryAfter} // the poll was refused, not the call
+	}
+	if err == nil && decision.ID != id {
+		return call.Decision{}, errNotElfbot
+	}
+	if decision.Decision == call.Pending {
+		sleep(ctx, max(pause, decision.RetryAfter)) // a draining server answers at once
+	}
+	return decision, err
+}
+
+func (c *Client) exchange(ctx context.Context, method, path, key string, in any) (call.Decision, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
+	defer cancel()
+	r, err := c.send(ctx, method, path, key, in)
+	if err != nil {
+		return call.Decision{}, err
+	}
+	var decision call.Decision
+	if err := r.decode(&decision); err != nil {
+		return call.Decision{}, err
+	}
+	if !r.agrees(decision.Decision) || decision.Decision == call.Pending && decision.ID == "" {
+		return call.Decision{}, errNotElfbot
+	}
+	if r.status == http.StatusTooManyRequests {
+		decision.RetryAfter = max(r.retryAfter, pause)
+	}
+	return decision, nil
+}
+
+// persist repeats attempt while the server is unreachable.
+func (c *Client) persist(ctx context.Context, attempt func() (call.Decision, error)) (call.Decision, error) {
+	var down time.Time
+	var failure error
+	for ctx.Err() == nil {
+		began := time.Now()
+		decision, err := attempt()
+		if !errors.Is(err, ErrUnreachable) {
+			return decision, err
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		failure = err
+		if down.IsZero() {
+			down = time.Now()
+		}
+		if errors.Is(err, context.DeadlineExceeded) && began.Before(down) {
+			down = began // it was silent all that time
+		}
+		if time.Since(down) >= cmp.Or(c.Patience, defaultPatience) {
+			return call.Decision{}, failure
+		}
+		sleep(ctx, pause)
+	}
+	if failure != nil {
+		return call.Decision{}, fmt.Errorf("%w: %w", context.Cause(ctx), failure)
+	}
+	return call.Decision{}, context.Cause(ctx)
+}
+
+// withdraw is best effort: a request that stays open lapses at its deadline.
+func (c *Client) withdraw(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	_ = c.do(ctx, http.MethodDelete, requestPath(id), nil, nil)
+}
+
+func requestPath(id string) string { return "/v1/requests/" + url.PathEscape(id) }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
