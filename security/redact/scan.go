@@ -64,6 +64,7 @@ type scanner struct {
 	urlEnd int
 	// Values and tokens are judged once each, which keeps the scan linear.
 	valueEnd, shapeEnd int
+	lookbacks          int
 	expansions         map[string]use // nil until an assignment needs it
 }
 

@@ -23,9 +23,12 @@ var (
 )
 
 // command returns the words before i in its simple command. It looks back only
-// so far, to keep the scan linear; whole says whether that was far enough.
+// so far and so often, to keep the scan quick; whole says whether that was enough.
 func (s *scanner) command(i int) (words []string, whole bool) {
-	const reach = 512
+	const reach, most = 512, 4096
+	if s.lookbacks++; s.lookbacks > most {
+		return nil, false
+	}
 	text := strings.ReplaceAll(s.text[max(0, i-reach):i], "\\\n", " ")
 	cut := strings.LastIndexAny(text, "\n;|&(`")
 	words = strings.FieldsFunc(text[cut+1:], func(c rune) bool { return c == ' ' || c == '\t' || c == '"' || c == '\'' })
