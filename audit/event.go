@@ -45,6 +45,15 @@ const (
 	Pruned              Kind = "audit_pruned"
 )
 
+// Kinds lists them all.
+var Kinds = []Kind{
+	PermissionRequested, PermissionGranted, PermissionDenied, PermissionTimeout, RateLimited, FirewallBlock, CommandBlocked,
+	GuardianReview, InjectionDetected, PromptReview, VoteCast, AnswerRefused, Escalated, UserCreated,
+	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, SessionEnded, AgentCreated,
+	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
+	SignedIn, Pruned,
+}
+
 // Severity ranks events for alerting.
 type Severity string
 
@@ -54,6 +63,9 @@ const (
 	Warn     Severity = "warn"
 	Critical Severity = "critical"
 )
+
+// Severities lists them all.
+var Severities = []Severity{Info, Warn, Critical}
 
 // Event is one row of the log. Its texts have had their secrets masked.
 type Event struct {

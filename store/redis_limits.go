@@ -62,8 +62,12 @@ func (l *redisLimits) run(ctx context.Context, key string, limit Limit) {
 			return
 		}
 		l.mu.Unlock()
+		take := l.limiter.AllowAtMost
+		if round.callers == 1 {
+			take = l.limiter.AllowN // AllowAtMost can round a bucket of one down to nothing
+		}
 		l.redis.try(ctx, func(ctx context.Context) (err error) {
-			round.result, err = l.limiter.AllowAtMost(ctx, key, redis_rate.Limit{Rate: limit.Rate, Burst: limit.Burst, Period: limit.Per}, round.callers)
+			round.result, err = take(ctx, key, redis_rate.Limit{Rate: limit.Rate, Burst: limit.Burst, Period: limit.Per}, round.callers)
 			return err
 		})
 		close(round.done)

@@ -1,0 +1,136 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/redact"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Answer is what a person said to a request.
+type Answer struct {
+	Request string
+	From    call.Person
+	Kind    call.Answer
+	Reason  string        // reaches the agent
+	For     time.Duration // how long a grant lasts; zero for the default
+}
+
+// Answer decides a request, or under a quorum counts one vote and leaves it
+// open. A refused answer is audited too, and with ErrEnded the request is
+// returned, so that the loser of a race can be told who won.
+func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error) {
+	if !isID(a.Request) {
+		return r, errNoRequest
+	}
+	if err := g.lookUpPanel(ctx, a); err != nil {
+		return r, err
+	}
+	a.Reason = redact.Text(strings.TrimSpace(a.Reason))
+	var refusal error
+	err = g.db.Write(ctx, func(tx *store.Tx) error {
+		var found bool
+		if r, found = g.current(tx, a.Request); !found {
+			return errNoRequest
+		}
+		if refusal = checkAnswer(tx.Roster(), r, a); refusal != nil {
+			event := aboutRequest(r, audit.AnswerRefused, audit.Warn)
+			event.Actor, event.Answer, event.Reason = a.From, a.Kind, refusal.Error()
+			tx.Audit(event)
+			return nil
+		}
+		g.apply(tx, &r, a)
+		return nil
+	})
+	if err != nil {
+		return store.Request{}, err
+	}
+	return r, refusal
+}
+
+var errNoRequest = refuse(ErrNotFound, "there is no such request")
+
+func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
+	role, panel := roster.RoleOf(a.From), r.Terms.Panel
+	switch {
+	case !r.Open():
+		return refuse(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
+	case !panel.MayDeny(a.From, role):
+		return refuse(ErrNotEntitled, "%s (%s) may not answer this request", a.From, role)
+	case a.Kind != call.AnswerDeny && !panel.MayAllow(a.From, role):
+		return refuse(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the requester", a.From, panel.Quorum)
+	case !r.Terms.Offers(a.Kind) || a.For < 0:
+		return refuse(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
+	case !mayGive(panel, a.Kind, a.From, role):
+		return refuse(ErrNotEntitled, "only admins and the agent's owner may allow for a session")
+	case a.Kind != call.AnswerDeny && slices.Contains(r.Votes, a.From):
+		return ErrVoted
+	}
+	return nil
+}
+
+func whyNotOffered(r store.Request, kind call.Answer) string {
+	switch t := r.Terms; {
+	case t.Panel.Quorum > 1:
+		return "the request needs a quorum"
+	case t.FlagRule != "" && t.Mode != call.ModeBypass:
+		return "the firewall flagged the call"
+	case t.AskRule != "":
+		return "an ask rule matches the call"
+	case kind != call.AnswerAlways && r.Call.Session == "":
+		return "the request names no session"
+	case t.Masked:
+		return "the call holds a secret"
+	case t.Digest == "":
+		return "the guardian wants a person to see the call"
+	}
+	return "no narrow pattern fits the call"
+}
+
+// apply carries out an answer that checkAnswer has passed.
+func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
+	end := store.End{Decision: call.Allow, By: call.ByHuman, Approver: a.From, Answer: a.Kind, Reason: a.Reason}
+	switch {
+	case a.Kind == call.AnswerDeny:
+		end.Decision = call.Deny
+	case r.Terms.Panel.Quorum > 1:
+		if !g.vote(tx, r, a.From) {
+			return
+		}
+	default:
+		end.GrantUntil = addGrant(tx, *r, a)
+	}
+	g.end(tx, r, end)
+}
+
+// vote counts one consent, and reports whether the quorum is now met by people who are all still entitled.
+func (g *Gate) vote(tx *store.Tx, r *store.Request, who call.Person) bool {
+	panel := r.Terms.Panel
+	dropLapsedVotes(tx, r)
+	tx.AddVote(r, who)
+	event := aboutRequest(*r, audit.VoteCast, audit.Info)
+	event.Approver, event.Reason = who, fmt.Sprintf("%d must agree", panel.Quorum)
+	tx.Audit(event)
+	if panel.Met(r.Votes) {
+		return true
+	}
+	g.changed(tx, *r)
+	return false
+}
+
+func dropLapsedVotes(tx *store.Tx, r *store.Request) (dropped bool) {
+	for _, who := range slices.Clone(r.Votes) {
+		if !r.Terms.Panel.MayAllow(who, tx.Roster().RoleOf(who)) {
+			tx.DropVote(r, who)
+			dropped = true
+		}
+	}
+	return dropped
+}

@@ -1,0 +1,124 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/store"
+)
+
+// keepEnded is how long an ended request can still tell a late tap what happened.
+const keepEnded = 7 * 24 * time.Hour
+
+// A chore is work that every replica repeats. Each is safe to do twice.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(context.Context) error
+}
+
+func (g *Gate) chores() []chore {
+	tidyEvery := time.Minute
+	if keep := g.cfg.AuditRetention; keep > 0 {
+		tidyEvery = min(tidyEvery, keep)
+	}
+	return []chore{
+		{"enforcing deadlines", 500 * time.Millisecond, g.enforceDeadlines},
+		{"finding prompts to deliver", 500 * time.Millisecond, g.findDueCopies},
+		{"catching missed wake-ups", time.Second, g.wakeUpCatcher()},
+		{"recording counts of rate-limited requests", countEvery, g.flushRefusals},
+		{"checking mapped roles", time.Minute, g.checkMappedRoles},
+		{"dropping old records", tidyEvery, g.tidy},
+	}
+}
+
+// repeat logs only the first of a run of failures.
+func (g *Gate) repeat(ctx context.Context, c chore) {
+	for failing := false; ; {
+		limited, cancel := context.WithTimeout(ctx, 20*c.every)
+		err := c.do(limited)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			g.log.Error(c.name, "error", err)
+		}
+		if failing = err != nil; !sleep(ctx, c.every) {
+			return
+		}
+	}
+}
+
+func (g *Gate) enforceDeadlines(ctx context.Context) error {
+	ids, err := g.db.Overdue(ctx, time.Now())
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	for some := range slices.Chunk(ids, 50) {
+		err := g.db.Write(ctx, func(tx *store.Tx) error {
+			for _, id := range some {
+				if r, found := g.current(tx, id); found && r.Open() && tx.TakeEscalation(id) {
+					g.escalate(tx, r)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// escalate puts an unanswered request to its agent's second chat as well.
+func (g *Gate) escalate(tx *store.Tx, r store.Request) {
+	to := withChats(tx.Roster(), *tx.Roster().Agent(r.Agent)).EscalateTo
+	if to.ID == "" {
+		return
+	}
+	tx.AddCopy(store.Copy{Request: r.ID, Number: 1, Chat: to})
+	event := aboutRequest(r, audit.Escalated, audit.Info)
+	event.Channel = to.Channel().String()
+	tx.Audit(event)
+	g.changed(tx, r)
+}
+
+// findDueCopies picks up what a crash, a restart or a failed attempt left undone.
+func (g *Gate) findDueCopies(ctx context.Context) error {
+	copies, err := g.db.DueCopies(ctx, time.Now())
+	g.courier.send(copies...)
+	return err
+}
+
+// wakeUpCatcher wakes the waiters of ended requests, whether or not a hint came: one query for them all.
+func (g *Gate) wakeUpCatcher() func(context.Context) error {
+	seen := int64(-1)
+	return func(ctx context.Context) (err error) {
+		if seen < 0 {
+			head, err := g.db.Head(ctx)
+			if err == nil {
+				seen = head.Seq
+				g.waiters.wakeAll()
+			}
+			return err
+		}
+		var ids []string
+		ids, seen, err = g.db.EndedAfter(ctx, seen)
+		for _, id := range ids {
+			g.waiters.wake(id)
+		}
+		return err
+	}
+}
+
+func (g *Gate) tidy(ctx context.Context) error {
+	keep := keepEnded
+	if retention := g.cfg.AuditRetention; retention > 0 {
+		if err := g.db.Prune(ctx, time.Now().Add(-retention)); err != nil {
+			return err
+		}
+		// Requests hold calls too, so they go no later than their rows, once their prompts have had time to close.
+		keep = min(keep, max(retention, time.Hour))
+	}
+	return g.db.DropLapsed(ctx, time.Now().Add(-keep))
+}

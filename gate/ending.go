@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// current loads a request, and first ends it if it is open but may no longer be allowed.
+func (g *Gate) current(tx *store.Tx, id string) (store.Request, bool) {
+	r, found := tx.Request(id)
+	if found {
+		g.endIfLapsed(tx, &r)
+	}
+	return r, found
+}
+
+func (g *Gate) endIfLapsed(tx *store.Tx, r *store.Request) {
+	roster := tx.Roster()
+	switch requester := r.Call.Requester; {
+	case !r.Open():
+	case !tx.Now.Before(r.ExpiresAt):
+		g.end(tx, r, expiry(*r, tx.Copies(r.ID)))
+	case roster.Paused:
+		g.end(tx, r, denial(call.ByPause, "An admin paused the gate. Every request is denied until it is resumed."))
+	case roster.Agent(r.Agent) == nil:
+		g.end(tx, r, cancelled("The agent was removed."))
+	case requester != "" && roster.RoleOf(requester) == roles.Guest:
+		g.end(tx, r, denial(call.ByRole, fmt.Sprintf("%s is now a guest, and guests may use no tools.", requester)))
+	}
+}
+
+func expiry(r store.Request, copies []store.Copy) store.End {
+	if len(copies) > 0 && !slices.ContainsFunc(copies, func(c store.Copy) bool { return !c.PostedAt.IsZero() || c.Message != "" }) {
+		return denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s before its deadline.", r.Channel))
+	}
+	return denial(call.ByTimeout, fmt.Sprintf("Nobody answered within %s.", r.ExpiresAt.Sub(r.CreatedAt)))
+}
+
+func denial(by call.Cause, reason string) store.End {
+	return store.End{Decision: call.Deny, By: by, Reason: reason}
+}
+
+func cancelled(reason string) store.End { return denial(call.ByCancelled, reason) }
+
+// end is the one place where an open request is decided.
+func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
+	end.At = tx.Now
+	r.End = end
+	event := aboutRequest(*r, "", "")
+	event.Decision, event.By, event.Approver, event.Answer, event.Reason = end.Decision, end.By, end.Approver, end.Answer, end.Reason
+	event.Call, event.Mode, event.Role, event.Rule = &r.Call, r.Terms.Mode, r.Terms.Role, cmp.Or(r.Terms.AskRule, r.Terms.FlagRule)
+	classify(&event)
+	tx.Audit(event)
+	tx.EndRequest(r)
+	g.changed(tx, *r)
+}
+
+// changed tells waiters, other replicas and the request's prompts, once the change is committed.
+func (g *Gate) changed(tx *store.Tx, r store.Request) {
+	copies := tx.Copies(r.ID)
+	tx.AfterCommit(func() {
+		g.waiters.wake(r.ID)
+		go func() {
+			ctx := context.Background()
+			g.cfg.Coordinator.Wake(ctx, r.ID)
+			if !r.Open() {
+				g.cfg.Coordinator.Release(ctx, r.Channel, r.ID)
+				g.announce(ctx, r.Agent, r.Decision(), r.End.At.Sub(r.CreatedAt))
+			}
+		}()
+		g.courier.send(copies...)
+	})
+}
+
+// endIfOpen is end for callers that hold no transaction.
+func (g *Gate) endIfOpen(ctx context.Context, id string, end store.End) error {
+	return g.db.Write(ctx, func(tx *store.Tx) error {
+		if r, found := g.current(tx, id); found && r.Open() {
+			g.end(tx, &r, end)
+		}
+		return nil
+	})
+}
+
+// Withdraw cancels an agent's own request. If it was decided first, that decision is returned.
+func (g *Gate) Withdraw(ctx context.Context, caller Caller, id string) (call.Decision, error) {
+	d, err := g.lookUpDecision(ctx, caller, id)
+	if err != nil || d.Decision != call.Pending {
+		return d, err
+	}
+	if err := g.endIfOpen(ctx, id, cancelled("The agent withdrew the request.")); err != nil {
+		return call.Decision{}, err
+	}
+	return g.lookUpDecision(ctx, caller, id)
+}

@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/security/redact"
+	"github.com/elfbot/elfbot/store"
+)
+
+// about starts an event on a request, from its masked call.
+func about(id, agent string, masked call.Request, kind audit.Kind, severity audit.Severity) audit.Event {
+	return audit.Event{Event: kind, Severity: severity, Request: id, Agent: agent, Detail: audit.Detail{
+		Tool: call.LookupTool(masked.Tool).Name, Summary: oneLine(masked.Subject(), 200), Requester: masked.Requester,
+	}}
+}
+
+func aboutRequest(r store.Request, kind audit.Kind, severity audit.Severity) audit.Event {
+	e := about(r.ID, r.Agent, r.Call, kind, severity)
+	e.Channel, e.Risk = r.Channel.String(), r.Terms.Risk
+	return e
+}
+
+// classify gives the event that ends a request its kind and severity.
+func classify(e *audit.Event) {
+	switch {
+	case e.Decision == call.Allow:
+		e.Event, e.Severity = audit.PermissionGranted, audit.Info
+	case e.By == call.ByFirewall:
+		e.Event, e.Severity = audit.FirewallBlock, audit.Critical
+	case e.By == call.ByGuardian:
+		e.Event, e.Severity = audit.GuardianReview, audit.Critical
+	case e.By == call.ByTimeout:
+		e.Event, e.Severity = audit.PermissionTimeout, audit.Warn
+	default:
+		e.Event, e.Severity = audit.PermissionDenied, audit.Warn
+	}
+}
+
+// ending is the event for a decision made without a person.
+func (a *asking) ending(outcome call.Outcome, by call.Cause, reason string) audit.Event {
+	e := about(a.id, a.caller.Agent, a.masked, "", "")
+	e.Decision, e.By, e.Reason = outcome, by, redact.Text(reason)
+	e.Call, e.Mode, e.Role = &a.masked, a.mode(), a.role
+	if a.review != nil {
+		e.Risk = a.review.risk
+	}
+	classify(&e)
+	return e
+}
+
+func (a *asking) ruled(r policy.Ruling) audit.Event {
+	e := a.ending(r.Outcome, r.By, r.Reason)
+	e.Rule = redact.Text(r.Rule)
+	if r.By == call.ByFirewall && a.assessment.Firewall.Blacklisted {
+		e.Event = audit.CommandBlocked
+	}
+	return e
+}
+
+func (a *asking) granted(g store.Grant) audit.Event {
+	e := a.ending(call.Allow, call.ByGrant, fmt.Sprintf("Covered by grant %s (%s) from %s.", g.ID, g.Kind, g.Giver))
+	e.Approver, e.Grant, e.Channel = g.Giver, g.ID, g.Channel
+	return e
+}
+
+func decisionOf(e audit.Event) call.Decision {
+	return call.Decision{ID: e.Request, Decision: e.Decision, By: e.By, Approver: e.Approver, Reason: e.Reason, Risk: e.Risk}
+}
+
+// change is the event for something that an admin did.
+func change(kind audit.Kind, severity audit.Severity, actor call.Person, detail audit.Detail) audit.Event {
+	detail.Actor = actor
+	return audit.Event{Event: kind, Severity: severity, Detail: detail}
+}
+
+// announce counts and logs a decision. Routine allows are in the audit log, and would drown this one.
+func (g *Gate) announce(ctx context.Context, agent string, d call.Decision, waited time.Duration) {
+	g.cfg.Observer.Decided(d, waited)
+	level := slog.LevelInfo
+	if d.Allowed() && d.By != call.ByHuman || d.RetryAfter > 0 {
+		level = slog.LevelDebug
+	}
+	g.log.LogAttrs(ctx, level, "decided", slog.String("request", d.ID), slog.String("agent", agent),
+		slog.String("decision", string(d.Decision)), slog.String("by", string(d.By)))
+}
+
+// oneLine folds white space and cuts the text to most characters.
+func oneLine(s string, most int) string {
+	var line strings.Builder
+	count := 0
+	for word := range strings.FieldsSeq(s) {
+		if count > 0 {
+			line.WriteByte(' ')
+			count++
+		}
+		for _, c := range word {
+			if count++; count > most {
+				return line.String() + "…"
+			}
+			if c == 0 {
+				c = '\uFFFD' // Postgres holds no NUL in text
+			}
+			line.WriteRune(c)
+		}
+	}
+	return line.String()
+}
+
+// Events reads one page of the audit log.
+func (g *Gate) Events(ctx context.Context, f audit.Filter) ([]audit.Event, error) {
+	events, _, err := g.db.Events(ctx, f)
+	return events, err
+}

@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/security/guardian"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Coordinator is what replicas share besides the record. Everything in it may
+// be lost at any moment, so none of its methods fails and none is trusted.
+type Coordinator interface {
+	Allow(ctx context.Context, key string, limit store.Limit) time.Duration
+	Admit(ctx context.Context, channel call.Chat, slot store.Slot, most int) bool
+	Release(ctx context.Context, channel call.Chat, request string)
+	Reset(ctx context.Context, channel call.Chat, slots []store.Slot)
+	Wake(ctx context.Context, request string)
+	Listen(ctx context.Context, woken func(request string))
+}
+
+// Observer is told what metrics count. Its methods must not block.
+type Observer interface {
+	// Decided has a zero waited for a request that no person was asked about.
+	Decided(d call.Decision, waited time.Duration)
+	Reviewed(took time.Duration, failed bool)
+	AuditLost()
+}
+
+// Config is what a Gate is made of.
+type Config struct {
+	DB          *store.DB
+	Coordinator Coordinator
+	Observer    Observer
+	Log         *slog.Logger
+	Policy      func() *policy.Policy // called for each request, since a reload swaps it
+
+	GuardianMode guardian.Mode
+	Guardian     *guardian.Guardian // unused when the mode is off
+
+	MaxPending  int // open requests per channel
+	RateLimit   int // requests a second per agent
+	PromptLimit int // prompts a minute per requester
+
+	AuditAsync     bool          // automatic decisions do not wait for their rows
+	AuditRetention time.Duration // zero keeps every row
+
+	BaseURL     string                   // where the approvals page is
+	ChatsFixed  bool                     // the settings name the default agent's chats, so pairing adds none
+	StoreRotate func(token string) error // keeps the default agent's new token where local commands find it
+}
+
+// Gate is the channel permission gate: it decides calls, and sees each
+// request that needs a person through to its end.
+type Gate struct {
+	cfg       Config
+	db        *store.DB
+	log       *slog.Logger
+	channels  map[call.Platform]Channel
+	directory Directory
+	looked    lookups
+	waiters   *waiters
+	courier   *courier
+	refusals  refusals
+}
+
+// New makes a gate. Attach its channels, then Run it.
+func New(cfg Config) *Gate {
+	g := &Gate{cfg: cfg, db: cfg.DB, log: cfg.Log, channels: map[call.Platform]Channel{}, waiters: newWaiters()}
+	g.courier = newCourier(g, rand.Text())
+	return g
+}
+
+// Attach adds a channel. It must come before Run and before any request.
+func (g *Gate) Attach(platform call.Platform, channel Channel) { g.channels[platform] = channel }
+
+// UseDirectory lets Discord's server roles give people theirs. It must come before Run.
+func (g *Gate) UseDirectory(d Directory) { g.directory = d }
+
+// Run delivers prompts and enforces deadlines until ctx ends. Stopping denies
+// nothing: another replica, or the next start, carries on from the record.
+func (g *Gate) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { g.cfg.Coordinator.Listen(ctx, g.waiters.wake) })
+	running.Go(func() { g.courier.run(ctx) })
+	for _, chore := range g.chores() {
+		running.Go(func() { g.repeat(ctx, chore) })
+	}
+	running.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if err := g.flushRefusals(last); err != nil {
+		g.log.Error("recording counts of rate-limited requests", "error", err)
+	}
+}

@@ -1,0 +1,210 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/security/redact"
+	"github.com/elfbot/elfbot/store"
+)
+
+// fullChannelRetry is the Retry-After of a capacity refusal; nobody knows when a person will answer.
+const fullChannelRetry = 2 * time.Second
+
+var errFull = errors.New("the channel is full")
+
+// terms fixes why a person is needed and what they may answer.
+func (a *asking) terms(ruling policy.Ruling) store.Terms {
+	t := store.Terms{Mode: a.mode(), Role: a.role, AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets}
+	t.Panel = a.assessment.Panel(roles.Panel{
+		Approvers: a.agent.Approvers, Quorum: a.agent.Quorum, Owner: a.agent.Owner, Requester: a.call.Requester,
+	})
+	if a.flagged() {
+		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, redact.Text(a.assessment.Firewall.Reason)
+	}
+	if a.review != nil {
+		t.Risk, t.RiskReason, t.Unreviewed = a.review.risk, a.review.verdict.Reason, a.review.failure != nil
+	}
+	if !ruling.Grantable || t.Panel.Quorum > 1 {
+		return t
+	}
+	if !a.secrets {
+		t.Digest = alwaysDigest(a.call)
+	}
+	if t.Session = a.call.Session != ""; t.Session && !a.secrets {
+		t.Pattern = a.assessment.Pattern()
+	}
+	return t
+}
+
+// putToPerson opens a request, if someone could answer it and there is room.
+func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms store.Terms) (call.Decision, error) {
+	if d, rejoined, err := g.rejoin(ctx, a); rejoined || err != nil {
+		return d, err
+	}
+	roster, err := g.db.Refresh(ctx)
+	if err != nil {
+		return call.Decision{}, err
+	}
+	if cause := g.unanswerable(roster, a, chat, terms.Panel); cause != "" {
+		event := a.ending(call.Deny, call.ByUndeliverable, cause)
+		event.Channel = chat.Channel().String()
+		return g.conclude(ctx, a, event, nil)
+	}
+
+	channel := chat.Channel()
+	full := a.overLimit(call.ByCapacity, fmt.Sprintf("%s already has %d open requests (ELFBOT_MAX_PENDING). Ask again once one is answered.", channel, g.cfg.MaxPending))
+	full.Channel = channel.String()
+	admitted, err := g.admit(ctx, channel, store.Slot{Request: a.id, Deadline: time.Now().Add(a.timeout())})
+	if err != nil {
+		return call.Decision{}, err
+	}
+	if !admitted {
+		return g.turnAway(ctx, full, fullChannelRetry)
+	}
+	opened := false
+	defer func() {
+		if !opened {
+			g.cfg.Coordinator.Release(ctx, channel, a.id)
+		}
+	}()
+	asker := cmp.Or(string(a.call.Requester), "agent:"+a.caller.Agent)
+	if wait := g.cfg.Coordinator.Allow(ctx, "prompts:"+asker, store.Limit{Rate: g.cfg.PromptLimit, Per: time.Minute, Burst: g.cfg.PromptLimit}); wait > 0 {
+		return g.turnAway(ctx, a.overLimit(call.ByRateLimit, fmt.Sprintf("%s is over the limit of %d prompts a minute (ELFBOT_PROMPT_LIMIT).", asker, g.cfg.PromptLimit)), wait)
+	}
+
+	var r store.Request
+	earlier, err := g.commitFirstUse(ctx, a, func(tx *store.Tx) (err error) {
+		r, err = g.open(tx, a, chat, terms)
+		return err
+	})
+	switch {
+	case errors.Is(err, errFull):
+		return g.turnAway(ctx, full, fullChannelRetry)
+	case err != nil:
+		return call.Decision{}, err
+	case earlier != "":
+		return g.lookUpDecision(ctx, a.caller, earlier)
+	}
+	opened = true
+	return r.Decision(), nil
+}
+
+// admit asks the coordinator for a slot. Its refusal stands only if SQL agrees, since a release can be lost.
+func (g *Gate) admit(ctx context.Context, channel call.Chat, slot store.Slot) (bool, error) {
+	if g.cfg.Coordinator.Admit(ctx, channel, slot, g.cfg.MaxPending) {
+		return true, nil
+	}
+	slots, err := g.db.Slots(ctx, channel)
+	slots = slices.DeleteFunc(slots, func(s store.Slot) bool { return time.Now().After(s.Deadline) })
+	if err != nil || len(slots) >= g.cfg.MaxPending {
+		return false, err
+	}
+	g.cfg.Coordinator.Reset(ctx, channel, append(slots, slot))
+	return true, nil
+}
+
+// open stores the request, after counting the channel's open ones again under the lock.
+func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) (store.Request, error) {
+	slots := tx.Slots(chat.Channel())
+	lapsed := slices.DeleteFunc(slices.Clone(slots), func(s store.Slot) bool { return tx.Now.Before(s.Deadline) })
+	if len(slots)-len(lapsed) >= g.cfg.MaxPending {
+		return store.Request{}, errFull
+	}
+	for _, slot := range lapsed {
+		g.current(tx, slot.Request)
+	}
+	r := store.Request{
+		ID: a.id, Code: newCode(tx), Agent: a.caller.Agent, Channel: chat.Channel(), Call: a.masked, Terms: terms,
+		CreatedAt: tx.Now, ExpiresAt: tx.Now.Add(a.timeout()),
+	}
+	var escalateAt time.Time
+	if a.escalates(chat) {
+		escalateAt = tx.Now.Add(time.Duration(a.agent.EscalateAfter) * time.Second)
+	}
+	tx.InsertRequest(r, escalateAt)
+	if chat.Platform != call.Web { // the page shows every open request, and needs no copy
+		tx.AddCopy(store.Copy{Request: r.ID, Chat: chat})
+	}
+	event := aboutRequest(r, audit.PermissionRequested, audit.Info)
+	event.Rule, event.Reason = cmp.Or(terms.AskRule, terms.FlagRule), terms.Flag
+	tx.Audit(event)
+	g.changed(tx, r)
+	return r, nil
+}
+
+func (a *asking) escalates(from call.Chat) bool {
+	to := a.agent.EscalateTo
+	return to.ID != "" && to != from && time.Duration(a.agent.EscalateAfter)*time.Second < a.timeout()
+}
+
+// newCode alternates digits and letters, so that a code is never a word, and
+// leaves out the letters that end a duration or pass for a digit.
+func newCode(tx *store.Tx) string {
+	const digits, letters = "23456789", "abcefgjknpqrtuvxyz"
+	for tries := 0; ; tries++ {
+		var code []byte
+		for range 2 + tries/16 {
+			code = append(code, digits[rand.IntN(len(digits))], letters[rand.IntN(len(letters))])
+		}
+		// A late answer must not find its code given to another request.
+		if !tx.CodeInUse(string(code), tx.Now.Add(-10*time.Minute)) {
+			return string(code)
+		}
+	}
+}
+
+// unanswerable says why no answer could ever allow the request; empty if one could.
+func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, panel roles.Panel) string {
+	if chat.Platform.Local() && panel.Quorum <= 1 {
+		return ""
+	}
+	if !chat.Platform.Local() && g.channels[chat.Platform] == nil {
+		return fmt.Sprintf("The prompt is for %s, but this server has no bot there. Set ELFBOT_TELEGRAM_TOKEN or ELFBOT_DISCORD_TOKEN.", chat)
+	}
+	platforms := []call.Platform{chat.Platform}
+	if chat.Platform.Local() {
+		platforms = []call.Platform{call.Telegram, call.Discord} // their admins can sign in to the page
+	} else if a.escalates(chat) {
+		platforms = append(platforms, a.agent.EscalateTo.Platform)
+	}
+	most := 0
+	for _, platform := range platforms {
+		if g.channels[platform] == nil {
+			continue
+		}
+		// Holders of a mapped role are unknown until they first act.
+		if platform == call.Discord && g.directory != nil && panel.MayAllow(call.PersonOn(platform, "0"), roles.Admin) {
+			return ""
+		}
+		most = max(most, len(entitled(roster, panel, platform)))
+	}
+	switch {
+	case most >= max(panel.Quorum, 1):
+		return ""
+	case panel.Quorum > 1:
+		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the requester's, if there is one), "+
+			"other than the requester. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
+	}
+	return fmt.Sprintf("Nobody may answer in %s: there is no admin on %s. Set ELFBOT_ADMINS, or run `elfbot roles set %[2]s:ID admin` or `elfbot pair`.", chat.Channel(), chat.Platform)
+}
+
+// entitled lists the known people on a platform whose consent would count.
+func entitled(roster *store.Roster, panel roles.Panel, platform call.Platform) []call.Person {
+	var people []call.Person
+	for _, m := range roster.People {
+		if m.Person.Platform() == platform && panel.MayAllow(m.Person, m.Role) {
+			people = append(people, m.Person)
+		}
+	}
+	return people
+}

@@ -1,0 +1,136 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/store"
+)
+
+// waiters are the agents that wait on this replica. A wake-up is only a hint to read the record again.
+type waiters struct {
+	mu       sync.Mutex
+	byID     map[string][]chan struct{}
+	anything chan struct{} // closed and replaced at each wake-up
+	draining chan struct{}
+	drain    func()
+}
+
+func newWaiters() *waiters {
+	w := &waiters{byID: map[string][]chan struct{}{}, anything: make(chan struct{}), draining: make(chan struct{})}
+	w.drain = sync.OnceFunc(func() { close(w.draining) })
+	return w
+}
+
+func (w *waiters) join(id string) (woken <-chan struct{}, leave func()) {
+	signal := make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.byID[id] = append(w.byID[id], signal)
+	return signal, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.byID[id] = slices.DeleteFunc(w.byID[id], func(c chan struct{}) bool { return c == signal }); len(w.byID[id]) == 0 {
+			delete(w.byID, id)
+		}
+	}
+}
+
+func (w *waiters) wake(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, signal := range w.byID[id] {
+		select {
+		case signal <- struct{}{}:
+		default:
+		}
+	}
+	close(w.anything)
+	w.anything = make(chan struct{})
+}
+
+func (w *waiters) wakeAll() {
+	w.mu.Lock()
+	ids := slices.Collect(maps.Keys(w.byID))
+	w.mu.Unlock()
+	for _, id := range ids {
+		w.wake(id)
+	}
+}
+
+// Changed is closed when some request next opens, gains a vote or ends. Like any wake-up, that can be missed.
+func (g *Gate) Changed() <-chan struct{} {
+	g.waiters.mu.Lock()
+	defer g.waiters.mu.Unlock()
+	return g.waiters.anything
+}
+
+// Drain makes every Wait return where its request stands, now and from now on.
+func (g *Gate) Drain() { g.waiters.drain() }
+
+// Draining is closed once Drain has been called.
+func (g *Gate) Draining() <-chan struct{} { return g.waiters.draining }
+
+// Wait returns an agent's own request once it is decided, or as pending after
+// patience. It holds no database connection meanwhile.
+func (g *Gate) Wait(ctx context.Context, caller Caller, id string, patience time.Duration) (call.Decision, error) {
+	woken, leave := g.waiters.join(id)
+	defer leave()
+	until := time.Now().Add(patience)
+	for {
+		d, err := g.lookUpAside(ctx, caller, id)
+		if err != nil || d.Decision != call.Pending || !time.Now().Before(until) {
+			return d, err
+		}
+		select {
+		case <-woken:
+		case <-time.After(min(time.Until(until), time.Until(d.ExpiresAt))):
+		case <-g.waiters.draining:
+			until = time.Time{}
+		case <-ctx.Done():
+			return d, ctx.Err()
+		}
+	}
+}
+
+// lookUpAside reads on a goroutine of its own: a query grows a stack, which a waiter would keep.
+func (g *Gate) lookUpAside(ctx context.Context, caller Caller, id string) (d call.Decision, err error) {
+	var reading sync.WaitGroup
+	reading.Go(func() { d, err = g.lookUpDecision(ctx, caller, id) })
+	reading.Wait()
+	return d, err
+}
+
+// lookUpDecision finds where a request stands. Another agent's is as good as absent.
+func (g *Gate) lookUpDecision(ctx context.Context, caller Caller, id string) (call.Decision, error) {
+	if !isID(id) {
+		return call.Decision{}, errNoRequest
+	}
+	r, err := g.db.Standing(ctx, id)
+	if err == nil && r.Open() && !time.Now().Before(r.ExpiresAt) {
+		err = g.db.Write(ctx, func(tx *store.Tx) error {
+			r, _ = g.current(tx, id)
+			return nil
+		})
+	}
+	d, agent := r.Decision(), r.Agent
+	if errors.Is(err, store.ErrNotFound) {
+		event, endingErr := g.db.Ending(ctx, id)
+		d, agent, err = decisionOf(event), event.Agent, endingErr
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound), err == nil && agent != caller.Agent:
+		return call.Decision{}, errNoRequest
+	case err != nil:
+		return call.Decision{}, err
+	case d.By == call.ByHuman && d.Decision == call.Deny && d.Reason == "":
+		d.Reason = fmt.Sprintf("Denied by %s.", d.Approver)
+	}
+	return d, nil
+}
