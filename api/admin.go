@@ -1,0 +1,187 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// admin registers a route for the admin token.
+func admin[In, Out any](s *server, id, method, path, summary string, handle func(context.Context, *In) (*Out, error)) {
+	route(s, adminToken, huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}, handle)
+}
+
+type (
+	noInput   struct{}
+	bodyInput struct{ RawBody []byte }
+
+	answerInput struct {
+		RequestPath
+		RawBody []byte
+	}
+	personInput struct {
+		Person string `path:"person" example:"telegram:42"`
+	}
+	roleInput struct {
+		Person  string `path:"person" example:"telegram:42"`
+		RawBody []byte
+	}
+	agentInput struct {
+		Name string `path:"name"`
+	}
+)
+
+func (s *server) adminRoutes() {
+	admin(s, "answer", http.MethodPost, "/v1/requests/{id}/answer", "Answer a request", s.answer)
+	takes[Answer](s, "/v1/requests/{id}/answer")
+	admin(s, "list-requests", http.MethodGet, "/v1/admin/requests", "List open requests, at most 1,000", s.listRequests)
+
+	admin(s, "list-people", http.MethodGet, "/v1/admin/people", "List people", s.listPeople)
+	admin(s, "set-role", http.MethodPut, "/v1/admin/people/{person}", "Set a role", s.setRole)
+	takes[RoleChange](s, "/v1/admin/people/{person}")
+	admin(s, "remove-person", http.MethodDelete, "/v1/admin/people/{person}", "Remove a person", s.removePerson)
+
+	admin(s, "list-agents", http.MethodGet, "/v1/admin/agents", "List agents", s.listAgents)
+	admin(s, "add-agent", http.MethodPost, "/v1/admin/agents", "Add an agent", s.addAgent)
+	takes[NewAgent](s, "/v1/admin/agents")
+	admin(s, "rotate-agent", http.MethodPost, "/v1/admin/agents/{name}/rotate", "Replace an agent's token", s.rotateAgent)
+	admin(s, "remove-agent", http.MethodDelete, "/v1/admin/agents/{name}", "Remove an agent", s.removeAgent)
+
+	admin(s, "list-grants", http.MethodGet, "/v1/admin/grants", "List grants", s.listGrants)
+	admin(s, "revoke-grant", http.MethodDelete, "/v1/admin/grants/{id}", "Revoke a grant", s.revokeGrant)
+
+	admin(s, "read-pause", http.MethodGet, "/v1/admin/pause", "Read the pause switch", s.readPause)
+	admin(s, "set-pause", http.MethodPut, "/v1/admin/pause", "Pause or resume", s.setPause)
+	takes[Pause](s, "/v1/admin/pause")
+
+	admin(s, "new-pairing", http.MethodPost, "/v1/admin/pairing", "Make a pairing code", s.newPairing)
+	admin(s, "new-sign-in", http.MethodPost, "/v1/admin/signin", "Make a sign-in link for the approvals page", s.newSignIn)
+}
+
+func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decision], error) {
+	body, err := decode[Answer](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason}
+	if a.Kind, err = call.ParseAnswer(body.Answer); err != nil {
+		return nil, invalid(fmt.Errorf(`"answer": %w`, err))
+	}
+	if a.For, err = optional("for", body.For, 0, settings.ParseDuration); err != nil {
+		return nil, invalid(err)
+	}
+	r, err := s.Gate.Answer(ctx, a)
+	return ok(r.Decision(), err)
+}
+
+func (s *server) listRequests(ctx context.Context, _ *noInput) (*reply[OpenRequests], error) {
+	open, err := s.Gate.OpenRequests(ctx, 1000)
+	var list OpenRequests
+	for _, r := range open {
+		list.Requests = append(list.Requests, OpenRequest{
+			ID: r.ID, Code: r.Code, Agent: r.Agent, Channel: r.Channel.String(), Call: r.Call,
+			Flag: r.Terms.Flag, Risk: r.Terms.Risk, Pattern: r.Terms.Pattern, Votes: r.Votes, ExpiresAt: r.ExpiresAt,
+		})
+	}
+	return ok(list, err)
+}
+
+func (s *server) listPeople(ctx context.Context, _ *noInput) (*reply[People], error) {
+	people, err := s.Gate.People(ctx)
+	return ok(People{people}, err)
+}
+
+func (s *server) setRole(ctx context.Context, in *roleInput) (*reply[store.Member], error) {
+	body, err := decode[RoleChange](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	who, personErr := call.ParsePerson(in.Person)
+	role, roleErr := roles.Parse(body.Role)
+	if err := errors.Join(personErr, roleErr); err != nil {
+		return nil, invalid(err)
+	}
+	return ok(store.Member{Person: who, Role: role}, s.Gate.SetRole(ctx, call.AdminToken, who, role))
+}
+
+func (s *server) removePerson(ctx context.Context, in *personInput) (*struct{}, error) {
+	who, err := call.ParsePerson(in.Person)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return done(s.Gate.RemovePerson(ctx, call.AdminToken, who))
+}
+
+func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], error) {
+	agents, err := s.Gate.Agents(ctx)
+	return ok(Agents{agents}, err)
+}
+
+func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], error) {
+	body, err := decode[NewAgent](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := body.agent()
+	if err != nil {
+		return nil, invalid(err)
+	}
+	token, err := s.Gate.AddAgent(ctx, call.AdminToken, agent)
+	return ok(Token{token}, err)
+}
+
+func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[Token], error) {
+	token, err := s.Gate.RotateAgent(ctx, call.AdminToken, in.Name)
+	return ok(Token{token}, err)
+}
+
+func (s *server) removeAgent(ctx context.Context, in *agentInput) (*struct{}, error) {
+	return done(s.Gate.RemoveAgent(ctx, call.AdminToken, in.Name))
+}
+
+func (s *server) listGrants(ctx context.Context, _ *noInput) (*reply[Grants], error) {
+	grants, err := s.Gate.Grants(ctx)
+	return ok(Grants{grants}, err)
+}
+
+func (s *server) revokeGrant(ctx context.Context, in *RequestPath) (*struct{}, error) {
+	return done(s.Gate.Revoke(ctx, call.AdminToken, in.ID))
+}
+
+func (s *server) readPause(ctx context.Context, _ *noInput) (*reply[Pause], error) {
+	roster, err := s.DB.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ok(Pause{&roster.Paused}, nil)
+}
+
+func (s *server) setPause(ctx context.Context, in *bodyInput) (*reply[Pause], error) {
+	body, err := decode[Pause](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	if body.Paused == nil {
+		return nil, invalid(errors.New(`"paused" is required: true or false`))
+	}
+	return ok(body, s.Gate.SetPaused(ctx, call.AdminToken, *body.Paused))
+}
+
+func (s *server) newPairing(ctx context.Context, _ *noInput) (*reply[Pairing], error) {
+	code, err := s.Gate.NewPairingCode(ctx, call.AdminToken)
+	return ok(Pairing{code}, err)
+}
+
+func (s *server) newSignIn(ctx context.Context, _ *noInput) (*reply[SignIn], error) {
+	link, err := s.Gate.SignInLink(ctx, call.AdminToken)
+	return ok(SignIn{link}, err)
+}

@@ -1,0 +1,163 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+const askID = "ask"
+
+// Patience is the wait parameter.
+type Patience struct {
+	Wait int `query:"wait" default:"25" minimum:"0" maximum:"55" doc:"Seconds to wait for a person before answering 202."`
+}
+
+type askInput struct {
+	Patience
+	Key     string `header:"Idempotency-Key" maxLength:"255" doc:"Random for each call. Sending it again rejoins the same request."`
+	RawBody []byte
+}
+
+// RequestPath is the id in a request's routes.
+type RequestPath struct {
+	ID string `path:"id"`
+}
+
+// judged is an answer whose status follows from its decision.
+type judged[T any] struct {
+	Status     int
+	RetryAfter string `header:"Retry-After" doc:"On a 429, the seconds to wait."`
+	Body       T
+}
+
+func judge[T any](body T, outcome call.Outcome, retryAfter time.Duration) *judged[T] {
+	switch {
+	case retryAfter > 0:
+		return &judged[T]{Status: http.StatusTooManyRequests, RetryAfter: strconv.Itoa(int(math.Ceil(retryAfter.Seconds()))), Body: body}
+	case outcome == call.Pending:
+		return &judged[T]{Status: http.StatusAccepted, Body: body}
+	}
+	return &judged[T]{Status: http.StatusOK, Body: body}
+}
+
+func decided(d call.Decision, err error) (*judged[call.Decision], error) {
+	return judge(d, d.Decision, d.RetryAfter), err
+}
+
+func (s *server) agentRoutes() {
+	pending := &huma.Response{Description: "Pending: wait again.", Content: jsonOf[call.Decision](s)}
+	route(s, agentToken, huma.Operation{
+		OperationID: askID, Method: http.MethodPost, Path: "/v1/requests", Summary: "Ask to run a tool",
+		Responses: map[string]*huma.Response{"202": pending, "429": {Description: "Denied by rate_limit or capacity.", Content: jsonOf[call.Decision](s)}},
+	}, s.ask)
+	takes[call.Request](s, "/v1/requests")
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "wait", Method: http.MethodGet, Path: "/v1/requests/{id}", Summary: "Wait for a decision",
+		Responses: map[string]*huma.Response{"202": pending},
+	}, func(ctx context.Context, in *struct {
+		RequestPath
+		Patience
+	}) (*judged[call.Decision], error) {
+		return decided(s.Gate.Wait(ctx, caller(ctx), in.ID, time.Duration(in.Wait)*time.Second))
+	})
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "withdraw", Method: http.MethodDelete, Path: "/v1/requests/{id}", Summary: "Withdraw a request",
+		Description: "If the request was decided first, that decision is returned.",
+	}, func(ctx context.Context, in *RequestPath) (*reply[call.Decision], error) {
+		return ok(s.Gate.Withdraw(ctx, caller(ctx), in.ID))
+	})
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "end-session", Method: http.MethodDelete, Path: "/v1/sessions/{session}", Summary: "End a session's grants, cached verdicts and open requests",
+	}, func(ctx context.Context, in *struct {
+		Session string `path:"session"`
+	}) (*struct{}, error) {
+		return done(s.Gate.EndSession(ctx, caller(ctx), in.Session))
+	})
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "screen", Method: http.MethodPost, Path: "/v1/screen", Summary: "Screen text that is bound for an agent",
+		Responses: map[string]*huma.Response{"429": {Description: "Denied by a rate limit.", Content: jsonOf[call.Screened](s)}},
+	}, s.screen)
+	takes[call.Screening](s, "/v1/screen")
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout",
+	}, func(ctx context.Context, _ *struct{}) (*reply[call.Profile], error) {
+		return ok(s.Gate.Profile(caller(ctx)))
+	})
+}
+
+func (s *server) ask(ctx context.Context, in *askInput) (*judged[call.Decision], error) {
+	d, err := s.submit(ctx, in)
+	if err == nil && d.Decision == call.Pending && in.Wait > 0 {
+		// The request is stored, so a failed read still leaves the agent an id to wait on.
+		if later, err := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second); err == nil {
+			d = later
+		}
+	}
+	return decided(d, err)
+}
+
+// submit runs the pipeline on a goroutine of its own: it grows a deep stack, which a waiting agent would keep.
+func (s *server) submit(ctx context.Context, in *askInput) (d call.Decision, err error) {
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer func() {
+			if p := recover(); p != nil {
+				s.Log.ErrorContext(ctx, "panic while judging a request", "panic", fmt.Sprint(p))
+				err = problem(http.StatusInternalServerError, "internal", "elfbot failed while judging this call, so it is not allowed")
+			}
+		}()
+		var req call.Request
+		if req, err = call.Parse(in.RawBody); err != nil {
+			err = invalid(err)
+			return
+		}
+		d, err = s.Gate.Ask(ctx, caller(ctx), req, in.Key)
+	})
+	running.Wait()
+	return d, err
+}
+
+func (s *server) screen(ctx context.Context, in *struct{ RawBody []byte }) (*judged[call.Screened], error) {
+	body, err := decode[struct {
+		Text      *string `json:"text"`
+		Requester string  `json:"requester"`
+	}](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	if body.Text == nil {
+		return nil, problem(http.StatusBadRequest, "invalid", `"text" is required`)
+	}
+	screening := call.Screening{Text: *body.Text}
+	if screening.Requester, err = optional("requester", body.Requester, "", call.ParsePerson); err != nil {
+		return nil, invalid(err)
+	}
+	result, err := s.Gate.Screen(ctx, caller(ctx), screening)
+	return judge(result, result.Decision, result.RetryAfter), err
+}
+
+// optional parses a field that may be left out.
+func optional[T any](field, text string, fallback T, parse func(string) (T, error)) (T, error) {
+	if text == "" {
+		return fallback, nil
+	}
+	v, err := parse(text)
+	if err != nil {
+		return v, fmt.Errorf("%q: %w", field, err)
+	}
+	return v, nil
+}

@@ -1,0 +1,75 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+)
+
+type auditInput struct {
+	Request  string    `query:"request"`
+	Event    string    `query:"event" example:"permission_granted"`
+	Severity string    `query:"severity" doc:"info, warn or critical."`
+	Agent    string    `query:"agent"`
+	Since    time.Time `query:"since"`
+	Until    time.Time `query:"until"`
+	Order    string    `query:"order" enum:"newest,oldest" default:"newest" doc:"Which events come first."`
+	Limit    int       `query:"limit" default:"100" minimum:"1" maximum:"10000"`
+	Cursor   int64     `query:"cursor" minimum:"0" doc:"The last page's next, or any seq: the page starts just past it."`
+	Next     int64     `query:"next" minimum:"0" doc:"The same as cursor."`
+}
+
+type verifyInput struct {
+	Head string `query:"head" doc:"SEQ:HASH from an earlier check. With it, a cut-off or rewritten log is found too."`
+}
+
+func (s *server) auditRoutes() {
+	admin(s, "read-audit", http.MethodGet, "/v1/audit", "Read the audit log", s.readAudit)
+	admin(s, "verify-audit", http.MethodGet, "/v1/admin/audit/verify", "Check the audit log's hash chain",
+		func(ctx context.Context, in *verifyInput) (*reply[audit.Report], error) {
+			earlier, err := optional("head", in.Head, audit.Head{}, audit.ParseHead)
+			if err != nil {
+				return nil, invalid(err)
+			}
+			return ok(s.DB.Verify(ctx, earlier))
+		})
+}
+
+func (s *server) readAudit(ctx context.Context, in *auditInput) (*reply[Page], error) {
+	f, err := in.filter()
+	if err != nil {
+		return nil, invalid(err)
+	}
+	events, more, err := s.DB.Events(ctx, f)
+	page := Page{Events: events}
+	if more {
+		page.Next = strconv.FormatInt(events[len(events)-1].Seq, 10)
+	}
+	return ok(page, err)
+}
+
+func (in *auditInput) filter() (f audit.Filter, err error) {
+	if text := in.Request + in.Agent; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return f, errors.New(`"request" or "agent" holds a NUL byte or is not UTF-8`)
+	}
+	f = audit.Filter{
+		Request: strings.ToLower(strings.TrimSpace(in.Request)), Agent: strings.ToLower(strings.TrimSpace(in.Agent)),
+		Since: in.Since, Until: in.Until, Limit: in.Limit, Forward: in.Order == "oldest",
+	}
+	if cursor := max(in.Cursor, in.Next); f.Forward {
+		f.After = cursor
+	} else {
+		f.Before = cursor
+	}
+	var kindErr, severityErr error
+	f.Event, kindErr = optional("event", in.Event, "", func(s string) (audit.Kind, error) { return call.OneOf(s, audit.Kinds...) })
+	f.Severity, severityErr = optional("severity", in.Severity, "", func(s string) (audit.Severity, error) { return call.OneOf(s, audit.Severities...) })
+	return f, errors.Join(kindErr, severityErr)
+}
