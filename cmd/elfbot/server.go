@@ -1,6 +1,105 @@
 package main
 
-// serverCommands run and administer the server.
-type serverCommands struct{}
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
 
-func newServerCommands() serverCommands { return serverCommands{} }
+	"github.com/elfbot/elfbot/internal/server"
+	"github.com/elfbot/elfbot/internal/settings"
+)
+
+// serverCommands run and administer the server.
+type serverCommands struct {
+	Serve   serveCommand   `cmd:"" group:"Server" help:"Run the gate."`
+	Migrate migrateCommand `cmd:"" group:"Server" help:"Bring the database's schema up to date, and exit."`
+	Health  healthCommand  `cmd:"" group:"Server" help:"Exit with 0 if the server on this machine is ready."`
+	Version versionCommand `cmd:"" group:"Server" help:"Print the version."`
+
+	Open   openCommand    `cmd:"" group:"Admin" help:"Make a one-time link to the approvals page."`
+	Pair   pairCommand    `cmd:"" group:"Admin" help:"Make a pairing code, to add an admin and a chat."`
+	Roles  rolesCommands  `cmd:"" group:"Admin" help:"List, set and remove people's roles."`
+	Agents agentsCommands `cmd:"" group:"Admin" help:"List, add, rotate and remove agents."`
+	Grants grantsCommands `cmd:"" group:"Admin" help:"List and revoke grants."`
+	Pause  pauseCommand   `cmd:"" group:"Admin" help:"Deny every request, open ones too."`
+	Resume resumeCommand  `cmd:"" group:"Admin" help:"Undo pause."`
+	Audit  auditCommands  `cmd:"" group:"Admin" help:"Read, follow, export and verify the audit log."`
+}
+
+func newServerCommands() serverCommands {
+	return serverCommands{Serve: serveCommand{Flags: settings.NewFlags()}}
+}
+
+type serveCommand struct {
+	settings.Flags `embed:""`
+}
+
+func (*serveCommand) Help() string {
+	return "Each flag is also a variable (--max-pending is ELFBOT_MAX_PENDING) and a key in elfbot.yaml (max_pending). " +
+		"Secrets have no flag: ELFBOT_TELEGRAM_TOKEN, ELFBOT_DISCORD_TOKEN, ELFBOT_DATABASE_URL, ELFBOT_REDIS_URL, " +
+		"ELFBOT_AGENT_TOKEN, ELFBOT_ADMIN_TOKEN and ELFBOT_GUARDIAN_KEY."
+}
+
+func (c *serveCommand) Run() error {
+	s, err := settings.Load(c.Given())
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the drain
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	return server.Serve(ctx, s, version(), reload)
+}
+
+type migrateCommand struct {
+	settings.Where `embed:""`
+}
+
+func (c *migrateCommand) Run() error {
+	s, err := c.Load()
+	if err != nil {
+		return err
+	}
+	db, err := server.OpenDB(context.Background(), s)
+	if err != nil {
+		return err
+	}
+	fmt.Println("The schema is up to date.")
+	return db.Close()
+}
+
+type healthCommand struct {
+	settings.Where `embed:""`
+}
+
+func (c *healthCommand) Run() error {
+	s, err := c.Load()
+	if err != nil {
+		return err
+	}
+	_, err = server.Ready(context.Background(), s)
+	return err
+}
+
+// release is set by the linker in release archives.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
+		return info.Main.Version
+	}
+	return release
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	fmt.Printf("elfbot %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return nil
+}

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/store"
+)
+
+func adminClient(w settings.Where) (*admin.Client, func(), error) {
+	s, err := w.Load()
+	if err != nil {
+		return nil, nil, err
+	}
+	return admin.Connect(context.Background(), s)
+}
+
+// adminCall makes one call to an admin route, and on success shows its result.
+func adminCall[Out, In any](w settings.Where, method, path string, in In, show func(Out) error) error {
+	c, disconnect, err := adminClient(w)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	out, err := admin.Send[Out](context.Background(), c, method, path, in)
+	if err != nil {
+		return err
+	}
+	return show(out)
+}
+
+func confirm[Out any](text string) func(Out) error {
+	return func(Out) error {
+		_, err := fmt.Println(text)
+		return err
+	}
+}
+
+// listing is the flags of a command that lists.
+type listing struct {
+	settings.Where `embed:""`
+	JSON           bool `help:"Print JSON."`
+}
+
+// adminList prints a route's result as JSON, or as the table that rows makes of it, header first.
+func adminList[Out any](l listing, path, none string, rows func(Out) [][]string) error {
+	return adminCall(l.Where, http.MethodGet, path, admin.None{}, func(out Out) error {
+		if l.JSON {
+			defer fmt.Println()
+			return json.MarshalWrite(os.Stdout, out)
+		}
+		table := rows(out)
+		if len(table) == 1 {
+			return confirm[Out](none)(out)
+		}
+		w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		for _, row := range table {
+			for i, cell := range row {
+				row[i] = audit.Visible(cell)
+			}
+			fmt.Fprintln(w, strings.Join(row, "\t"))
+		}
+		return w.Flush()
+	})
+}
+
+func segment(s string) string { return url.PathEscape(strings.TrimSpace(s)) }
+
+type rolesCommands struct {
+	List   rolesList   `cmd:"" default:"withargs" help:"List people and their roles."`
+	Set    rolesSet    `cmd:"" help:"Give someone a role."`
+	Remove rolesRemove `cmd:"" aliases:"rm" help:"Make someone unknown again."`
+}
+
+type rolesList struct{ listing }
+
+func (c *rolesList) Run() error {
+	return adminList(c.listing, "/v1/admin/people", "Nobody has a role yet.", func(out api.People) [][]string {
+		rows := [][]string{{"PERSON", "ROLE"}}
+		for _, m := range out.People {
+			role := string(m.Role)
+			if m.Mapped {
+				role += " (from a Discord role)"
+			}
+			rows = append(rows, []string{string(m.Person), role})
+		}
+		return rows
+	})
+}
+
+type rolesSet struct {
+	settings.Where `embed:""`
+	Person         string `arg:"" help:"telegram:ID or discord:ID."`
+	Role           string `arg:"" help:"admin, member or guest."`
+}
+
+func (c *rolesSet) Run() error {
+	return adminCall(c.Where, http.MethodPut, "/v1/admin/people/"+segment(c.Person), api.RoleChange{Role: c.Role}, func(m store.Member) error {
+		_, err := fmt.Printf("%s now has the role %s.\n", m.Person, m.Role)
+		return err
+	})
+}
+
+type rolesRemove struct {
+	settings.Where `embed:""`
+	Person         string `arg:"" help:"telegram:ID or discord:ID."`
+}
+
+func (c *rolesRemove) Run() error {
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), admin.None{}, confirm[admin.None]("Removed, with the grants that they gave."))
+}
+
+type grantsCommands struct {
+	List   grantsList   `cmd:"" default:"withargs" help:"List the grants in force."`
+	Revoke grantsRevoke `cmd:"" aliases:"remove,rm" help:"End a grant."`
+}
+
+type grantsList struct{ listing }
+
+func (c *grantsList) Run() error {
+	return adminList(c.listing, "/v1/admin/grants", "No grant is in force.", func(out api.Grants) [][]string {
+		rows := [][]string{{"ID", "KIND", "AGENT", "CHANNEL", "REQUESTER", "GIVEN BY", "UNTIL", "TOOL", "COVERS"}}
+		for _, g := range out.Grants {
+			rows = append(rows, []string{
+				g.ID, string(g.Kind), g.Agent, g.Channel, orDash(string(g.Requester)), string(g.Giver),
+				g.ExpiresAt.Local().Format(time.DateTime), g.Tool, orDash(g.Covers),
+			})
+		}
+		return rows
+	})
+}
+
+func orDash(s string) string {
+	if s == "" {
+		return "-"
+	}
+	return s
+}
+
+type grantsRevoke struct {
+	settings.Where `embed:""`
+	ID             string `arg:"" help:"The grant's id."`
+}
+
+func (c *grantsRevoke) Run() error {
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/grants/"+segment(c.ID), admin.None{}, confirm[admin.None]("Revoked."))
+}
+
+type pauseCommand struct{ settings.Where }
+
+func (c *pauseCommand) Run() error {
+	return adminCall(c.Where, http.MethodPut, "/v1/admin/pause", api.Pause{Paused: new(true)}, confirm[api.Pause]("Paused: every request is denied until `elfbot resume`."))
+}
+
+type resumeCommand struct{ settings.Where }
+
+func (c *resumeCommand) Run() error {
+	return adminCall(c.Where, http.MethodPut, "/v1/admin/pause", api.Pause{Paused: new(false)}, confirm[api.Pause]("Resumed."))
+}
+
+type pairCommand struct{ settings.Where }
+
+func (c *pairCommand) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/pairing", admin.None{}, func(p api.Pairing) error {
+		_, err := fmt.Printf("Send this to the bot within %.0f minutes. It makes the sender an admin, and adds that chat unless ELFBOT_CHATS is set.\n\n  /pair %s\n",
+			gate.PairingLife.Minutes(), p.Code)
+		return err
+	})
+}
+
+type openCommand struct{ settings.Where }
+
+func (c *openCommand) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/signin", admin.None{}, func(link api.SignIn) error {
+		fmt.Fprintf(os.Stderr, "Open this link within %.0f minutes. It works once.\n", gate.SignInLinkLife.Minutes())
+		_, err := fmt.Println(link.URL)
+		return err
+	})
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/settings"
+)
+
+type agentsCommands struct {
+	List   agentsList   `cmd:"" default:"withargs" help:"List the agents."`
+	Add    agentsAdd    `cmd:"" help:"Add an agent, and print its token once."`
+	Rotate agentsRotate `cmd:"" help:"Replace an agent's token, and print the new one once."`
+	Remove agentsRemove `cmd:"" aliases:"rm" help:"Remove an agent, its grants and its open requests."`
+}
+
+type agentsList struct{ listing }
+
+func (c *agentsList) Run() error {
+	return adminList(c.listing, "/v1/admin/agents", "There is no agent yet; `elfbot serve` makes the default one.", func(out api.Agents) [][]string {
+		rows := [][]string{{"NAME", "MODE", "TIMEOUT", "APPROVERS", "QUORUM", "OWNER", "CHATS", "ESCALATES TO"}}
+		for _, a := range out.Agents {
+			var chats []string
+			for _, chat := range a.Chats {
+				chats = append(chats, chat.String())
+			}
+			rows = append(rows, []string{
+				a.Name, string(a.Mode), (time.Duration(a.Timeout) * time.Second).String(), string(a.Approvers), strconv.Itoa(a.Quorum),
+				orDash(string(a.Owner)), orDash(strings.Join(chats, ",")), orDash(a.EscalateTo.String()),
+			})
+		}
+		return rows
+	})
+}
+
+// seconds is a flag such as 5m.
+type seconds int
+
+func (s *seconds) UnmarshalText(text []byte) error {
+	d, err := settings.ParseDuration(string(text))
+	*s = seconds(math.Ceil(d.Seconds()))
+	return err
+}
+
+type agentsAdd struct {
+	settings.Where   `embed:""`
+	Name             string   `arg:"" help:"Letters, digits, dots, dashes and underscores."`
+	Mode             string   `help:"plan, default, acceptEdits, workspace, riskyOnly or bypassPermissions."`
+	Timeout          seconds  `placeholder:"5m" help:"How long its requests wait for a person."`
+	Chats            []string `aliases:"chat" help:"Its chats; the first gets its prompts. Default: the default agent's."`
+	Approvers        string   `help:"Who may answer: requester, admins or members."`
+	Quorum           int      `help:"How many people must agree."`
+	Owner            string   `help:"A person who may answer all its requests."`
+	RequireRequester bool     `help:"Refuse requests that name no requester."`
+	EscalateTo       string   `help:"A second chat for requests that nobody answers."`
+	EscalateAfter    seconds  `placeholder:"2m" help:"When a request goes to the second chat."`
+}
+
+func (c *agentsAdd) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents", api.NewAgent{
+		Name: c.Name, Mode: c.Mode, Timeout: int(c.Timeout), Chats: c.Chats, Approvers: c.Approvers, Quorum: c.Quorum,
+		Owner: c.Owner, RequireRequester: c.RequireRequester, EscalateTo: c.EscalateTo, EscalateAfter: int(c.EscalateAfter),
+	}, showToken)
+}
+
+// showToken puts the token alone on standard output, for scripts.
+func showToken(t api.Token) error {
+	fmt.Fprintln(os.Stderr, "The agent's token is shown only this once. Give it to the agent as ELFBOT_TOKEN, or through `elfbot login`.")
+	_, err := fmt.Println(t.Token)
+	return err
+}
+
+type agentsRotate struct {
+	settings.Where `embed:""`
+	Name           string `arg:""`
+}
+
+func (c *agentsRotate) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents/"+segment(c.Name)+"/rotate", admin.None{}, showToken)
+}
+
+type agentsRemove struct {
+	settings.Where `embed:""`
+	Name           string `arg:""`
+}
+
+func (c *agentsRemove) Run() error {
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/agents/"+segment(c.Name), admin.None{}, confirm[admin.None]("Removed."))
+}

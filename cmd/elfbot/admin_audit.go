@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/settings"
+)
+
+type auditCommands struct {
+	List   auditList   `cmd:"" default:"withargs" aliases:"export" help:"Print events, oldest first."`
+	Verify auditVerify `cmd:"" help:"Check the log's hash chain."`
+}
+
+// moment is a flag that takes a date, a time, or an age such as 2h.
+type moment struct{ time.Time }
+
+func (m *moment) UnmarshalText(text []byte) error {
+	s := strings.TrimSpace(string(text))
+	if age, err := settings.ParseDuration(s); err == nil {
+		m.Time = time.Now().Add(-age)
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+			m.Time = t
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a time; write 2h, 7d, 2027-01-31 or 2027-01-31T09:00:00Z", s)
+}
+
+type auditList struct {
+	settings.Where `embed:""`
+	Request        string `help:"Only this request's events."`
+	Event          string `help:"Only this kind, such as firewall_block."`
+	Severity       string `help:"Only info, warn or critical."`
+	Agent          string `help:"Only this agent's events."`
+	Since          moment `placeholder:"TIME" help:"From this date, time or age (7d)."`
+	Until          moment `placeholder:"TIME" help:"Before this date, time or age."`
+	Limit          *uint  `short:"n" help:"Only the latest N; 0 for all. Default: 50 as text, all as an export."`
+	Follow         bool   `short:"f" help:"Keep printing new events."`
+	Format         string `default:"text" help:"text, jsonl or csv."`
+}
+
+func (c *auditList) Run() error {
+	format, err := call.OneOf(c.Format, audit.Text, audit.JSONLines, audit.CSV, "json")
+	if err != nil {
+		return fmt.Errorf("--format: %w", err)
+	}
+	if format == "json" {
+		format = audit.JSONLines
+	}
+	filter := audit.Filter{
+		Request: c.Request, Event: audit.Kind(c.Event), Severity: audit.Severity(c.Severity), Agent: c.Agent,
+		Since: c.Since.Time, Until: c.Until.Time,
+	}
+	if c.Limit != nil {
+		filter.Limit = int(*c.Limit)
+	} else if format == audit.Text {
+		filter.Limit = 50
+	}
+	client, disconnect, err := adminClient(c.Where)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	write, err := audit.Exporter(os.Stdout, format)
+	if err != nil {
+		return err
+	}
+	return client.Tail(context.Background(), filter, c.Follow, write)
+}
+
+type auditVerify struct {
+	settings.Where `embed:""`
+	Head           string `placeholder:"SEQ:HASH" help:"A head that an earlier check printed. With it, a cut-off or rewritten log is found too."`
+}
+
+func (c *auditVerify) Run() error {
+	return adminCall(c.Where, http.MethodGet, "/v1/admin/audit/verify?head="+url.QueryEscape(c.Head), admin.None{}, func(r audit.Report) error {
+		if !r.Intact {
+			return fmt.Errorf("the audit log is not intact: %s", r.Problem)
+		}
+		_, err := fmt.Printf("The chain is intact: %d rows.\nHead: %s\n", r.Rows, r.Head)
+		return err
+	})
+}

@@ -1,0 +1,195 @@
+// Package server wires the stores, the gate, the channels and the routes into a running elfbot.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/metrics"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/security/guardian"
+	"github.com/elfbot/elfbot/store"
+)
+
+// drainLimit leaves a review in flight its 15 s.
+const drainLimit = 20 * time.Second
+
+type server struct {
+	settings *settings.Settings
+	version  string
+	log      *slog.Logger
+	url      string // where this machine reaches the server
+
+	db          *store.DB
+	coordinator coordinator
+	metrics     *metrics.Metrics
+	gate        *gate.Gate
+	rules       *rules
+	listeners   []*listener
+	terminal    func(context.Context) error           // reads answers; nil without a terminal
+	invite      func(context.Context) (string, error) // nil without Discord
+	fatal       chan error
+
+	agentTokenOnDisk bool
+}
+
+// Serve runs until ctx ends, and then drains. Each value from reload rereads the policy.
+func Serve(ctx context.Context, s *settings.Settings, version string, reload <-chan os.Signal) (err error) {
+	if err := s.CheckServe(); err != nil {
+		return err
+	}
+	sv := &server{settings: s, version: version, log: newLogger(s), rules: &rules{}, fatal: make(chan error, 8)}
+	if err := sv.rules.load(s); err != nil {
+		return err
+	}
+	socket, err := net.Listen("tcp", s.Listen)
+	if err != nil {
+		return fmt.Errorf("ELFBOT_LISTEN: %w; is elfbot running already? Another address is ELFBOT_LISTEN=127.0.0.1:8421", err)
+	}
+	defer socket.Close()
+	sv.url = localURL(socket.Addr().(*net.TCPAddr))
+
+	if sv.db, err = OpenDB(ctx, s); err != nil {
+		return err
+	}
+	defer sv.db.Close()
+	if sv.coordinator, err = openCoordinator(ctx, s, sv.db.Install(), sv.log); err != nil {
+		return err
+	}
+	defer sv.coordinator.Close()
+
+	sv.buildGate()
+	sv.attachChannels()
+	if err := sv.applySettings(ctx); err != nil {
+		return err
+	}
+	// A replica with a read-only disk has no local commands to tell.
+	if err := settings.Local(s.Data).Write(settings.URLFile, sv.url); err != nil && !sv.db.Shared() {
+		return err
+	}
+	return sv.run(ctx, socket, reload)
+}
+
+func newLogger(s *settings.Settings) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func localURL(addr *net.TCPAddr) string {
+	if addr.IP == nil || addr.IP.IsUnspecified() {
+		return fmt.Sprintf("http://127.0.0.1:%d", addr.Port)
+	}
+	return "http://" + addr.String()
+}
+
+func (sv *server) buildGate() {
+	s := sv.settings
+	sv.metrics = metrics.New(sv.db.CountOpen)
+	sv.gate = gate.New(gate.Config{
+		DB: sv.db, Coordinator: sv.coordinator, Observer: sv.metrics, Log: sv.log, Policy: sv.rules.policy.Load,
+		GuardianMode: guardian.Mode(s.Guardian), Guardian: newGuardian(s),
+		MaxPending: s.MaxPending, RateLimit: s.RateLimit, PromptLimit: s.PromptLimit,
+		AuditAsync: s.AuditAsync, AuditRetention: s.AuditRetention,
+		BaseURL: cmp.Or(s.PublicURL, sv.url), ChatsFixed: len(s.Chats) > 0,
+		StoreRotate: tokenKeeper(s),
+	})
+}
+
+func newGuardian(s *settings.Settings) *guardian.Guardian {
+	return guardian.New(guardian.Config{URL: s.GuardianURL, Key: s.GuardianKey, Model: s.GuardianModel})
+}
+
+func (sv *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	api.Mount(mux, api.Config{
+		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version, Ping: sv.coordinator.Ping,
+		Troubles: sv.troubles, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy,
+	})
+	return mux
+}
+
+func (sv *server) troubles() map[string]string {
+	troubles := map[string]string{}
+	for _, l := range sv.listeners {
+		troubles[string(l.platform)] = l.trouble()
+	}
+	return troubles
+}
+
+func (sv *server) serveHTTP(socket net.Listener, handler http.Handler) *http.Server {
+	srv := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(sv.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		// Both outlast an upload, a review and the longest wait together.
+		ReadTimeout: 2 * time.Minute, WriteTimeout: 2 * time.Minute,
+	}
+	go func() {
+		if err := srv.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+			sv.fatal <- err
+		}
+	}()
+	return srv
+}
+
+func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os.Signal) (err error) {
+	if address := sv.settings.MetricsListen; address != "" {
+		second, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("ELFBOT_METRICS_LISTEN: %w; a valid example is ELFBOT_METRICS_LISTEN=0.0.0.0:9091", err)
+		}
+		mux := http.NewServeMux()
+		mux.Handle("GET /metrics", sv.metrics.Handler())
+		defer sv.serveHTTP(second, mux).Close()
+	}
+
+	// The gate outlives the routes, so that requests accepted while draining still get their prompts.
+	var running sync.WaitGroup
+	defer running.Wait()
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWorking()
+	listening, stopListening := context.WithCancel(ctx)
+	defer stopListening()
+
+	sv.greet(ctx)
+	running.Go(func() { sv.gate.Run(working) })
+	running.Go(func() { sv.offerPairing(listening) })
+	for _, l := range sv.listeners {
+		running.Go(func() { l.run(listening) })
+	}
+	if sv.terminal != nil {
+		go func() { _ = sv.terminal(listening) }() // not awaited: a read from a terminal cannot be interrupted
+	}
+	srv := sv.serveHTTP(socket, sv.routes())
+	sv.log.Info("serving", "url", sv.url, "version", sv.version, "mode", sv.settings.Mode, "guardian", sv.settings.Guardian)
+
+	for err == nil && ctx.Err() == nil {
+		select {
+		case <-reload:
+			sv.rules.reload(sv.settings, sv.log)
+		case err = <-sv.fatal:
+		case <-ctx.Done():
+		}
+	}
+	sv.log.Info("draining; open requests stay open")
+	stopListening()
+	sv.gate.Drain()
+	draining, cancel := context.WithTimeout(working, drainLimit)
+	defer cancel()
+	if srv.Shutdown(draining) != nil {
+		_ = srv.Close()
+	}
+	return err
+}
