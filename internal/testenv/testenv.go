@@ -1,0 +1,194 @@
+// Package testenv starts what tests need for real: the built binary, Postgres
+// and Redis. A package that uses it must call Main from its TestMain.
+package testenv
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that must happen. It is generous, since no test measures speed.
+const Patience = 60 * time.Second
+
+var (
+	scratch string
+	mu      sync.Mutex
+	atExit  []func()
+	skipped = map[string]bool{}
+)
+
+// Main runs the tests, and then stops the servers that they shared.
+func Main(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "elfbot-test-"); err != nil {
+		panic(err)
+	}
+	_ = os.Chmod(scratch, 0o755) // as root, Postgres runs under another user
+	status := m.Run()
+	for _, f := range atExit {
+		f()
+	}
+	_ = os.RemoveAll(scratch)
+	// go test hides a passing package's output, but not what is written to the terminal itself.
+	out := os.Stdout
+	if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+		out = tty
+	}
+	dir, _ := os.Getwd()
+	for what := range skipped {
+		fmt.Fprintf(out, "SKIPPED in %s: the tests that need %s, which is not installed\n", filepath.Base(dir), what)
+	}
+	os.Exit(status)
+}
+
+// Missing skips a test for want of a program. With ELFBOT_TEST_STRICT set, as in CI, it fails the test instead.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("ELFBOT_TEST_STRICT") != "" {
+		t.Fatalf("%s is not installed, and ELFBOT_TEST_STRICT forbids skipping", what)
+	}
+	mu.Lock()
+	skipped[what] = true
+	mu.Unlock()
+	t.Skipf("%s is not installed", what)
+}
+
+func onExit(f func()) {
+	mu.Lock()
+	defer mu.Unlock()
+	atExit = append(atExit, f)
+}
+
+// Root is the module's directory.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	if scratch == "" {
+		return "", fmt.Errorf("TestMain must call testenv.Main")
+	}
+	path := filepath.Join(scratch, "elfbot")
+	args := []string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	cmd := exec.Command("go", append(args, "./cmd/elfbot")...)
+	cmd.Dir = Root()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building elfbot: %w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// Binary builds elfbot once, with the race detector if the tests have it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Env is environment variables for elfbot.
+type Env map[string]string
+
+// With returns a copy in which more's variables are added.
+func (e Env) With(more Env) Env {
+	merged := Env{}
+	maps.Copy(merged, e)
+	maps.Copy(merged, more)
+	return merged
+}
+
+// List spells the variables for exec.Cmd, with nothing of the tester's own but PATH.
+func (e Env) List() []string {
+	list := []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+// Shared gives the settings for a new, empty database on the shared Postgres, and for the shared Redis.
+func Shared(t testing.TB) Env {
+	t.Helper()
+	return Env{"ELFBOT_DATABASE_URL": SharedPostgres(t).NewDatabase(t), "ELFBOT_REDIS_URL": SharedRedis(t).URL}
+}
+
+// EachStore runs a test on both store pairs, in parallel.
+func EachStore(t *testing.T, test func(t *testing.T, stores Env)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, Env{})
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Shared(t))
+	})
+}
+
+// Eventually waits until happened is true, and fails the test if it never is.
+func Eventually(t testing.TB, what string, happened func() bool) {
+	t.Helper()
+	if !poll(happened) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func poll(happened func() bool) bool {
+	for deadline := time.Now().Add(Patience); !happened(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// Buffer collects a process's output while tests read it.
+type Buffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *Buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *Buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+// FreeAddress finds a loopback port below the range from which the system
+// assigns its own, so that nothing takes it while its server is restarted.
+func FreeAddress() string {
+	for {
+		mu.Lock()
+		nextPort++
+		address := fmt.Sprintf("127.0.0.1:%d", 10000+nextPort%22000)
+		mu.Unlock()
+		if l, err := net.Listen("tcp", address); err == nil && l.Close() == nil {
+			return address
+		}
+	}
+}
+
+var nextPort = os.Getpid() * 613
