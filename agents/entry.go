@@ -1,0 +1,138 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+const (
+	// margin is how much longer than the hook's deadline the agent waits, which leaves time to withdraw and answer.
+	margin = 30 * time.Second
+	// fallback makes a missing or killed hook block in every agent.
+	fallback = ` || { echo 'elfbot could not check this call; run: elfbot doctor' >&2; exit 2; }`
+)
+
+// Setup is what an installed hook is run with. It holds no token, because agents show the command to the model.
+type Setup struct {
+	Program  string
+	Deadline time.Duration
+	Options  Options
+}
+
+// entry is one hook in an agent's settings.
+type entry struct {
+	Type       string `json:"type,omitempty"`
+	Command    string `json:"command"`
+	Timeout    int64  `json:"timeout"`
+	OnFailure  string `json:"onFailure,omitempty"`
+	FailClosed bool   `json:"failClosed,omitzero"`
+}
+
+func (a *Agent) entry(event string, s Setup) (entry, error) {
+	if s.Deadline < time.Second {
+		return entry{}, errors.New("the deadline must be at least 1s")
+	}
+	probe := call.Request{Tool: "Notify", Input: call.Input{}, Requester: call.Person(s.Options.Requester), Chat: s.Options.Chat, Mode: call.Mode(s.Options.Mode)}
+	if err := probe.Clean(); err != nil {
+		return entry{}, err
+	}
+	args := []string{filepath.ToSlash(s.Program), "hook", a.Name}
+	flags := []string{"--data", filepath.ToSlash(s.Options.Data)}
+	ends := a.events[event] == sessionEnd
+	if !ends {
+		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()),
+			"--requester", string(probe.Requester), "--chat", probe.Chat, "--mode", string(probe.Mode))
+	}
+	for flag := range slices.Chunk(flags, 2) {
+		if flag[1] != "" {
+			args = append(args, flag...)
+		}
+	}
+	command, err := CommandLine(args)
+	if err != nil {
+		return entry{}, err
+	}
+	// On Windows only Claude Code is sure to use a POSIX shell, and the others' shells quote differently.
+	posix := runtime.GOOS != "windows" || a == claude
+	if !posix && command != strings.Join(args, " ") {
+		return entry{}, errors.New("on Windows the hook's paths must need no quoting; put elfbot on the PATH and add --program elfbot")
+	}
+	e := entry{Command: command, Timeout: int64((sessionEndLimit + time.Second) / a.timeoutUnit)}
+	if !a.flat {
+		e.Type = "command"
+	}
+	if ends {
+		return e, nil
+	}
+	if posix {
+		e.Command += fallback
+	}
+	if a.failClosed == "onFailure" {
+		e.OnFailure = "block"
+	}
+	e.FailClosed = a.failClosed == "failClosed"
+	e.Timeout = int64((s.Deadline.Round(time.Second) + margin) / a.timeoutUnit)
+	return e, nil
+}
+
+// CommandLine writes arguments as the POSIX shell command that would run them.
+func CommandLine(args []string) (string, error) {
+	words := slices.Clone(args)
+	for i, arg := range args {
+		// After the program, = and shell keywords mean nothing, and read better bare.
+		if i > 0 && arg != "" && strings.Trim(call.Fold(arg), "abcdefghijklmnopqrstuvwxyz0123456789_-=./:,@%+") == "" {
+			continue
+		}
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(words, " "), nil
+}
+
+// hookArgs returns the arguments of a command that does nothing but run this agent's elfbot hook, and otherwise nil.
+func (a *Agent) hookArgs(command string) []string {
+	first, _, _ := strings.Cut(command, " || ")
+	args, err := shell.Fields(first, nil)
+	if err != nil || len(args) < 3 || args[1] != "hook" || !strings.EqualFold(args[2], a.Name) {
+		return nil
+	}
+	if !strings.Contains(filepath.Base(args[0]), "elfbot") && !strings.HasSuffix(command, fallback) && args[0] != ownPath() {
+		return nil
+	}
+	return args
+}
+
+func ownPath() string {
+	self, _ := os.Executable()
+	return filepath.ToSlash(self)
+}
+
+// Program is the path by which hooks should run this binary. It prefers the
+// name on the PATH, which outlives an upgrade that moves the file.
+func Program() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if strings.Contains(filepath.ToSlash(self), "/go-build") {
+		return "", errors.New("`go run` makes a temporary binary, which a hook would soon lose; run `go install ./cmd/elfbot` and use that one")
+	}
+	if onPath, err := exec.LookPath("elfbot"); err == nil && resolve(onPath, maxHops) == resolve(self, maxHops) {
+		return filepath.Abs(onPath)
+	}
+	return self, nil
+}

@@ -1,0 +1,195 @@
+// Package mcpproxy puts the gate between an MCP client and a server. It relays
+// messages rather than holding a session of its own, so every revision of the
+// protocol and every feature passes through; only tool calls are held.
+package mcpproxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+// Check waits for the decision on one call to a tool. It returns nil to allow
+// it, or else what to tell the model.
+type Check func(ctx context.Context, tool string, arguments call.Input) error
+
+type proxy struct {
+	client, server mcp.Connection
+	check          Check
+	progress       progress
+	checks         sync.WaitGroup
+
+	// mu also spans the forwarding of an allowed call, so that its cancellation can never overtake it.
+	mu   sync.Mutex
+	held map[jsonrpc.ID]context.CancelFunc
+}
+
+// Run relays until either side closes or ctx ends. Calls that are still held then are withdrawn.
+func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
+	p := &proxy{check: check, held: map[jsonrpc.ID]context.CancelFunc{}}
+	var err error
+	if p.server, err = server.Connect(ctx); err != nil {
+		return fmt.Errorf("starting the MCP server: %w", err)
+	}
+	if p.client, err = client.Connect(ctx); err != nil {
+		return errors.Join(err, p.server.Close())
+	}
+	defer p.client.Close()
+
+	// The server's messages are relayed until it has closed, so that answers under way still arrive.
+	session, end := context.WithCancelCause(ctx)
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		end(p.fromServer(context.WithoutCancel(ctx)))
+	}()
+	end(p.fromClient(session))
+	err = context.Cause(session)
+	closed := p.server.Close()
+	p.checks.Wait()
+	<-drained
+	if errors.Is(err, errClientLeft) || ctx.Err() != nil {
+		return nil
+	}
+	return errors.Join(err, closed)
+}
+
+var errClientLeft = errors.New("the MCP client left")
+
+func (p *proxy) fromServer(ctx context.Context) error {
+	for {
+		message, err := p.server.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			return errors.New("the MCP server ended")
+		} else if err != nil {
+			return fmt.Errorf("reading from the MCP server: %w", err)
+		}
+		p.progress.adjust(message)
+		if err := p.client.Write(ctx, message); err != nil {
+			return errClientLeft
+		}
+	}
+}
+
+func (p *proxy) fromClient(ctx context.Context) error {
+	for {
+		message, err := p.client.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			return errClientLeft
+		} else if err != nil {
+			return fmt.Errorf("reading from the MCP client: %w", err)
+		}
+		request, _ := message.(*jsonrpc.Request)
+		switch {
+		case request != nil && strings.EqualFold(strings.TrimSpace(request.Method), "tools/call"):
+			p.hold(ctx, request)
+		case request != nil && p.cancel(request):
+		default:
+			if err := p.server.Write(ctx, message); err != nil {
+				return fmt.Errorf("writing to the MCP server: %w", err)
+			}
+		}
+	}
+}
+
+type callParams struct {
+	Name      string     `json:"name,case:ignore"`
+	Arguments call.Input `json:"arguments,case:ignore"`
+	Meta      struct {
+		ProgressToken jsontext.Value `json:"progressToken"`
+	} `json:"_meta"`
+}
+
+// readCall refuses repeated names, in any letter case, in which the server could find another call than the one approved.
+func readCall(params []byte) (callParams, bool) {
+	c := callParams{}
+	var exact map[string]jsontext.Value
+	if json.Unmarshal(params, &c) != nil || json.Unmarshal(params, &exact) != nil || exact["name"] == nil || c.Name == "" {
+		return c, false
+	}
+	if c.Arguments == nil {
+		c.Arguments = call.Input{}
+	}
+	return c, len(c.Arguments) == 0 || exact["arguments"] != nil
+}
+
+func (p *proxy) hold(ctx context.Context, request *jsonrpc.Request) {
+	if !request.IsCall() {
+		return // with no id it could be neither refused nor cancelled
+	}
+	params, ok := readCall(request.Params)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !ok || p.held[request.ID] != nil {
+		_ = p.client.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams,
+			Message: `elfbot denied this call: it needs an id of its own, one "name", and at most one "arguments" object, with no field repeated`}})
+		return
+	}
+	waiting, cancel := context.WithCancel(ctx)
+	p.held[request.ID] = cancel
+	p.checks.Go(func() {
+		defer cancel()
+		stop := p.progress.report(waiting, p.client, request.ID, params.Meta.ProgressToken)
+		refusal := p.check(waiting, params.Name, params.Arguments)
+		stop()
+		p.release(ctx, waiting, request, refusal)
+	})
+}
+
+func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, refusal error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if waiting.Err() != nil {
+		p.progress.forget(request.ID)
+		return
+	}
+	delete(p.held, request.ID)
+	if refusal == nil {
+		if refusal = p.server.Write(ctx, request); refusal == nil {
+			return
+		}
+	}
+	p.progress.forget(request.ID)
+	// resultType is required by newer revisions, and ignored by older ones.
+	result, _ := json.Marshal(struct {
+		Content    []map[string]string `json:"content"`
+		IsError    bool                `json:"isError"`
+		ResultType string              `json:"resultType"`
+	}{[]map[string]string{{"type": "text", "text": refusal.Error()}}, true, "complete"}, jsontext.AllowInvalidUTF8(true))
+	_ = p.client.Write(ctx, &jsonrpc.Response{ID: request.ID, Result: result})
+}
+
+// cancel reports whether the message cancelled a held call, which the server has never heard of.
+func (p *proxy) cancel(message *jsonrpc.Request) bool {
+	id, ok := cancelledID(message)
+	if !ok {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	cancel, held := p.held[id]
+	if held {
+		cancel()
+		delete(p.held, id)
+	}
+	return held
+}
+
+func cancelledID(message *jsonrpc.Request) (jsonrpc.ID, bool) {
+	var params mcp.CancelledParams
+	if message.Method != "notifications/cancelled" || json.Unmarshal(message.Params, &params) != nil {
+		return jsonrpc.ID{}, false
+	}
+	id, err := jsonrpc.MakeID(params.RequestID)
+	return id, err == nil
+}

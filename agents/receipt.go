@@ -1,0 +1,49 @@
+package agents
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/security/redact"
+)
+
+// An agent may follow an approval with its own prompt for the same call, in a
+// second run of the hook. A receipt is an empty file that carries the approval
+// from one run to the next, so that the person is not asked twice. Losing one
+// costs only that second prompt.
+const (
+	receiptDir  = "receipts"
+	receiptLife = 2 * time.Minute
+)
+
+func receiptName(turn string, r call.Request) string {
+	r, _ = redact.Request(r) // no hash of a secret is stored
+	if call.LookupTool(r.Tool).Kind != call.Other {
+		r.Input = r.Input.Without("description") // Codex adds it to the second event
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.Session, turn, r.Tool, r.Cwd, r.Input.Canonical()})))
+}
+
+func leaveReceipt(local settings.Local, turn string, r call.Request) {
+	dir := settings.Local(local.Path(receiptDir))
+	entries, _ := os.ReadDir(string(dir))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > receiptLife {
+			_ = os.Remove(dir.Path(entry.Name()))
+		}
+	}
+	if dir.Make() == nil {
+		_ = os.WriteFile(dir.Path(receiptName(turn, r)), nil, 0o600)
+	}
+}
+
+// takeReceipt succeeds once for each approval.
+func takeReceipt(local settings.Local, turn string, r call.Request) bool {
+	path := settings.Local(local.Path(receiptDir)).Path(receiptName(turn, r))
+	info, err := os.Stat(path)
+	return err == nil && os.Remove(path) == nil && time.Since(info.ModTime()) <= receiptLife
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
+)
+
+// hookTarget is the settings file that install and uninstall edit.
+type hookTarget struct {
+	Agent   agentName `arg:"" help:"claude, codex, gemini or cursor."`
+	Project bool      `help:"Edit the settings of the project in this directory, not the user's."`
+	DryRun  bool      `help:"Show the change and write nothing."`
+}
+
+func (t hookTarget) path() (string, error) {
+	if t.Project {
+		return t.Agent.agent.SettingsPath(".")
+	}
+	return t.Agent.agent.SettingsPath("")
+}
+
+func (t hookTarget) apply(change agents.Change, done, unchanged string) error {
+	switch {
+	case change.Empty():
+		fmt.Println(unchanged, change.Path)
+	case t.DryRun:
+		diff, err := change.Diff()
+		fmt.Print(diff)
+		return err
+	default:
+		if err := change.Save(); err != nil {
+			return err
+		}
+		fmt.Println(done, change.Path)
+	}
+	return nil
+}
+
+type installCommand struct {
+	Target   hookTarget     `embed:""`
+	Deadline waitLimit      `help:"The longest that the hook waits. Default: the server's timeout and a minute." placeholder:"TIME"`
+	Program  string         `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
+	Options  agents.Options `embed:""`
+}
+
+func (c *installCommand) Run() error {
+	agent := c.Target.Agent.agent
+	path, err := c.Target.path()
+	if err != nil {
+		return err
+	}
+	var profile call.Profile
+	gate, unreachable := agents.Connect(c.Options)
+	if unreachable == nil {
+		profile, unreachable = gate.Profile(context.Background())
+	}
+	setup, err := c.setup(profile)
+	if err != nil {
+		return err
+	}
+	change, err := agent.Install(path, setup)
+	if err != nil {
+		return err
+	}
+	if err := c.Target.apply(change, "Installed the hooks in", "The hooks are already in"); err != nil || c.Target.DryRun {
+		return err
+	}
+	if unreachable != nil {
+		fmt.Printf("\nUntil the server answers, every call is denied: %v\n", unreachable)
+	} else {
+		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, gate.Client.URL(), profile.Name, profile.Mode)
+	}
+	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents add --mode`:\n%s\nStill to do: %s\n", agents.DescribeModes(profile.Mode), agent.ToDo)
+	if os.Getenv("ELFBOT_TOKEN") != "" {
+		fmt.Println("The hook holds no token: start the agent with ELFBOT_URL and ELFBOT_TOKEN set, or run `elfbot login URL`.")
+	}
+	return nil
+}
+
+func (c *installCommand) setup(profile call.Profile) (s agents.Setup, err error) {
+	s = agents.Setup{Program: c.Program, Options: c.Options}
+	s.Deadline = cmp.Or(c.Deadline.length, cmp.Or(time.Duration(profile.Timeout)*time.Second, 5*time.Minute)+time.Minute)
+	// The agent may be started from where ELFBOT_DATA is not set.
+	if cmp.Or(s.Options.Data, os.Getenv("ELFBOT_DATA")) != "" {
+		if s.Options.Data, err = settings.DataDir(s.Options.Data); err != nil {
+			return s, err
+		}
+	}
+	if s.Program == "" {
+		s.Program, err = agents.Program()
+	}
+	return s, err
+}
+
+type uninstallCommand struct {
+	Target hookTarget `embed:""`
+}
+
+func (c *uninstallCommand) Run() error {
+	path, err := c.Target.path()
+	if err != nil {
+		return err
+	}
+	change, err := c.Target.Agent.agent.Uninstall(path)
+	if err != nil {
+		return err
+	}
+	return c.Target.apply(change, "Removed the hooks from", "There are no elfbot hooks in")
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/call"
+)
+
+// The statuses with which run ends when the command did not run. The first two are those of sysexits.h, the rest a shell's.
+const (
+	statusDenied      = exitStatus(77)
+	statusUnchecked   = exitStatus(69)
+	statusCannotStart = exitStatus(126)
+	statusNotFound    = exitStatus(127)
+)
+
+type runCommand struct {
+	Reason    string         `help:"Why; shown to the approver." placeholder:"TEXT"`
+	Session   string         `help:"Groups requests into one thread, and lets a grant cover them all." placeholder:"NAME"`
+	Workspace string         `help:"The project's root. Default: this directory." placeholder:"DIR"`
+	Timeout   waitLimit      `help:"Wait no longer than this for a person." placeholder:"TIME"`
+	Options   agents.Options `embed:""`
+	Command   []string       `arg:"" passthrough:"partial" help:"The program and its arguments. No shell reads them."`
+}
+
+func (c *runCommand) Run() error {
+	args, err := afterDashes(c.Command)
+	if err != nil {
+		return err
+	}
+	decision, err := c.ask(args)
+	if err != nil || !decision.Allowed() {
+		fmt.Fprintln(os.Stderr, agents.Refusal(decision, err))
+		if err != nil {
+			return statusUnchecked
+		}
+		return statusDenied
+	}
+	err = become(args)
+	if _, ended := errors.AsType[exitStatus](err); ended || err == nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "elfbot: %v\n", err)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+		return statusNotFound
+	}
+	return statusCannotStart
+}
+
+func (c *runCommand) ask(args []string) (call.Decision, error) {
+	line, lineErr := agents.CommandLine(args)
+	cwd, cwdErr := os.Getwd()
+	workspace, workspaceErr := filepath.Abs(cmp.Or(c.Workspace, "."))
+	gate, err := agents.Connect(c.Options)
+	if err = cmp.Or(lineErr, cwdErr, workspaceErr, err); err != nil {
+		return call.Decision{}, err
+	}
+	gate.Client.OnPending = func(d call.Decision) {
+		fmt.Fprintf(os.Stderr, "elfbot: waiting for approval until %s\n", d.ExpiresAt.Local().Format(time.TimeOnly))
+	}
+	// SIGHUP is left alone, so that nohup still holds for the wait and for the command.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return gate.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
+		Session: c.Session, Reason: c.Reason, Timeout: int((c.Timeout.length + time.Second - 1) / time.Second)})
+}
+
+// become hands this process to the command, so that its streams, signals and status are its own. Windows can only imitate that.
+func become(args []string) error {
+	path, err := exec.LookPath(args[0])
+	if err != nil {
+		return err
+	}
+	if runtime.GOOS != "windows" {
+		return os.NewSyscallError(args[0], syscall.Exec(path, args, os.Environ()))
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the console sends it to the command too
+	command := exec.Command(path, args[1:]...)
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	err = command.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exitStatus(exit.ExitCode())
+	}
+	return err
+}
