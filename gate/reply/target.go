@@ -1,0 +1,100 @@
+package reply
+
+import (
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Quiet is how long bare words stay ambiguous after a prompt ends with no answer.
+const Quiet = 30 * time.Second
+
+// Typed says where and when a message was written.
+type Typed struct {
+	Thread string
+	At     time.Time     // by the platform's clock
+	Step   time.Duration // how far the platform may have rounded At down
+	Seen   time.Time     // when it reached elfbot
+	Glance time.Duration // how long a prompt must have been showing for a bare word to mean it
+}
+
+// latest is the last moment at which the message can have been written.
+func (t Typed) latest() time.Time {
+	return t.At.Add(min(t.Step, max(t.Seen.Sub(t.At), 0)))
+}
+
+// Lookback is the time since which ended prompts bear on the message.
+func (t Typed) Lookback() time.Time {
+	if t.Seen.Before(t.At) {
+		return t.Seen.Add(-Quiet)
+	}
+	return t.At.Add(-Quiet)
+}
+
+// Verdict says whether a message found its prompt.
+type Verdict int
+
+// The verdicts.
+const (
+	Nothing Verdict = iota // no prompt was open there: stay silent
+	Unclear                // ask which
+	Found
+)
+
+// Bare finds the prompt that a word with no code and no reply means. It judges
+// by what was open when the word was typed, so that a late or repeated event
+// cannot land on another prompt. The prompt found may have ended since.
+func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
+	var open []store.Placed
+	lapsed := false
+	for _, p := range prompts {
+		switch end := p.Request.End; {
+		case !mayShow(p, t):
+		case p.Request.Open() || end.At.After(t.latest()):
+			open = append(open, p)
+		case end.By != call.ByHuman && !end.At.Before(t.Lookback()):
+			lapsed = true
+		}
+	}
+	if len(open) == 0 {
+		return store.Placed{}, Nothing
+	}
+	// An escalated request can have both its copies in one place; the first is the older.
+	first := open[0]
+	for _, p := range open[1:] {
+		if p.Request.ID != first.Request.ID {
+			return store.Placed{}, Unclear
+		}
+	}
+	if lapsed || first.Copy.Message == "" || t.At.Sub(first.Copy.PostedAt) < t.Glance {
+		return store.Placed{}, Unclear
+	}
+	return first, Found
+}
+
+// mayShow reports whether the writer can have had the prompt before them. One
+// not yet recorded as posted may be showing already, in a thread made for it.
+func mayShow(p store.Placed, t Typed) bool {
+	if p.Copy.Message != "" {
+		return p.Copy.Chat.Thread == t.Thread && !p.Copy.PostedAt.After(t.latest())
+	}
+	here := p.Copy.Chat.Thread == t.Thread || p.Copy.Chat.Thread == "" && p.Request.Call.Session != ""
+	return here && p.Request.End.By != call.ByUndeliverable && !p.Request.CreatedAt.After(t.latest())
+}
+
+// ByCode finds the prompt that had this code when the message was typed. Codes
+// are used again, so one that appeared only later is another request's.
+func ByCode(prompts []store.Placed, code string, t Typed) (store.Placed, Verdict) {
+	var found store.Placed
+	verdict := Nothing
+	for _, p := range prompts {
+		named := p.Request.Code == code && p.Request.CreatedAt.Before(t.At.Add(Quiet))
+		if named && (verdict != Found || p.Request.CreatedAt.After(found.Request.CreatedAt)) {
+			found, verdict = p, Found
+		} else if verdict == Nothing && p.Request.Open() {
+			verdict = Unclear
+		}
+	}
+	return found, verdict
+}

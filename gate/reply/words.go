@@ -1,0 +1,115 @@
+// Package reply reads what people type to a prompt: which answer the words
+// give, and which prompt they mean. It does no I/O and never guesses.
+package reply
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+// builtin leaves out a language's plain "yes" where it is an everyday word in
+// another: German "ja" is "I" in Polish, and Polish "tak" is "thanks" in Danish.
+var builtin = []struct{ language, allow, deny, always, session string }{
+	{"en", "y,yes,approve,allow,ok,okay", "n,no,deny,cancel,reject", "always,always allow,allow always", "session,allow for session"},
+	{"ru", "да,разрешить,разрешаю,подтверждаю", "нет,отклонить,запретить,отмена", "всегда,всегда разрешать", "сессия"},
+	{"zh", "确认,允许,批准,允許", "拒绝,不允许,取消,拒絕,不允許", "始终允许,总是允许,始終允許", "本次会话"},
+	{"ja", "はい,許可,承認", "いいえ,拒否,キャンセル", "常に許可", "セッション"},
+	{"es", "sí,permitir,aprobar", "denegar,rechazar,cancelar", "siempre", "sesión"},
+	{"fr", "oui,autoriser,approuver", "non,refuser,annuler", "toujours autoriser", ""},
+	{"de", "erlauben,genehmigen,jawohl", "nein,ablehnen,abbrechen", "immer erlauben", "sitzung"},
+	{"pt", "aprovar,autorizar", "não,negar,recusar", "sempre", "sessão"},
+	{"it", "consenti,approvo", "nega,rifiuta,annulla", "consenti sempre", "sessione"},
+	{"ko", "허용,승인", "아니요,거부,취소", "항상 허용", "세션"},
+	{"uk", "дозволити,дозволяю", "ні,відхилити,скасувати", "завжди", "сесія"},
+	{"pl", "zezwól,zatwierdź", "nie,odmów,anuluj", "zawsze", "sesja"},
+}
+
+// Words is the list of answer words. It does not change once loaded.
+type Words struct {
+	kinds   map[string]call.Answer
+	longest int // the most tokens in one phrase
+}
+
+// Load returns the built-in words plus those in elfbot.yaml's "words" section, which may be nil.
+func Load(node *yaml.Node) (*Words, error) {
+	w := &Words{kinds: map[string]call.Answer{}}
+	for _, row := range builtin {
+		for kind, list := range map[call.Answer]string{
+			call.AnswerAllow: row.allow, call.AnswerDeny: row.deny, call.AnswerAlways: row.always, call.AnswerSession: row.session,
+		} {
+			for word := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
+				if err := w.add(word, kind); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	if node == nil {
+		return w, nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf(`line %d: words takes lists under allow, deny, always and session, such as "allow: [ship it]"`, node.Line)
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if err := w.addList(pair[0], pair[1]); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func (w *Words) addList(key, list *yaml.Node) error {
+	kind, err := call.OneOf(key.Value, call.AnswerAllow, call.AnswerDeny, call.AnswerAlways, call.AnswerSession)
+	if err != nil {
+		return fmt.Errorf("line %d: words: %w", key.Line, err)
+	}
+	items := []*yaml.Node{list}
+	if list.Kind == yaml.SequenceNode || list.Tag == "!!null" {
+		items = list.Content
+	}
+	for _, item := range items {
+		if item.Kind != yaml.ScalarNode {
+			return fmt.Errorf(`line %d: words: %s takes a list of words, such as "%[2]s: [one, two]"`, item.Line, kind)
+		}
+		if err := w.add(item.Value, kind); err != nil {
+			return fmt.Errorf("line %d: words: %w", item.Line, err)
+		}
+	}
+	return nil
+}
+
+func (w *Words) add(word string, kind call.Answer) error {
+	tokens := tokenize(word)
+	phrase := strings.Join(tokens, " ")
+	if phrase == "" || strings.HasPrefix(phrase, "/") || slices.ContainsFunc(tokens, IsCode) {
+		return fmt.Errorf("%.40q cannot be an answer: it is empty, or looks like a command or a request's code", word)
+	}
+	if known, ok := w.kinds[phrase]; ok && known != kind {
+		return fmt.Errorf("%.40q already means %s", word, known)
+	}
+	w.kinds[phrase] = kind
+	w.longest = max(w.longest, len(tokens))
+	return nil
+}
+
+// fold removes differences of case and width, and nothing else: a look-alike is another word.
+func fold(s string) string { return strings.ToLower(norm.NFC.String(width.Fold.String(s))) }
+
+// tokenize drops one closing full stop, since more of them are a hesitation.
+func tokenize(s string) []string {
+	s = strings.TrimRightFunc(fold(s), unicode.IsSpace)
+	for _, stop := range []string{".", "。"} {
+		if rest, ok := strings.CutSuffix(s, stop); ok {
+			return strings.Fields(rest)
+		}
+	}
+	return strings.Fields(strings.TrimRight(s, "!"))
+}
