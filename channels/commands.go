@@ -1,0 +1,230 @@
+package channels
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	fold "golang.org/x/text/width"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/roles"
+)
+
+// Command is a chat command, as a platform's menu needs it.
+type Command struct {
+	Name string
+	Args []Arg
+	run  func(exchange, context.Context, []string) (Response, error)
+}
+
+// Arg is one argument of a Command.
+type Arg struct {
+	Name     string
+	Person   bool
+	Choices  []string // empty: any text
+	Optional bool
+}
+
+// Commands lists the chat commands in the order of their menu.
+func Commands() []Command {
+	user := Arg{Name: "user", Person: true}
+	return []Command{
+		{"pending", nil, exchange.pending},
+		{"whoami", nil, exchange.whoami},
+		{"grants", nil, exchange.grants},
+		{"revoke", []Arg{{Name: "grant"}}, exchange.revoke},
+		{"role", []Arg{user, {Name: "role", Choices: []string{"admin", "member", "guest"}}}, exchange.role},
+		{"roles", nil, exchange.people},
+		{"remove", []Arg{user}, exchange.remove},
+		{"audit", []Arg{{Name: "count", Optional: true}}, exchange.audit},
+		{"pause", nil, exchange.pause},
+		{"resume", nil, exchange.resume},
+		{"language", []Arg{{Name: "language", Choices: Languages}}, exchange.setLanguage},
+		{"open", nil, exchange.open},
+		{"pair", []Arg{{Name: "code"}}, exchange.pair},
+		{"help", nil, exchange.help},
+	}
+}
+
+// About describes a command in the server's language.
+func (d *Desk) About(c Command) string { return d.language.say("about_" + c.Name).String() }
+
+func (c Command) usage() Text {
+	words := []string{"/" + c.Name}
+	for _, arg := range c.Args {
+		word := strings.ToUpper(arg.Name)
+		switch {
+		case arg.Person:
+			word = "ID"
+		case arg.Choices != nil:
+			word = strings.Join(arg.Choices, "|")
+		case arg.Optional:
+			word = "[" + word + "]"
+		}
+		words = append(words, word)
+	}
+	return code(strings.Join(words, " "), uncut)
+}
+
+// findCommand knows only elfbot's commands, since others in a group are for other bots.
+func findCommand(text string) (c Command, args []string, ok bool) {
+	rest, slash := strings.CutPrefix(strings.TrimSpace(fold.Fold.String(text)), "/")
+	words := strings.Fields(rest)
+	if !slash || len(words) == 0 {
+		return Command{}, nil, false
+	}
+	name := call.Fold(words[0])
+	if name == "start" { // what Telegram sends when someone opens a chat with a bot
+		name, words = "help", words[:1]
+	}
+	for _, c := range Commands() {
+		if c.Name == name {
+			return c, words[1:], true
+		}
+	}
+	return Command{}, nil, false
+}
+
+var (
+	errUsage   = errors.New("bad arguments")
+	errNotHere = errors.New("the chat is not served")
+)
+
+func (x exchange) run(ctx context.Context, c Command, args []string) (Response, error) {
+	response, err := c.run(x, ctx, args)
+	switch {
+	case errors.Is(err, errUsage):
+		return x.tell("usage", c.usage())
+	case errors.Is(err, errNotHere):
+		return x.tell("not_here")
+	case errors.Is(err, gate.ErrNotEntitled):
+		return x.tell("admins_only")
+	case errors.Is(err, gate.ErrLastAdmin):
+		return x.tell("last_admin")
+	case errors.Is(err, gate.ErrNotFound):
+		return x.tell("not_found", code(strings.Join(args, " "), subjectLimit))
+	case errors.Is(err, gate.ErrBadCode):
+		return x.tell("bad_code")
+	case errors.Is(err, gate.ErrTooMany):
+		return x.tell("slow_down")
+	}
+	return response, err
+}
+
+// done is the response to a change, unless the change failed.
+func (x exchange) done(err error, id string, args ...Text) (Response, error) {
+	return Response{Text: x.locale.say(id, args...)}, err
+}
+
+func (x exchange) help(context.Context, []string) (Response, error) {
+	answers := join(", ", code("y", uncut), code("n", uncut), code("always", uncut), code("always 1h", uncut), code("session", uncut))
+	lines := []Text{x.locale.say("help", answers)}
+	for _, c := range Commands() {
+		lines = append(lines, join(" · ", c.usage(), x.locale.say("about_"+c.Name)))
+	}
+	return x.list(lines), nil
+}
+
+func (x exchange) whoami(ctx context.Context, _ []string) (Response, error) {
+	role, err := x.gate.RoleOf(ctx, x.From)
+	here := x.Chat
+	if here.Platform == call.Discord {
+		here = here.Channel()
+	}
+	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(here.String(), uncut))
+}
+
+func (x exchange) pair(ctx context.Context, args []string) (Response, error) {
+	if len(args) == 0 || x.From.Operator() {
+		return Response{}, errUsage
+	}
+	return x.done(x.gate.Pair(ctx, strings.Join(args, ""), x.From, x.Chat), "paired", person(Name, x.From))
+}
+
+// whom reads the person that a command is about: named in args, or else replied to.
+func (x exchange) whom(args []string) (call.Person, error) {
+	if len(args) == 0 && x.ReplyToPerson != "" {
+		return x.ReplyToPerson, nil
+	}
+	if len(args) != 1 {
+		return "", errUsage
+	}
+	name := args[0]
+	if mention, ok := strings.CutPrefix(name, "<@"); ok && x.Chat.Platform == call.Discord {
+		name = strings.Trim(mention, "!>")
+	}
+	if !strings.Contains(name, ":") {
+		name = string(call.PersonOn(x.Chat.Platform, name))
+	}
+	who, err := call.ParsePerson(name)
+	if err != nil {
+		return "", errUsage
+	}
+	return who, nil
+}
+
+func (x exchange) role(ctx context.Context, args []string) (Response, error) {
+	for i, arg := range args {
+		role, err := roles.Parse(arg)
+		if err != nil {
+			continue
+		}
+		who, err := x.whom(slices.Concat(args[:i], args[i+1:]))
+		if err != nil {
+			return Response{}, err
+		}
+		return x.done(x.gate.SetRole(ctx, x.From, who, role), "role_set", person(Name, who), plain(string(role)))
+	}
+	return Response{}, errUsage
+}
+
+func (x exchange) remove(ctx context.Context, args []string) (Response, error) {
+	who, err := x.whom(args)
+	if err != nil {
+		return Response{}, err
+	}
+	if err = x.gate.RemovePerson(ctx, x.From, who); errors.Is(err, gate.ErrNotFound) {
+		return x.tell("not_found", person(Name, who))
+	}
+	return x.done(err, "removed", person(Name, who))
+}
+
+func (x exchange) revoke(ctx context.Context, args []string) (Response, error) {
+	if len(args) != 1 {
+		return Response{}, errUsage
+	}
+	return x.done(x.gate.Revoke(ctx, x.From, args[0]), "revoked", code(args[0], subjectLimit))
+}
+
+func (x exchange) pause(ctx context.Context, _ []string) (Response, error) {
+	return x.done(x.gate.SetPaused(ctx, x.From, true), "paused")
+}
+
+func (x exchange) resume(ctx context.Context, _ []string) (Response, error) {
+	return x.done(x.gate.SetPaused(ctx, x.From, false), "resumed")
+}
+
+func (x exchange) setLanguage(ctx context.Context, args []string) (Response, error) {
+	if err := x.gate.Authorize(ctx, x.From, "set a chat's language"); err != nil {
+		return Response{}, err
+	}
+	language, err := settings.ParseLanguage(strings.Join(args, " "))
+	if err != nil {
+		return Response{}, errUsage
+	}
+	x.locale = locale(language)
+	return x.done(x.db.SetNote(ctx, languageKey(x.Chat), language, 0), "language_set")
+}
+
+func (x exchange) open(ctx context.Context, _ []string) (Response, error) {
+	link, err := x.gate.SignInLink(ctx, x.From)
+	text := x.locale.say("sign_in", plain(link))
+	if x.Private {
+		return Response{Text: text}, err
+	}
+	return Response{Whisper: text, Text: x.locale.say("sent_privately"), Otherwise: x.locale.say("cannot_whisper")}, err
+}

@@ -1,0 +1,138 @@
+// Package discord translates between elfbot and Discord's REST API and gateway.
+package discord
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/internal/secret"
+	"github.com/elfbot/elfbot/roles"
+)
+
+// Config is what an Adapter needs.
+type Config struct {
+	Token secret.Value
+	URL   string                // replaces https://discord.com
+	Roles map[string]roles.Role // by server role id
+	Desk  *channels.Desk        // may be nil for Doctor and InviteLink alone
+	Log   *slog.Logger
+}
+
+// Adapter is a gate.Channel and a gate.Directory for Discord.
+type Adapter struct {
+	channels.Health
+	token  secret.Value
+	roles  map[string]roles.Role
+	desk   *channels.Desk
+	log    *slog.Logger
+	client *http.Client
+	api    *discordgo.Session // for REST alone: the gateway's session is replaced when it fails
+
+	channels   channels.Memo[channel]
+	guildRoles channels.Memo[[]role]
+	guildList  channels.Memo[[]string]
+	guilds     sync.Map // the ids of the servers whose channels have been seen
+}
+
+// New does not touch the network.
+func New(c Config) *Adapter {
+	a := &Adapter{
+		token: c.Token, roles: c.Roles, desk: c.Desk, log: c.Log,
+		client: &http.Client{Timeout: 20 * time.Second, Transport: rebased(c.URL)},
+	}
+	a.api = a.newSession()
+	return a
+}
+
+// newSession turns off the library's retries, which ignore contexts and close codes.
+func (a *Adapter) newSession() *discordgo.Session {
+	s, _ := discordgo.New("Bot " + a.token.Reveal()) // it cannot fail
+	s.Client, s.LogLevel, s.MaxRestRetries = a.client, -1, 0
+	s.ShouldRetryOnRateLimit, s.ShouldReconnectOnError, s.StateEnabled, s.Compress = false, false, false, false
+	return s
+}
+
+// channel is a channel, a thread or a direct conversation.
+type channel struct {
+	ID         string                `json:"id"`
+	Type       discordgo.ChannelType `json:"type"`
+	Guild      string                `json:"guild_id"`
+	Parent     string                `json:"parent_id"` // a thread's channel, but a channel's category
+	Overwrites []overwrite           `json:"permission_overwrites"`
+}
+
+func (c channel) isThread() bool { return (&discordgo.Channel{Type: c.Type}).IsThread() }
+
+func (c channel) isForum() bool {
+	return c.Type == discordgo.ChannelTypeGuildForum || c.Type == discordgo.ChannelTypeGuildMedia
+}
+
+func (c channel) takesThreads() bool {
+	return c.Type == discordgo.ChannelTypeGuildText || c.Type == discordgo.ChannelTypeGuildNews || c.isForum()
+}
+
+func (c channel) chat() call.Chat {
+	if c.isThread() && c.Parent != "" {
+		return call.Chat{Platform: call.Discord, ID: c.Parent, Thread: c.ID}
+	}
+	return call.Chat{Platform: call.Discord, ID: c.ID}
+}
+
+// target is the id that messages for a chat are sent to.
+func target(chat call.Chat) string {
+	if chat.Thread != "" {
+		return chat.Thread
+	}
+	return chat.ID
+}
+
+// learn keeps a channel for long, since its kind and parent never change.
+func (a *Adapter) learn(c channel) {
+	a.channels.Put(c.ID, c, 7*24*time.Hour)
+	if c.Guild != "" {
+		a.guilds.Store(c.Guild, true)
+	}
+}
+
+func parentKey(thread string) string { return "discord:parent:" + thread }
+
+// lookup takes a channel that Discord will not describe for a plain one, so that posting in it gives the real cause.
+func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
+	if c, ok := a.channels.Get(id); ok {
+		return c, nil
+	}
+	brief, cancel := context.WithTimeout(ctx, channels.Optional)
+	defer cancel()
+	c, err := get[channel](brief, a, "channels/"+id)
+	if err == nil && c.ID == id {
+		a.learn(c)
+		return c, nil
+	}
+	if parent := a.desk.Recall(ctx, parentKey(id)); parent != "" {
+		c = channel{ID: id, Type: discordgo.ChannelTypeGuildPublicThread, Parent: parent}
+		a.learn(c)
+		return c, nil
+	}
+	c = channel{ID: id}
+	if err == nil || channels.IsRefused(err) {
+		a.channels.Put(id, c, 30*time.Second)
+		return c, nil
+	}
+	return c, err
+}
+
+// Locate tells a thread from a channel.
+func (a *Adapter) Locate(ctx context.Context, chat call.Chat) (call.Chat, error) {
+	if chat.Thread != "" {
+		return chat, nil
+	}
+	c, err := a.lookup(ctx, chat.ID)
+	return c.chat(), err
+}

@@ -1,0 +1,250 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
+)
+
+// Events are read from their raw JSON: the library's types lack fields that
+// matter here, and fail on a message with a component that they do not know.
+
+type user struct {
+	ID     string `json:"id"`
+	Name   string `json:"username"`
+	Bot    bool   `json:"bot"`
+	System bool   `json:"system"`
+}
+
+func (u user) person() call.Person {
+	if u.ID == "" || u.Bot || u.System {
+		return ""
+	}
+	return call.PersonOn(call.Discord, u.ID)
+}
+
+type message struct {
+	ID        string                `json:"id"`
+	Channel   string                `json:"channel_id"`
+	Guild     string                `json:"guild_id"`
+	Type      discordgo.MessageType `json:"type"`
+	Author    user                  `json:"author"`
+	Webhook   string                `json:"webhook_id"`
+	Content   string                `json:"content"`
+	Timestamp string                `json:"timestamp"`
+	Edited    string                `json:"edited_timestamp"`
+	Flags     int64                 `json:"flags"`
+	Reference *struct {
+		Type    int    `json:"type"`
+		Message string `json:"message_id"`
+	} `json:"message_reference"`
+	Referenced *message `json:"referenced_message"`
+}
+
+func (m message) time() time.Time {
+	at, err := time.Parse(time.RFC3339Nano, m.Timestamp)
+	if err != nil {
+		return time.Now()
+	}
+	return at
+}
+
+// author is empty unless a person wrote these words here, and has not changed them.
+func (m message) author() call.Person {
+	const forwardFlag, forwardType = 1 << 14, 1
+	ordinary := m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply
+	forward := m.Flags&forwardFlag != 0 || m.Reference != nil && m.Reference.Type == forwardType
+	if !ordinary || forward || m.Webhook != "" || m.Edited != "" {
+		return ""
+	}
+	return m.Author.person()
+}
+
+type guild struct {
+	ID       string    `json:"id"`
+	Roles    []role    `json:"roles"`
+	Channels []channel `json:"channels"`
+	Threads  []channel `json:"threads"`
+}
+
+// handle decodes an event for its handler. One that cannot be read is skipped.
+func handle[T any](ctx context.Context, l *listener, e *discordgo.Event, handler func(context.Context, T)) {
+	value, err := decode[T](e.RawData)
+	if err != nil {
+		l.log.Debug("skipping a Discord event that cannot be read", "event", e.Type)
+		return
+	}
+	handler(ctx, value)
+}
+
+func (l *listener) onGuild(_ context.Context, g guild) {
+	l.guilds.Store(g.ID, true)
+	if len(g.Roles) > 0 {
+		l.guildRoles.Put(g.ID, g.Roles, rolesFor)
+	}
+	for _, c := range slices.Concat(g.Channels, g.Threads) {
+		c.Guild = g.ID
+		l.learn(c)
+	}
+}
+
+func (l *listener) onMessage(ctx context.Context, m message) {
+	if m.author() == "" || m.Content == "" {
+		return
+	}
+	l.inbox.Go(m.Channel, func() {
+		heard := channels.Message{ID: m.ID, From: m.author(), At: m.time(), Text: addressed(m.Content, l.botID(), l.ownRoles(ctx, m))}
+		if !strings.Contains(m.Timestamp, ".") {
+			heard.Step = time.Second
+		}
+		if m.Reference != nil {
+			heard.ReplyTo = m.Reference.Message
+		}
+		if to := m.Referenced; to != nil {
+			heard.ReplyTo, heard.ReplyToBot, heard.ReplyToPerson = to.ID, to.Author.ID == l.botID(), to.author()
+		}
+		if !l.desk.Wants(heard) {
+			return
+		}
+		heard.Chat = l.place(ctx, m.Channel)
+		in, _ := l.channels.Get(m.Channel)
+		heard.Private = in.Type == discordgo.ChannelTypeDM
+		if r := l.desk.Hear(ctx, heard, format); r.Worth() {
+			l.inbox.Tell(ctx, m.Channel, func(ctx context.Context) { l.respond(ctx, heard, r) })
+		}
+	})
+}
+
+// place is where an event happened. If Discord cannot say, a thread is taken for a channel, in which nothing is open.
+func (l *listener) place(ctx context.Context, id string) call.Chat {
+	chat, err := l.Locate(ctx, call.Chat{Platform: call.Discord, ID: id})
+	if err != nil && ctx.Err() == nil {
+		l.log.Warn("looking up a Discord channel", "channel", id, "error", err)
+	}
+	return chat
+}
+
+// ownRoles finds the role that Discord made for the bot, which its picker often offers in place of the bot.
+func (l *listener) ownRoles(ctx context.Context, m message) (ids []string) {
+	if !strings.Contains(m.Content, "<@&") {
+		return nil
+	}
+	in, _ := l.lookup(ctx, m.Channel)
+	all, _ := l.rolesOf(ctx, cmp.Or(m.Guild, in.Guild))
+	for _, r := range all {
+		if r.Tags.Bot == l.botID() {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
+type interaction struct {
+	ID          string                    `json:"id"`
+	Application string                    `json:"application_id"`
+	Token       string                    `json:"token"`
+	Type        discordgo.InteractionType `json:"type"`
+	ChannelID   string                    `json:"channel_id"`
+	Channel     channel                   `json:"channel"`
+	Member      member                    `json:"member"` // in a server
+	User        user                      `json:"user"`   // in a direct message
+	Message     message                   `json:"message"`
+	Data        struct {
+		Name     string `json:"name"`
+		CustomID string `json:"custom_id"`
+		Options  []struct {
+			Value jsontext.Value `json:"value"`
+		} `json:"options"`
+	} `json:"data"`
+}
+
+func (l *listener) onInteraction(ctx context.Context, i interaction) {
+	from, at := cmp.Or(i.Member.User.person(), i.User.person()), cmp.Or(i.ChannelID, i.Channel.ID)
+	if from == "" {
+		return
+	}
+	if i.Channel.isThread() && i.Channel.Parent != "" {
+		l.learn(i.Channel)
+	}
+	switch i.Type {
+	case discordgo.InteractionMessageComponent:
+		l.inbox.Ask(at, func() channels.Response {
+			return l.desk.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
+		}, l.acknowledger(ctx, i))
+	case discordgo.InteractionApplicationCommand:
+		text := "/" + i.Data.Name
+		for _, option := range i.Data.Options {
+			value, err := decode[string](option.Value)
+			if err != nil {
+				value = string(option.Value)
+			}
+			text += " " + value
+		}
+		l.inbox.Ask(at, func() channels.Response {
+			return l.desk.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
+		}, l.acknowledger(ctx, i))
+	default:
+	}
+}
+
+type callback[T any] struct {
+	Type discordgo.InteractionResponseType `json:"type"`
+	Data T                                 `json:"data,omitzero"`
+}
+
+type flagsOnly struct {
+	Flags discordgo.MessageFlags `json:"flags"`
+}
+
+// acknowledger shows responses to the actor alone. An answer that counted needs none, since the gate redraws the prompt.
+func (l *listener) acknowledger(ctx context.Context, i interaction) channels.Acknowledger {
+	call := func(method, path string, body []byte) {
+		// A repeated event finds its interaction answered already, so a failure here is no news.
+		if _, err := l.do(ctx, request{method: method, path: path, body: body}); err != nil {
+			l.log.Debug("responding to a Discord interaction", "error", err)
+		}
+	}
+	first := func(body []byte) { call(http.MethodPost, "interactions/"+i.ID+"/"+i.Token+"/callback", body) }
+	private := func(r channels.Response) outgoing {
+		out := compose(r.Text, nil)
+		out.Flags |= discordgo.MessageFlagsEphemeral
+		return out
+	}
+	webhook := "webhooks/" + cmp.Or(i.Application, l.botID()) + "/" + i.Token
+	tap := i.Type == discordgo.InteractionMessageComponent
+	stall := func() {
+		if tap {
+			first(encode(callback[flagsOnly]{Type: discordgo.InteractionResponseDeferredMessageUpdate}))
+		} else {
+			first(encode(callback[flagsOnly]{discordgo.InteractionResponseDeferredChannelMessageWithSource, flagsOnly{discordgo.MessageFlagsEphemeral}}))
+		}
+	}
+	return channels.Acknowledger{
+		Stall: stall,
+		Now: func(r channels.Response) {
+			if len(r.Text) > 0 && !r.Counted {
+				first(encode(callback[outgoing]{discordgo.InteractionResponseChannelMessageWithSource, private(r)}))
+			} else if tap {
+				stall()
+			}
+		},
+		Later: func(r channels.Response) {
+			switch {
+			case len(r.Text) == 0 || r.Counted:
+			case tap:
+				call(http.MethodPost, webhook, encode(private(r)))
+			default:
+				call(http.MethodPatch, webhook+"/messages/@original", encode(compose(r.Text, nil)))
+			}
+		},
+	}
+}

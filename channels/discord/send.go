@@ -1,0 +1,142 @@
+package discord
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/gate"
+)
+
+// contentKey tells the replicas that are not listening whether the message-content intent is on.
+const contentKey = "discord:message-content"
+
+func (a *Adapter) card(ctx context.Context, p gate.Prompt, in channel) channels.Card {
+	hearing := channels.HearsAll
+	if in.Type != discordgo.ChannelTypeDM && a.desk.Recall(ctx, contentKey) == "off" {
+		hearing = channels.HearsReplies
+	}
+	return a.desk.Card(ctx, p, format, hearing)
+}
+
+// Post shows a prompt in the thread that it names, or in its session's thread where there can be one.
+func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
+	// If the lookup fails, the channel is treated as a plain one, which most are.
+	in, _ := a.lookup(ctx, target(p.Copy.Chat))
+	card := a.card(ctx, p, in)
+	post := func(at call.Chat) (gate.Posted, error) { return a.post(ctx, at, p, card) }
+	switch {
+	case p.Copy.Chat.Thread != "":
+		return post(p.Copy.Chat)
+	case !in.takesThreads():
+		return post(in.chat())
+	}
+	return a.desk.PostInThread(ctx, p, channels.Threads{
+		Post: post, Required: in.isForum(),
+		Create: func(ctx context.Context, name string) (string, error) { return a.createThread(ctx, in, name) },
+	})
+}
+
+func (a *Adapter) createThread(ctx context.Context, in channel, name string) (string, error) {
+	body := struct {
+		Name    string                `json:"name"`
+		Archive int                   `json:"auto_archive_duration"`
+		Type    discordgo.ChannelType `json:"type,omitzero"` // without it, the thread would be private
+		Message *outgoing             `json:"message,omitempty"`
+	}{Name: name, Archive: 24 * 60}
+	switch {
+	case in.isForum():
+		first := compose(channels.Text{{Style: channels.Code, Text: name}}, nil)
+		body.Message = &first
+	case in.Type == discordgo.ChannelTypeGuildNews:
+		body.Type = discordgo.ChannelTypeGuildNewsThread
+	default:
+		body.Type = discordgo.ChannelTypeGuildPublicThread
+	}
+	var thread channel
+	err := a.desk.Send(ctx, in.chat(), channels.Prompts, func() (err error) {
+		thread, err = read[channel](a.do(ctx, request{method: http.MethodPost, path: "channels/" + in.ID + "/threads", body: encode(body)}))
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if thread.ID == "" {
+		return "", &gate.Refused{Cause: "Discord made no thread"}
+	}
+	a.learn(channel{ID: thread.ID, Type: discordgo.ChannelTypeGuildPublicThread, Guild: in.Guild, Parent: in.ID})
+	a.desk.Remember(ctx, parentKey(thread.ID), in.ID, 8*24*time.Hour)
+	return thread.ID, nil
+}
+
+func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {
+	out := compose(card.Text, card.Buttons)
+	// A send that is retried, here or by another replica, then returns the first message.
+	out.Nonce, out.EnforceNonce = channels.Digest(p.Request.ID, at.String()), true
+	for _, who := range card.Ping {
+		out.Mentions.Users = append(out.Mentions.Users, who.ID())
+	}
+	if card.File.Name != "" {
+		out.Attachments = []attachment{{ID: "0", Filename: card.File.Name}}
+	}
+	sent, err := a.send(ctx, at, channels.Prompts, out, card.File)
+	return gate.Posted{Chat: at, Message: sent.ID, At: sent.time()}, err
+}
+
+func (a *Adapter) send(ctx context.Context, to call.Chat, lane channels.Lane, out outgoing, file channels.File) (sent message, err error) {
+	err = a.desk.Send(ctx, to, lane, func() (err error) {
+		sent, err = read[message](a.do(ctx, request{method: http.MethodPost, path: "channels/" + target(to) + "/messages", body: encode(out), file: file}))
+		return err
+	})
+	return sent, err
+}
+
+// Update redraws a prompt, and reopens its thread if that has been archived.
+func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
+	chat := p.Copy.Chat
+	in, _ := a.lookup(ctx, chat.ID)
+	card := a.card(ctx, p, in)
+	place := "channels/" + target(chat)
+	edit := request{method: http.MethodPatch, path: place + "/messages/" + p.Copy.Message, body: encode(compose(card.Text, card.Buttons))}
+	return a.desk.Send(ctx, chat, channels.Edits, func() error {
+		_, err := a.do(ctx, edit)
+		if !hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
+			return err
+		}
+		if _, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)}); channels.IsRefused(err) {
+			// Writing in a thread reopens it too, and needs no further right.
+			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.desk.Status(ctx, p), nil))})
+		}
+		if err == nil {
+			_, err = a.do(ctx, edit)
+		}
+		return err
+	})
+}
+
+// respond answers a typed message.
+func (a *Adapter) respond(ctx context.Context, m channels.Message, r channels.Response) {
+	out := compose(r.Deliver(func(text channels.Text) error { return a.whisper(ctx, m.From, text) }), nil)
+	out.Reference = &replyTarget{Message: m.ID}
+	_, err := a.send(ctx, m.Chat, channels.Replies, out, channels.File{})
+	if hasCode(err, discordgo.ErrCodeCannotReplyWithoutPermissionToReadMessageHistory) {
+		out.Reference = nil
+		_, err = a.send(ctx, m.Chat, channels.Replies, out, channels.File{})
+	}
+	if err != nil && ctx.Err() == nil {
+		a.log.Warn("replying on Discord", "chat", m.Chat, "error", err)
+	}
+}
+
+func (a *Adapter) whisper(ctx context.Context, to call.Person, text channels.Text) error {
+	direct, err := read[channel](a.do(ctx, request{method: http.MethodPost, path: "users/@me/channels", body: encode(map[string]string{"recipient_id": to.ID()})}))
+	if err != nil {
+		return err
+	}
+	_, err = a.send(ctx, direct.chat(), channels.Replies, compose(text, nil), channels.File{})
+	return err
+}

@@ -1,0 +1,143 @@
+package channels
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Lane ranks what is sent to a chat. Each has its own allowance, and the others wait while a prompt does.
+type Lane string
+
+// The lanes.
+const (
+	Prompts Lane = "prompts"
+	Edits   Lane = "edits"
+	Replies Lane = "replies"
+)
+
+var (
+	perLane = store.Limit{Rate: 1, Per: time.Second, Burst: 20}
+	perBot  = store.Limit{Rate: 25, Per: time.Second, Burst: 25}
+)
+
+// Busy is a platform's request to wait before trying again.
+type Busy struct{ After time.Duration }
+
+func (e *Busy) Error() string { return fmt.Sprintf("rate limited for %s", e.After) }
+
+// pacer holds what this replica knows of each chat that it is sending to.
+type pacer struct {
+	mu    sync.Mutex
+	chats map[call.Chat]*traffic
+}
+
+type traffic struct {
+	senders, prompts int
+	heldUntil        time.Time
+}
+
+// Send runs send at the chat's pace, and again after each *Busy that it returns, until ctx ends.
+func (d *Desk) Send(ctx context.Context, chat call.Chat, lane Lane, send func() error) error {
+	chat = chat.Channel()
+	t := d.pacer.enter(chat, lane)
+	defer d.pacer.leave(t, lane)
+	for {
+		err := waitFor(ctx, func() time.Duration { return d.limiter.Allow(ctx, "send:"+string(lane)+":"+chat.String(), perLane) })
+		if err == nil {
+			err = waitFor(ctx, func() time.Duration {
+				if wait := d.pacer.delay(t, lane); wait > 0 {
+					return wait
+				}
+				return d.limiter.Allow(ctx, "send:"+string(chat.Platform), perBot)
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("waiting for a turn to write to %s: %w", chat, err)
+		}
+		err = send()
+		busy, ok := errors.AsType[*Busy](err)
+		if !ok {
+			return err
+		}
+		d.pacer.hold(t, busy.After)
+	}
+}
+
+func (p *pacer) enter(chat call.Chat, lane Lane) *traffic {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.chats[chat]
+	if t == nil {
+		if len(p.chats)%64 == 63 {
+			p.sweep()
+		}
+		t = &traffic{}
+		p.chats[chat] = t
+	}
+	t.senders++
+	if lane == Prompts {
+		t.prompts++
+	}
+	return t
+}
+
+func (p *pacer) sweep() {
+	for chat, t := range p.chats {
+		if t.senders == 0 && time.Now().After(t.heldUntil) {
+			delete(p.chats, chat)
+		}
+	}
+}
+
+func (p *pacer) leave(t *traffic, lane Lane) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t.senders--
+	if lane == Prompts {
+		t.prompts--
+	}
+}
+
+func (p *pacer) hold(t *traffic, span time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if until := time.Now().Add(max(span, 50*time.Millisecond)); until.After(t.heldUntil) {
+		t.heldUntil = until
+	}
+}
+
+func (p *pacer) delay(t *traffic, lane Lane) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	wait := time.Until(t.heldUntil)
+	if lane != Prompts && t.prompts > 0 {
+		return max(wait, 25*time.Millisecond)
+	}
+	return wait
+}
+
+// waitFor sleeps for as long as delay says, until it says not to.
+func waitFor(ctx context.Context, delay func() time.Duration) error {
+	for wait := delay(); wait > 0; wait = delay() {
+		if !Sleep(ctx, wait) {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// Sleep reports false if ctx ended first.
+func Sleep(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-time.After(span):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

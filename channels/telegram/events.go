@@ -1,0 +1,122 @@
+package telegram
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
+)
+
+// dispatch starts handling an update. The channel closes when that is done, and is nil if there is nothing to do.
+func (l *listener) dispatch(ctx context.Context, u models.Update) <-chan struct{} {
+	switch m := u.Message; {
+	case u.CallbackQuery != nil:
+		return l.onTap(ctx, u.CallbackQuery)
+	case u.MyChatMember != nil:
+		l.chats.Put(chatOf(u.MyChatMember.Chat.ID).ID, chatFacts{}, 0)
+	case m == nil:
+	case m.MigrateToChatID != 0:
+		return l.onMove(ctx, chatOf(m.Chat.ID), chatOf(m.MigrateToChatID))
+	case m.MigrateFromChatID != 0:
+		return l.onMove(ctx, chatOf(m.MigrateFromChatID), chatOf(m.Chat.ID))
+	default:
+		return l.onMessage(ctx, m)
+	}
+	return nil
+}
+
+func (l *listener) onMove(ctx context.Context, from, to call.Chat) <-chan struct{} {
+	return l.inbox.Go(to.ID, func() {
+		if err := l.desk.Move(ctx, from, to); err != nil {
+			l.log.Warn("following a group that became a supergroup", "from", from, "to", to, "error", err)
+		}
+	})
+}
+
+// placeholders stand in for anonymous admins, channels and automatic forwards, so many people share each.
+var placeholders = map[int64]bool{1087968824: true, 136817688: true, 777000: true}
+
+func personOf(u *models.User) call.Person {
+	if u == nil || u.IsBot || u.ID <= 0 || placeholders[u.ID] {
+		return ""
+	}
+	return call.PersonOn(call.Telegram, strconv.FormatInt(u.ID, 10))
+}
+
+// author is empty unless a person wrote these words here under their own name.
+func author(m *models.Message) call.Person {
+	if m.SenderChat != nil || m.ForwardOrigin != nil || m.IsAutomaticForward || m.ViaBot != nil || m.SenderBusinessBot != nil {
+		return ""
+	}
+	return personOf(m.From)
+}
+
+// placeOf ignores the thread id that a chain of replies has outside a forum.
+func placeOf(m *models.Message) call.Chat {
+	chat := chatOf(m.Chat.ID)
+	if topic := strconv.Itoa(m.MessageThreadID); m.IsTopicMessage && m.MessageThreadID != 0 && topic != general {
+		chat.Thread = topic
+	}
+	return chat
+}
+
+func (l *listener) onMessage(ctx context.Context, m *models.Message) <-chan struct{} {
+	text, meant := addressed(m, l.bot)
+	heard := channels.Message{
+		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Text: text,
+		At: time.Unix(int64(m.Date), 0), Step: time.Second, Private: m.Chat.Type == models.ChatTypePrivate,
+	}
+	// A message in a topic that replies to nothing is given the topic's first notice as its target.
+	if to := m.ReplyToMessage; to != nil && to.ForumTopicCreated == nil && (!m.IsTopicMessage || to.ID != m.MessageThreadID) {
+		heard.ReplyTo, heard.ReplyToPerson = strconv.Itoa(to.ID), author(to)
+		heard.ReplyToBot = to.From != nil && to.From.ID == l.bot.ID
+	}
+	elsewhere := m.ExternalReply != nil || m.ReplyToStory != nil
+	// A scheduled or away message was not written with the prompt in view.
+	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.desk.Wants(heard) {
+		return nil
+	}
+	return l.inbox.Go(heard.Chat.ID, func() {
+		l.tell(ctx, heard.Chat, heard.From, heard.ID, l.desk.Hear(ctx, heard, format))
+	})
+}
+
+func (l *listener) tell(ctx context.Context, chat call.Chat, to call.Person, replyTo string, r channels.Response) {
+	if r.Worth() {
+		l.inbox.Tell(ctx, chat.ID, func(ctx context.Context) { l.respond(ctx, chat, to, replyTo, r) })
+	}
+}
+
+func (l *listener) onTap(ctx context.Context, q *models.CallbackQuery) <-chan struct{} {
+	tap := channels.Tap{ID: q.ID, From: personOf(&q.From), Data: q.Data}
+	if m := q.Message.Message; m != nil {
+		tap.Chat, tap.Message = placeOf(m), strconv.Itoa(m.ID)
+	} else if m := q.Message.InaccessibleMessage; m != nil {
+		tap.Chat, tap.Message = chatOf(m.Chat.ID), strconv.Itoa(m.MessageID)
+	}
+	toast := func(r channels.Response) {
+		const limit = 200
+		_, err := l.api.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{
+			CallbackQueryID: q.ID, Text: channels.Clip(r.Text.String(), limit), ShowAlert: r.Worth(),
+		})
+		if err != nil {
+			l.log.Debug("acknowledging a tap on Telegram", "error", l.explain(err))
+		}
+	}
+	press := func() channels.Response {
+		if tap.From == "" {
+			return channels.Response{}
+		}
+		return l.desk.Press(ctx, tap)
+	}
+	return l.inbox.Ask(tap.Chat.ID, press, channels.Acknowledger{
+		Now:   toast,
+		Stall: func() { toast(channels.Response{}) },
+		Later: func(r channels.Response) { l.tell(ctx, tap.Chat, tap.From, tap.Message, r) },
+	})
+}

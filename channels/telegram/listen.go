@@ -1,0 +1,150 @@
+package telegram
+
+import (
+	"context"
+	stdjson "encoding/json" // the library's types decode themselves with it
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"github.com/elfbot/elfbot/channels"
+)
+
+// listener is one spell of listening.
+type listener struct {
+	*Adapter
+	bot   *models.User
+	inbox channels.Inbox
+
+	// An update is confirmed only once it and all before it have been handled, so a crash loses none.
+	offset     int64
+	unfinished []started
+	lastUpdate time.Time
+}
+
+type started struct {
+	id   int64
+	done <-chan struct{} // nil if there was nothing to do
+}
+
+// Listen polls until ctx ends, or until Telegram refuses the token.
+func (a *Adapter) Listen(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	l := &listener{Adapter: a}
+	defer l.inbox.Wait()
+	defer cancel()
+	for failures := 0; ; {
+		err := l.poll(ctx, failures > 0)
+		switch {
+		case ctx.Err() != nil:
+			a.Set("")
+			return nil
+		case err == nil:
+			if failures = 0; a.Set("") {
+				a.log.Info("Telegram is connected again")
+			}
+			continue
+		}
+		if a.Set(err.Error()) {
+			a.log.Warn("listening to Telegram", "error", err)
+		}
+		if errors.Is(err, errToken) {
+			return err
+		}
+		failures++
+		pause := channels.Backoff(failures + 1)
+		if busy, ok := errors.AsType[*channels.Busy](err); ok {
+			pause = max(pause, busy.After)
+		}
+		channels.Sleep(ctx, pause)
+	}
+}
+
+func (l *listener) start(ctx context.Context) (err error) {
+	if l.bot, err = l.me(ctx); says(err, "not found") {
+		return errToken // a token of the wrong shape gets a 404
+	} else if err != nil {
+		return err
+	}
+	l.log.Info("listening to Telegram", "bot", "@"+l.bot.Username)
+	if !l.bot.CanReadAllGroupMessages {
+		l.log.Info("Telegram's privacy mode is on: in a group where the bot is no admin, it hears only buttons, replies and commands", "fix", privacyFix)
+	}
+	l.inbox.Go("menu", func() {
+		var menu []models.BotCommand
+		for _, c := range channels.Commands() {
+			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.desk.About(c)})
+		}
+		if _, err := l.api.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: menu}); err != nil && ctx.Err() == nil {
+			l.log.Warn("registering commands with Telegram; they still work when typed", "error", l.explain(err))
+		}
+	})
+	return nil
+}
+
+func (l *listener) poll(ctx context.Context, recovering bool) error {
+	if l.bot == nil {
+		if err := l.start(ctx); err != nil {
+			return err
+		}
+	}
+	l.advance(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// After a week with no update the ids start again at random, perhaps below the offset.
+	if time.Since(l.lastUpdate) > 24*time.Hour {
+		l.offset = 0
+	}
+	wait := pollFor
+	if recovering {
+		wait = time.Second // so that health recovers soon after the connection does
+	}
+	updates, err := l.getUpdates(ctx, l.offset, wait)
+	for _, raw := range updates {
+		l.receive(ctx, raw)
+	}
+	return err
+}
+
+// advance moves the offset past what has been handled. It waits only briefly
+// for the rest, since taps that arrive meanwhile must be acknowledged.
+func (l *listener) advance(ctx context.Context) {
+	for patience := time.After(300 * time.Millisecond); len(l.unfinished) > 0; l.unfinished = l.unfinished[1:] {
+		first := l.unfinished[0]
+		if first.done != nil {
+			select {
+			case <-first.done:
+			case <-patience:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+		l.offset = first.id + 1
+	}
+}
+
+func (l *listener) receive(ctx context.Context, raw jsontext.Value) {
+	var id struct {
+		ID int64 `json:"update_id"`
+	}
+	if err := stdjson.Unmarshal(raw, &id); err != nil {
+		return
+	}
+	l.lastUpdate = time.Now()
+	if n := len(l.unfinished); n > 0 && id.ID <= l.unfinished[n-1].id {
+		return
+	}
+	var u models.Update
+	update := started{id: id.ID}
+	if err := stdjson.Unmarshal(raw, &u); err != nil {
+		l.log.Debug("skipping a Telegram update that cannot be read", "update", id.ID)
+	} else {
+		update.done = l.dispatch(ctx, u)
+	}
+	l.unfinished = append(l.unfinished, update)
+}

@@ -1,0 +1,141 @@
+package telegram
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/gate"
+)
+
+// Post shows a prompt in the topic that it names, or in its session's topic where the bot may make one.
+func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
+	posted, err := a.place(ctx, p)
+	if move, ok := errors.AsType[*moved](err); ok {
+		// The gate then posts the prompt again, in the new chat.
+		return posted, errors.Join(err, a.desk.Move(ctx, p.Copy.Chat.Channel(), move.to))
+	}
+	return posted, err
+}
+
+func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
+	chat := p.Copy.Chat
+	facts := a.facts(ctx, chat)
+	card := a.desk.Card(ctx, p, format, facts.hearing)
+	post := func(at call.Chat) (gate.Posted, error) { return a.post(ctx, at, p, card) }
+	if chat.Thread != "" || !facts.topics {
+		return post(chat)
+	}
+	return a.desk.PostInThread(ctx, p, channels.Threads{Post: post, Create: func(ctx context.Context, name string) (string, error) {
+		topic, err := a.api.CreateForumTopic(ctx, &bot.CreateForumTopicParams{ChatID: chat.ID, Name: name})
+		if err != nil {
+			return "", a.explain(err)
+		}
+		return strconv.Itoa(topic.MessageThreadID), nil
+	}})
+}
+
+func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {
+	at, _ = a.Locate(ctx, at)
+	out := outgoing{chat: at, text: card.Text, buttons: card.Buttons}
+	var err error
+	if card.File.Name != "" {
+		if out.replyTo, err = a.attach(ctx, at, p, card.File); err != nil {
+			return gate.Posted{}, err
+		}
+	}
+	sent, err := a.send(ctx, channels.Prompts, out)
+	if err != nil {
+		return gate.Posted{}, err
+	}
+	return gate.Posted{Chat: at, Message: strconv.Itoa(sent.ID), At: time.Unix(int64(sent.Date), 0)}, nil
+}
+
+// attach sends the file ahead of the buttons, and not again when the prompt is retried.
+func (a *Adapter) attach(ctx context.Context, at call.Chat, p gate.Prompt, file channels.File) (string, error) {
+	key := "file:" + at.String() + ":" + p.Request.ID
+	id := a.desk.Recall(ctx, key)
+	if id != "" {
+		return id, nil
+	}
+	err := a.desk.Send(ctx, at, channels.Prompts, func() error {
+		sent, err := a.api.SendDocument(ctx, &bot.SendDocumentParams{
+			ChatID: at.ID, MessageThreadID: number(at.Thread), DisableNotification: true,
+			Document: &models.InputFileUpload{Filename: file.Name, Data: strings.NewReader(file.Text)},
+		})
+		if err == nil {
+			id = strconv.Itoa(sent.ID)
+			a.desk.Remember(ctx, key, id, time.Hour)
+		}
+		return a.explain(err)
+	})
+	return id, err
+}
+
+type outgoing struct {
+	chat    call.Chat
+	text    channels.Text
+	buttons [][]channels.Button
+	replyTo string
+}
+
+func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (sent *models.Message, err error) {
+	params := &bot.SendMessageParams{
+		ChatID: out.chat.ID, MessageThreadID: number(out.chat.Thread), Text: out.text.String(),
+		ReplyMarkup: keyboard(out.buttons), LinkPreviewOptions: noPreview(),
+	}
+	if out.replyTo != "" {
+		params.ReplyParameters = &models.ReplyParameters{MessageID: number(out.replyTo), AllowSendingWithoutReply: true}
+	}
+	err = withMentions(out.text, func(entities []models.MessageEntity) error {
+		params.Entities = entities
+		return a.desk.Send(ctx, out.chat, lane, func() (err error) {
+			sent, err = a.api.SendMessage(ctx, params)
+			return a.explain(err)
+		})
+	})
+	return sent, err
+}
+
+// Update redraws a prompt.
+func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
+	chat := p.Copy.Chat
+	card := a.desk.Card(ctx, p, format, a.facts(ctx, chat).hearing)
+	err := withMentions(card.Text, func(entities []models.MessageEntity) error {
+		return a.desk.Send(ctx, chat, channels.Edits, func() error {
+			_, err := a.api.EditMessageText(ctx, &bot.EditMessageTextParams{
+				ChatID: chat.ID, MessageID: number(p.Copy.Message), Text: card.Text.String(), Entities: entities,
+				ReplyMarkup: keyboard(card.Buttons), LinkPreviewOptions: noPreview(),
+			})
+			return a.explain(err)
+		})
+	})
+	if move, ok := errors.AsType[*moved](err); ok {
+		if err := a.desk.Move(ctx, chat.Channel(), move.to); err != nil {
+			return err
+		}
+		return &gate.Refused{Cause: move.Error()}
+	}
+	if says(err, "message is not modified") {
+		return nil
+	}
+	return err
+}
+
+// respond answers a person's message or tap with a message.
+func (a *Adapter) respond(ctx context.Context, chat call.Chat, to call.Person, replyTo string, r channels.Response) {
+	text := r.Deliver(func(whisper channels.Text) error {
+		_, err := a.send(ctx, channels.Replies, outgoing{chat: call.Chat{Platform: call.Telegram, ID: to.ID()}, text: whisper})
+		return err
+	})
+	if _, err := a.send(ctx, channels.Replies, outgoing{chat: chat, text: text, replyTo: replyTo}); err != nil && ctx.Err() == nil {
+		a.log.Warn("replying on Telegram", "chat", chat, "error", err)
+	}
+}
