@@ -53,11 +53,10 @@ func styleOf(data []byte) *style {
 	if bytes.Contains(data, []byte("\r\n")) {
 		s.lineEnd = "\r\n"
 	}
-	for line := range strings.Lines(string(data)) {
-		if rest := strings.TrimLeft(line, " \t"); strings.HasPrefix(rest, `"`) {
-			s.indent = line[:len(line)-len(rest)]
-			break
-		}
+	// The indent is that of the first member, if it starts a line.
+	head, _, _ := strings.Cut(string(data), `"`)
+	if last := head[strings.LastIndexByte(head, '\n')+1:]; strings.Trim(last, " \t") == "" {
+		s.indent = last
 	}
 	s.indent = cmp.Or(s.indent, "  ")
 	return s

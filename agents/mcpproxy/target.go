@@ -1,6 +1,7 @@
 package mcpproxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -55,11 +56,16 @@ func Name(target []string) string {
 	if u, remote := remoteURL(target); remote {
 		host := u.Hostname()
 		if net.ParseIP(host) != nil || !strings.Contains(host, ".") {
-			return distinctive(u.Host)
+			return cmp.Or(distinctive(u.Host), "server")
 		}
-		return distinctive(host[:strings.LastIndexByte(host, '.')])
+		return cmp.Or(distinctive(host[:strings.LastIndexByte(host, '.')]), distinctive(host), "server")
 	}
 	for i, arg := range target {
+		if _, err := os.Stat(arg); err == nil {
+			arg, _ = filepath.Abs(arg) // for server.js, the folder says more
+		} else {
+			arg, _, _ = strings.Cut(arg, " ")
+		}
 		// Options and their likely values may be secrets.
 		optionValue := i > 0 && slices.Contains([]string{"-e", "--env", "-v", "--volume", "--mount", "--name", "--network", "--with", "--directory", "--python"}, target[i-1])
 		if strings.HasPrefix(arg, "-") || strings.Contains(arg, "=") || optionValue {
@@ -78,7 +84,7 @@ func Name(target []string) string {
 		}
 		break
 	}
-	return ""
+	return "server"
 }
 
 // distinctive joins the words of s that not every server has.

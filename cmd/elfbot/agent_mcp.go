@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -30,9 +29,6 @@ func (c *mcpCommand) Run() error {
 		return err
 	}
 	name := cmp.Or(strings.TrimSpace(c.Name), mcpproxy.Name(target))
-	if name == "" {
-		return errors.New("cannot tell what this server is called; add --name, as in `elfbot mcp --name notes -- COMMAND`")
-	}
 	server, err := mcpproxy.Transport(target, c.Header)
 	if err != nil {
 		return err

@@ -1,0 +1,319 @@
+package agents_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/firewall"
+)
+
+// gate is a server that parses requests as strictly as the real one, and gives all the same decision.
+type gate struct {
+	*httptest.Server
+	mu       sync.Mutex
+	decision call.Decision
+	requests []call.Request
+	tokens   []string
+}
+
+// isolate gives the test an empty home, and none of the tester's own settings.
+func isolate(t *testing.T) (home string) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range strings.FieldsSeq("ELFBOT_URL ELFBOT_TOKEN ELFBOT_AGENT_TOKEN CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR CURSOR_PROJECT_DIR") {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("ELFBOT_DATA", filepath.Join(home, "data"))
+	return home
+}
+
+func newGate(t *testing.T, outcome call.Outcome, by call.Cause) *gate {
+	g := &gate{decision: call.Decision{ID: "r1", Decision: outcome, By: by, Reason: "why"}}
+	g.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.tokens = append(g.tokens, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		if r.URL.Path == "/v1/agent" {
+			_ = json.MarshalWrite(w, call.Profile{Name: "default", Mode: call.ModeDefault, Timeout: 300})
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		request, err := call.Parse(body)
+		if err != nil {
+			t.Errorf("the hook sent a bad request: %v", err)
+		}
+		g.requests = append(g.requests, request)
+		_ = json.MarshalWrite(w, g.decision)
+	}))
+	t.Cleanup(g.Close)
+	return g
+}
+
+func useGate(t *testing.T, outcome call.Outcome, by call.Cause) *gate {
+	isolate(t)
+	g := newGate(t, outcome, by)
+	t.Setenv("ELFBOT_URL", g.URL)
+	t.Setenv("ELFBOT_TOKEN", "token")
+	return g
+}
+
+func (g *gate) last() call.Request { return g.requests[len(g.requests)-1] }
+
+func lookup(t *testing.T, name string) *agents.Agent {
+	t.Helper()
+	agent, err := agents.Lookup(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return agent
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// captured is an input that the real agent sent. Cursor's are written from its documentation.
+func captured(t *testing.T, name string) string { return read(t, "testdata/"+name+".json") }
+
+func hookFrom(t *testing.T, agent string, in io.Reader, deadline time.Duration) string {
+	t.Helper()
+	var out strings.Builder
+	if err := (agents.Hook{Agent: lookup(t, agent), Deadline: deadline}).Run(t.Context(), in, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func hook(t *testing.T, agent, input string) string {
+	t.Helper()
+	return hookFrom(t, agent, strings.NewReader(input), 0)
+}
+
+func play(t *testing.T, name string) string {
+	t.Helper()
+	agent, _, _ := strings.Cut(name, "-")
+	return hook(t, agent, captured(t, name))
+}
+
+func TestEachAgentsCallsBecomeOurs(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	const note = `mcp__demo__send_note {"fail":"result","text":"hi"}`
+	for name, want := range map[string]string{
+		"claude-shell": "Bash touch marker", "claude-read": "Read /home/dev/project/notes.txt", "claude-write": "Write /home/dev/project/marker",
+		"claude-edit": "Edit /home/dev/project/notes.txt", "claude-fetch": "WebFetch http://127.0.0.1:8080/page", "claude-websearch": "WebSearch go modules",
+		"claude-agent": `Agent {"description":"Look around","prompt":"List files","subagent_type":"general-purpose"}`, "claude-mcp": note,
+		"claude-permissionrequest": "Bash touch marker",
+		"codex-shell":              "Bash touch marker", "codex-patch": "Edit marker, notes.txt", "codex-mcp": note,
+		"gemini-shell": "Bash touch marker", "gemini-read": "Read notes.txt", "gemini-write": "Write marker", "gemini-edit": "Edit notes.txt",
+		"gemini-glob": "Glob *.txt", "gemini-grep": "Grep hello .", "gemini-websearch": "WebSearch go modules", "gemini-mcp": note,
+		"gemini-fetch": `WebFetch {"prompt":"Summarise http://127.0.0.1:8080/page"}`,
+		"cursor-shell": "Bash touch marker", "cursor-beforeshell": "Bash touch marker", "cursor-beforeread": "Read /home/dev/project/notes.txt", "cursor-beforemcp": note,
+	} {
+		play(t, name)
+		r := g.last()
+		if got := call.LookupTool(r.Tool).Name + " " + r.Subject(); got != want || r.Session == "" || r.Home == "" || r.Timeout == 0 {
+			t.Errorf("%s: got %q in %+v, want %q", name, got, r, want)
+		}
+	}
+}
+
+func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
+	const (
+		reason      = `"elfbot denied this call (human): why"`
+		claudeDeny  = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":` + reason + `}}`
+		claudeAllow = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","permissionDecisionReason":"Allowed by elfbot (`
+		ownPrompt   = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":`
+	)
+	for _, row := range []struct {
+		payload string
+		outcome call.Outcome
+		by      call.Cause
+		want    string
+	}{
+		{"claude-shell", call.Deny, call.ByHuman, claudeDeny},
+		{"claude-shell", call.Allow, call.ByHuman, claudeAllow + `human)"}}`},
+		{"claude-shell", call.Allow, call.ByRule, claudeAllow + `rule)"}}`},
+		{"claude-read", call.Allow, call.ByHuman, claudeAllow + `human)"}}`},
+		{"claude-read", call.Allow, call.ByMode, `{}`},
+		{"claude-fetch", call.Allow, call.ByMode, `{}`},
+		{"codex-shell", call.Deny, call.ByHuman, claudeDeny},
+		{"codex-shell", call.Allow, call.ByHuman, `{}`},
+		{"codex-permissionrequest", call.Deny, call.ByHuman, ownPrompt + `"deny","message":` + reason + `}}}`},
+		{"codex-permissionrequest", call.Allow, call.ByGrant, ownPrompt + `"allow"}}}`},
+		{"codex-permissionrequest", call.Allow, call.ByMode, `{}`},
+		{"gemini-shell", call.Deny, call.ByHuman, `{"decision":"deny","reason":` + reason + `}`},
+		{"gemini-shell", call.Allow, call.ByHuman, `{"decision":"allow"}`},
+		{"gemini-read", call.Allow, call.ByMode, `{}`},
+		{"cursor-shell", call.Deny, call.ByHuman, `{"permission":"deny","user_message":` + reason + `,"agent_message":` + reason + `}`},
+		{"cursor-beforeread", call.Allow, call.ByMode, `{"permission":"allow"}`},
+	} {
+		useGate(t, row.outcome, row.by)
+		if got := play(t, row.payload); got != row.want {
+			t.Errorf("%s, %s by %s:\ngot  %s\nwant %s", row.payload, row.outcome, row.by, got, row.want)
+		}
+	}
+}
+
+func TestApprovalAnswersCodexsOwnPromptOnceAndOnlyForThatCall(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByHuman)
+	play(t, "codex-shell")
+	g.decision.Decision = call.Deny
+	second := strings.NewReplacer("PreToolUse", "PermissionRequest", `"touch marker"`, `"touch marker","description":"needs the network"`).Replace(captured(t, "codex-shell"))
+	for _, step := range []struct{ name, input, want string }{
+		{"another command", strings.Replace(second, "touch marker", "touch other", 1), `"deny"`},
+		{"another turn", strings.Replace(second, "000000000002", "000000000003", 1), `"deny"`},
+		{"the approved call", second, `"allow"`},
+		{"the same again", second, `"deny"`},
+	} {
+		if got := hook(t, "codex", step.input); !strings.Contains(got, step.want) {
+			t.Errorf("%s: got %s", step.name, got)
+		}
+	}
+}
+
+type panicking struct{}
+
+func (panicking) Read([]byte) (int, error) { panic("broken") }
+
+func TestEveryFailureIsADenialThatNamesItsCause(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	endless, writer := io.Pipe()
+	defer writer.Close()
+	for _, agent := range []string{"claude", "codex", "gemini", "cursor"} {
+		check := func(got, cause string) {
+			t.Helper()
+			if !strings.Contains(got, `"deny"`) || !strings.Contains(got, cause) {
+				t.Errorf("%s: want a denial with %q, got %s", agent, cause, got)
+			}
+		}
+		for input, cause := range map[string]string{
+			"": "invalid JSON", `{"tool_name":"Bash"`: "invalid JSON", "[]": "wrong type", "null": "tool_name", `{"tool_name":7}`: "tool_name",
+			`{"tool_name":"Bash","tool_name":"Read"}`:                                                               "duplicate",
+			`{"tool_name":"Bash","tool_input":[]}`:                                                                  "tool_input",
+			`{"tool_name":"Bash","tool_input":{}}`:                                                                  "command",
+			`{"tool_name":"Bash","tool_input":{"command":"a\u0000b"}}`:                                              "NUL",
+			`{"tool_name":"Write","tool_input":{"path":"a","content":"` + strings.Repeat("a", call.MaxBody) + `"}}`: "4 MiB",
+		} {
+			check(hook(t, agent, input), cause)
+		}
+		check(hookFrom(t, agent, panicking{}, 0), "internal error")
+		check(hookFrom(t, agent, endless, 10*time.Millisecond), "deadline")
+	}
+	if len(g.requests) > 0 {
+		t.Errorf("bad input reached the server: %v", g.requests)
+	}
+}
+
+func TestAnotherAgentsEventIsRefusedByExitStatus(t *testing.T) {
+	useGate(t, call.Allow, call.ByMode)
+	var out strings.Builder
+	err := agents.Hook{Agent: lookup(t, "claude")}.Run(t.Context(), strings.NewReader(captured(t, "gemini-shell")), &out, io.Discard)
+	if err == nil || out.Len() > 0 {
+		t.Errorf("got %v and %q", err, &out)
+	}
+}
+
+func TestInputAsWindowsWritesItIsRead(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	text := strings.ReplaceAll(captured(t, "claude-shell"), "\n", "\r\n")
+	for _, input := range []string{"\ufeff" + text, "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"} {
+		if got := hook(t, " Claude ", input); !strings.Contains(got, `"allow"`) || g.last().Command() != "touch marker" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestBookkeepingAsksNobodyButAnMCPToolOfThatNameDoes(t *testing.T) {
+	g := useGate(t, call.Deny, call.ByHuman)
+	for agent, tool := range map[string]string{"claude": "TodoWrite", "codex": "update_plan", "gemini": "write_todos"} {
+		if got := hook(t, agent, `{"tool_name":"`+tool+`","tool_input":{}}`); got != "{}" || len(g.requests) > 0 {
+			t.Errorf("%s: got %s", tool, got)
+		}
+	}
+	if got := hook(t, "gemini", `{"tool_name":"write_todos","tool_input":{},"mcp_context":{"server_name":"s","tool_name":"write_todos"}}`); got == "{}" {
+		t.Error("an MCP tool passed for bookkeeping")
+	}
+}
+
+func TestChangingDirectoryDoesNotMoveTheWorkspace(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	started, _ := os.Getwd()
+	t.Setenv("CLAUDE_PROJECT_DIR", "/work/claude")
+	t.Setenv("GEMINI_PROJECT_DIR", "/work/gemini")
+	for agent, want := range map[string]string{"claude": "/work/claude", "gemini": "/work/gemini", "codex": started, "cursor": "/work/a"} {
+		hook(t, agent, `{"cwd":"/work","workspace_roots":["/work/a","/work/b"],"tool_name":"Bash","tool_input":{"command":"ls"}}`)
+		if r := g.last(); r.Workspace != want || r.Cwd != "/work" {
+			t.Errorf("%s: workspace %q, cwd %q", agent, r.Workspace, r.Cwd)
+		}
+	}
+}
+
+func TestCursorIsAskedOnceWhenItAlsoRunsClaudesHook(t *testing.T) {
+	g := useGate(t, call.Deny, call.ByHuman)
+	if got := hook(t, "claude", captured(t, "cursor-shell")); !strings.Contains(got, `"deny"`) || g.last().Workspace != "/home/dev/project" {
+		t.Errorf("with no hook of its own: %s", got)
+	}
+	install(t, "cursor", "")
+	if got := hook(t, "claude", captured(t, "cursor-shell")); got != "{}" || len(g.requests) != 1 {
+		t.Errorf("with a hook of its own: %s", got)
+	}
+}
+
+func TestLinksAreJudgedAsWhatTheyLeadTo(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	home := os.Getenv("HOME")
+	project := filepath.Join(home, "project")
+	write(t, filepath.Join(home, ".ssh", "config"), "")
+	write(t, filepath.Join(home, ".aws", "cache", "x"), "")
+	write(t, filepath.Join(project, "plain.md"), "")
+	for link, target := range map[string]string{
+		"project/a.txt": "plain.md", "project/notes.txt": "../.ssh/config", "project/chain": "notes.txt", "project/keys": "../.ssh",
+		"project/dangling": "../.bashrc", "project/deep": "../.aws/cache", "project/loop": "loop", "alias": "project",
+	} {
+		if err := os.Symlink(target, filepath.Join(home, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, root := range []string{project, filepath.Join(home, "alias")} {
+		t.Setenv("CLAUDE_PROJECT_DIR", root)
+		for command, want := range map[string]firewall.Verdict{
+			"cat notes.txt": firewall.Block, "cat chain": firewall.Block, "echo x > keys/new": firewall.Block, "echo x > dangling": firewall.Block,
+			"cat deep/../credentials": firewall.Block, "cat *.txt": firewall.Block, "cd keys && cat config": firewall.Block,
+			"cat a.txt *.md loop": firewall.Pass, "echo x > new/file": firewall.Pass, "cat /etc/os-release /dev/stdin /proc/cpuinfo": firewall.Pass,
+		} {
+			input, _ := json.Marshal(map[string]any{"cwd": root, "tool_name": "Bash", "tool_input": call.TextInput("command", command)})
+			hook(t, "claude", string(input))
+			if got := firewall.New(firewall.Options{}).Check(g.last()); got.Verdict != want {
+				t.Errorf("%s in %s: got %v (%s) with links %v", command, root, got.Verdict, got.Reason, g.last().Links)
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package agents_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/doctor"
+)
+
+var setup = agents.Setup{Program: "/opt/my tools/elfbot", Deadline: 6 * time.Minute}
+
+func saver(t *testing.T) func(agents.Change, error) agents.Change {
+	return func(change agents.Change, err error) agents.Change {
+		t.Helper()
+		if err == nil {
+			err = change.Save()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return change
+	}
+}
+
+// install adds hooks that name the test's own binary, and returns the settings' path.
+func install(t *testing.T, name, project string) string {
+	t.Helper()
+	agent := lookup(t, name)
+	path, err := agent.SettingsPath(project)
+	if err != nil {
+		t.Fatal(err)
+	}
+	self, _ := os.Executable()
+	saver(t)(agent.Install(path, agents.Setup{Program: self, Deadline: setup.Deadline}))
+	return path
+}
+
+func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
+	command := func(agent string) string { return `"command":"'/opt/my tools/elfbot' hook ` + agent }
+	const rest = ` --deadline 360s || { echo 'elfbot could not check this call; run: elfbot doctor' >&2; exit 2; }","timeout":390`
+	group := func(agent, tail string) string {
+		return `[{"hooks":[{"type":"command",` + command(agent) + tail + `}]}]`
+	}
+	blocking := rest + `,"onFailure":"block"`
+	for agent, want := range map[string]string{
+		"claude": `{"hooks":{"PreToolUse":` + group("claude", blocking) + `,"SessionEnd":` + group("claude", `","timeout":3`) + `}}`,
+		"codex": `{"hooks":{"PreToolUse":` + group("codex", blocking) + `,"PermissionRequest":` + group("codex", blocking) +
+			`,"SessionEnd":` + group("codex", `","timeout":3`) + `}}`,
+		"gemini": `{"hooks":{"BeforeTool":` + group("gemini", rest+"000") + `,"SessionEnd":` + group("gemini", `","timeout":3000`) + `}}`,
+		"cursor": `{"version":1,"hooks":{"preToolUse":[{` + command("cursor") + rest + `,"failClosed":true}],"sessionEnd":[{` + command("cursor") + `","timeout":3}]}}`,
+	} {
+		path := filepath.Join(t.TempDir(), "new", "settings.json")
+		saver(t)(lookup(t, agent).Install(path, setup))
+		got := jsontext.Value(read(t, path))
+		if err := got.Compact(); err != nil || string(got) != want {
+			t.Errorf("%s:\ngot  %s\nwant %s", agent, got, want)
+		}
+	}
+}
+
+func TestInstallingTwiceIsOnceAndUninstallingRestoresEveryByte(t *testing.T) {
+	const own = "{\n\t\"z\": 1.50, \"a\": [1, \"\\u00e9<\"],\n\t\"hooks\": {\n\t\t\"PreToolUse\": [{\"matcher\": \"Bash\", \"hooks\": [{\"command\": \"other hook claude\"}]}]\n\t}\n}\n"
+	for _, row := range []struct{ agent, text string }{
+		{"claude", own}, {"codex", strings.ReplaceAll(own, "\n", "\r\n")}, {"claude", `{"model":"x"}`}, {"claude", "{}\n"},
+		{"gemini", "// mine\n{\n  \"theme\": \"dark\" // why\n}\n"},
+		{"cursor", `{"version":1,"hooks":{"stop":[{"command":"say done"}]}}`},
+	} {
+		agent, path, save := lookup(t, row.agent), filepath.Join(t.TempDir(), "settings.json"), saver(t)
+		write(t, path, row.text)
+		save(agent.Install(path, setup))
+		installed := read(t, path)
+		if !strings.Contains(installed, "--deadline") || strings.Contains(row.text, "\r") && strings.Count(installed, "\r\n") != strings.Count(installed, "\n") {
+			t.Errorf("%q became %q", row.text, installed)
+		}
+		if !save(agent.Install(path, setup)).Empty() {
+			t.Errorf("installing again changed %q to %q", installed, read(t, path))
+		}
+		if save(agent.Uninstall(path)); read(t, path) != row.text || !save(agent.Uninstall(path)).Empty() {
+			t.Errorf("%q came back as %q", row.text, read(t, path))
+		}
+	}
+}
+
+func TestOlderEntryIsReplacedAndKeepsItsRestrictions(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.json")
+	write(t, path, "\ufeff"+`{"hooks":{"SessionEnd":null,"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"elfbot hook claude --mode=plan"},{"command":"mine"}]}]}}`)
+	saver(t)(lookup(t, "claude").Install(path, setup))
+	got := read(t, path)
+	if !jsontext.Value(got).IsValid() || strings.Count(got, "hook claude") != 2 || !strings.Contains(got, `"Bash","hooks":[{"command":"mine"}]`) ||
+		!strings.Contains(got, "360s --mode plan") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestSettingsThatCannotBeEditedSafelyAreRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		"{\n\"a\": 1,\n}": "line", "// comment\n{}": "line 1", "[]": "not an object", `{"hooks":[]}`: `"hooks"`, `{"hooks":{"PreToolUse":{}}}`: "not a list",
+		`{"hooks":{"PreToolUse":[{"hooks":[{"command":"log.sh && elfbot hook claude"}]}]}}`: "by hand",
+	} {
+		path := filepath.Join(t.TempDir(), "settings.json")
+		write(t, path, text)
+		if change, err := lookup(t, "claude").Install(path, setup); err == nil || !change.Empty() || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), path) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestLinkedSettingsStayLinkedAndPrivate(t *testing.T) {
+	dir := t.TempDir()
+	target, link := filepath.Join(dir, "dotfiles", "claude.json"), filepath.Join(dir, "settings.json")
+	write(t, target, "{\n  \"env\": {\"KEY\": \"hunter2\"},\n  \"model\": \"x\"\n}\n")
+	if err := os.Symlink(target, link); err != nil {
+		t.Fatal(err)
+	}
+	diff, err := saver(t)(lookup(t, "claude").Install(link, setup)).Diff()
+	if info, _ := os.Stat(target); info.Mode().Perm() != 0o600 || !strings.Contains(read(t, target), "hook claude") {
+		t.Errorf("the target has mode %v and holds %s", info.Mode(), read(t, target))
+	}
+	if err != nil || !strings.Contains(diff, `+  "hooks"`) || strings.Contains(diff, "hunter2") {
+		t.Errorf("the diff is %s, %v", diff, err)
+	}
+}
+
+func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
+	for name, row := range map[string]struct {
+		agent, old, edited string
+		level              doctor.Level
+		says               string
+	}{
+		"as installed":           {"claude", "", "", doctor.OK, "fails closed"},
+		"seconds given for ms":   {"gemini", "390000", "390", doctor.Fail, "time out"},
+		"no timeout":             {"gemini", `"timeout": 390000`, `"name": "x"`, doctor.Fail, "time out"},
+		"no fallback":            {"gemini", "exit 2", "true", doctor.Fail, "crashes"},
+		"the binary has gone":    {"cursor", " hook cursor", "-gone hook cursor", doctor.Fail, "missing"},
+		"hooks are switched off": {"claude", "{", `{"disableAllHooks": true,`, doctor.Fail, "switches all hooks off"},
+		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
+		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			useGate(t, call.Allow, call.ByMode)
+			t.Chdir(t.TempDir())
+			path := install(t, row.agent, "")
+			write(t, path, strings.Replace(read(t, path), row.old, row.edited, 1))
+			var report strings.Builder
+			healthy := doctor.Print(&report, agents.Doctor(t.Context()))
+			if healthy == (row.level == doctor.Fail) || !strings.Contains(report.String(), row.says) || !strings.Contains(report.String(), `as "default"`) {
+				t.Error(&report)
+			}
+		})
+	}
+}
