@@ -1,0 +1,22 @@
+#!/bin/sh
+# Runs the real Claude Code, Codex and Gemini CLIs against elfbot, a fake
+# Telegram and a scripted model. Needs Linux, Node 20 and iproute2, and no account.
+# Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
+set -eu
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export AGENTS_PREFIX="${AGENTS_PREFIX:-$work/agents}"
+if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ]; then
+	mkdir -p "$AGENTS_PREFIX"
+	cp scripts/agent-rig/package.json "$AGENTS_PREFIX"
+	(cd "$AGENTS_PREFIX" && npm install)
+fi
+
+# Everything is fetched first, because the agents run where loopback is the only network.
+go build -o /dev/null ./cmd/elfbot
+go test -tags realagents -c -o "$work/test" ./e2e/agents
+if [ "$(id -u)" = 0 ]; then user=; else user=--map-root-user; fi
+cd e2e/agents
+unshare $user --net sh -c 'ip link set lo up && exec "$@"' sh "$work/test" -test.v -test.run=TestRealAgents "$@"
