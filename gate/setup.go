@@ -65,9 +65,6 @@ func (g *Gate) Start(ctx context.Context, s Setup) error {
 		if !g.needsPairing(tx.Roster()) {
 			tx.DropNote(pairingNote)
 		}
-		if g.channels[call.Console] != nil {
-			tx.Repost(call.Chat{Platform: call.Console}) // the terminal that showed them is gone
-		}
 		return nil
 	})
 }

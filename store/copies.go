@@ -61,11 +61,6 @@ func (tx *Tx) AddCopy(c Copy) {
 		c.Request, c.Number, c.Chat.Channel().String(), c.Chat.Thread, never)
 }
 
-// Repost forgets the messages of a channel's open prompts, so that they are posted again.
-func (tx *Tx) Repost(channel call.Chat) {
-	tx.exec(`UPDATE copies SET message = '', due = 1 WHERE channel = $1 AND closed_at = $2 AND message <> ''`, channel.String(), never)
-}
-
 // ClaimCopy gives a due copy to one worker until the given time.
 func (tx *Tx) ClaimCopy(c Copy, worker string, until time.Time) (Placed, bool) {
 	if tx.exec(`UPDATE copies SET claim_by = $3, claim_until = $4 WHERE request = $1 AND number = $2 AND due = 1 AND claim_until <= $5`,

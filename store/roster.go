@@ -184,7 +184,7 @@ func (tx *Tx) MoveChat(from, to call.Chat) {
 	old, moved := from.String(), to.String()
 	tx.exec(`UPDATE grants SET channel = $2 WHERE channel = $1`, old, moved)
 	tx.exec(`UPDATE requests SET channel = $2 WHERE channel = $1 AND ended_at = 0`, old, moved)
-	tx.Repost(from)
-	tx.exec(`UPDATE copies SET channel = $2 WHERE channel = $1 AND closed_at = $3`, old, moved, never)
+	// The old messages cannot be reached under the new id, so open prompts are posted again.
+	tx.exec(`UPDATE copies SET channel = $2, message = '', due = 1 WHERE channel = $1 AND closed_at = $3`, old, moved, never)
 	tx.changeRoster(`INSERT INTO chat_moves VALUES ($1, $2) ON CONFLICT (old_chat) DO UPDATE SET new_chat = $2`, old, moved)
 }

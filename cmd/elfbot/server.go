@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/server"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -17,6 +19,7 @@ import (
 type serverCommands struct {
 	Serve   serveCommand   `cmd:"" group:"Server" help:"Run the gate."`
 	Migrate migrateCommand `cmd:"" group:"Server" help:"Bring the database's schema up to date, and exit."`
+	Doctor  doctorCommand  `cmd:"" group:"Server" help:"Check the stores, tokens, chats, guardian and hooks, and say how to fix each."`
 	Health  healthCommand  `cmd:"" group:"Server" help:"Exit with 0 if the server on this machine is ready."`
 	Version versionCommand `cmd:"" group:"Server" help:"Print the version."`
 
@@ -72,6 +75,18 @@ func (c *migrateCommand) Run() error {
 	}
 	fmt.Println("The schema is up to date.")
 	return db.Close()
+}
+
+type doctorCommand struct {
+	settings.Where `embed:""`
+}
+
+func (c *doctorCommand) Run() error {
+	ctx := context.Background()
+	if !doctor.Print(os.Stdout, append(server.Doctor(ctx, c.Where), agents.Doctor(ctx)...)) {
+		return exitStatus(1)
+	}
+	return nil
 }
 
 type healthCommand struct {

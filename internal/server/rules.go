@@ -1,16 +1,19 @@
 package server
 
 import (
+	"fmt"
 	"log/slog"
 	"sync/atomic"
 
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // rules is the part of elfbot.yaml that can change while the server runs.
 type rules struct {
 	policy atomic.Pointer[policy.Policy]
+	words  atomic.Pointer[reply.Words]
 }
 
 // load replaces everything or nothing.
@@ -19,7 +22,12 @@ func (r *rules) load(s *settings.Settings) error {
 	if err != nil {
 		return err
 	}
+	words, err := reply.Load(s.File.Sections["words"])
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.File.Path, err)
+	}
 	r.policy.Store(p)
+	r.words.Store(words)
 	return nil
 }
 

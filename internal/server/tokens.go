@@ -10,6 +10,9 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
+// shortToken is the length below which a chosen token earns a warning.
+const shortToken = 24
+
 // ownToken is one of the two tokens that come from the settings or are generated.
 type ownToken struct {
 	variable string
@@ -90,7 +93,7 @@ func (sv *server) applySettings(ctx context.Context) (err error) {
 		if !t.onDisk && !t.given.IsSet() {
 			sv.log.Warn("this token was made elsewhere and stays in force; set the variable on every replica to choose one", "setting", t.variable)
 		}
-		if t.given.IsSet() && len(t.given.Reveal()) < 24 {
+		if t.given.IsSet() && len(t.given.Reveal()) < shortToken {
 			sv.log.Warn("this token is short enough to guess; make one with `openssl rand -hex 32`", "setting", t.variable)
 		}
 	}

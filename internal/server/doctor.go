@@ -1,0 +1,183 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/doctor"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// examination gathers the findings on one set of settings.
+type examination struct {
+	settings *settings.Settings
+	findings []doctor.Finding
+}
+
+func (e *examination) add(level doctor.Level, what, fix string) {
+	e.findings = append(e.findings, doctor.Finding{Level: level, What: what, Fix: fix})
+}
+
+// check adds one finding, and reports whether it was a good one.
+func (e *examination) check(err error, good, fix string) bool {
+	if err != nil {
+		e.add(doctor.Fail, err.Error(), fix)
+	} else {
+		e.add(doctor.OK, good, "")
+	}
+	return err == nil
+}
+
+// Doctor checks all that a server with these settings depends on. It may run beside that server.
+func Doctor(ctx context.Context, where settings.Where) []doctor.Finding {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	s, err := where.Load()
+	if err == nil {
+		err = s.CheckServe()
+	}
+	if err == nil {
+		err = (&rules{}).load(s)
+	}
+	e := &examination{settings: s}
+	if !e.check(err, "The settings and the policy are valid.", "Correct it, and run `elfbot doctor` again.") && s == nil {
+		return e.findings
+	}
+	roster := e.stores(ctx)
+	e.tokens(roster)
+	e.server(ctx)
+	e.chats(ctx, roster)
+	if s.Guardian != "off" && s.GuardianURL != "" {
+		e.findings = append(e.findings, newGuardian(s).Doctor(ctx)...)
+	}
+	return e.findings
+}
+
+// stores returns what the database holds, which is nothing before the first start.
+func (e *examination) stores(ctx context.Context) *store.Roster {
+	s := e.settings
+	if s.RedisURL.IsSet() {
+		c, err := openCoordinator(ctx, s, "doctor", slog.New(slog.DiscardHandler))
+		if err == nil {
+			defer c.Close()
+			_, err = c.Lease(ctx, "check", "doctor", time.Second)
+		}
+		e.check(err, "Redis answers, and runs scripts.", "Start Redis or correct ELFBOT_REDIS_URL; a server that needs TLS takes rediss://.")
+	}
+	if !HasDB(s) {
+		e.add(doctor.OK, "There is no database yet; `elfbot serve` makes one in "+s.Data+".", "")
+		return &store.Roster{}
+	}
+	db, err := OpenDB(ctx, s)
+	kind, fix := "SQLite", "Check that ELFBOT_DATA is writable, and that its disk has room."
+	if s.DatabaseURL.IsSet() {
+		kind, fix = "Postgres", "Start Postgres or correct ELFBOT_DATABASE_URL; its user must be able to create tables."
+	}
+	if err == nil {
+		defer db.Close()
+		err = db.SetNote(ctx, "doctor", "checked", time.Second)
+	}
+	if !e.check(err, kind+" answers, and takes writes.", fix) {
+		return &store.Roster{}
+	}
+	if db.Roster().Paused {
+		e.add(doctor.Warn, "The gate is paused, so every request is denied.", "Run `elfbot resume`.")
+	}
+	return db.Roster()
+}
+
+func (e *examination) tokens(roster *store.Roster) {
+	local := settings.Local(e.settings.Data)
+	agent, admin := newOwnTokens(e.settings)
+	for _, t := range []*ownToken{agent, admin} {
+		token, source, stored := t.given.Reveal(), t.variable, t.stored(roster)
+		if token == "" {
+			token, _ = local.Read(t.file)
+			source = local.Path(t.file)
+		}
+		info, err := os.Stat(local.Path(t.file))
+		switch {
+		case err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0:
+			e.add(doctor.Fail, "Other users can read "+local.Path(t.file)+".", "Run `chmod 600` on it, and replace the token.")
+		case stored == "":
+		case token == "":
+			e.add(doctor.Warn, "This shell does not have the server's "+t.variable+".", "Set it here, to use the commands that need it.")
+		case gate.HashToken(token) != stored:
+			e.add(doctor.Warn, "The token in "+source+" is not the one in force.", "Set "+t.variable+" to the server's, or restart the server with this one.")
+		case len(token) < shortToken:
+			e.add(doctor.Warn, "The token in "+source+" is short enough to guess.", "Make one with `openssl rand -hex 32`.")
+		default:
+			e.add(doctor.OK, "The token in "+source+" is in force.", "")
+		}
+	}
+}
+
+func (e *examination) server(ctx context.Context) {
+	health, err := Ready(ctx, e.settings)
+	if err != nil {
+		e.add(doctor.Warn, err.Error(), "Run `elfbot serve`, unless the server is on another machine.")
+		return
+	}
+	e.add(doctor.OK, "The server on this machine is ready.", "")
+	for _, platform := range slices.Sorted(maps.Keys(health.Platforms)) {
+		if state := health.Platforms[platform]; state != "ok" {
+			e.add(doctor.Warn, fmt.Sprintf("Its connection to %s is in trouble: %s", platform, state), "See docs/"+platform+".md.")
+		}
+	}
+}
+
+func (e *examination) chats(ctx context.Context, roster *store.Roster) {
+	s := e.settings
+	adapters := newAdapters(s, nil, slog.New(slog.DiscardHandler))
+	chats := gate.Chats(roster)
+	for _, chat := range append(slices.Clone(s.Chats), s.EscalateTo) {
+		if chat = roster.Current(chat); chat.ID != "" && !slices.Contains(chats, chat) {
+			chats = append(chats, chat)
+		}
+	}
+	if len(adapters)+len(chats) == 0 {
+		e.add(doctor.OK, "No chat is set, so requests go to the terminal or the approvals page.", "")
+	}
+	const pair = "Send the bot the /pair code that `elfbot serve` or `elfbot pair` prints."
+	for _, platform := range []call.Platform{call.Telegram, call.Discord} {
+		own := slices.DeleteFunc(slices.Clone(chats), func(c call.Chat) bool { return c.Platform != platform })
+		a := adapters[platform]
+		if a != nil {
+			e.findings = append(e.findings, a.Doctor(ctx, own)...)
+		}
+		switch {
+		case a == nil && len(own) > 0:
+			e.add(doctor.Warn, fmt.Sprintf("An agent uses %s, but no bot for it is set here.", own[0]), "Set ELFBOT_"+strings.ToUpper(string(platform))+"_TOKEN.")
+		case a == nil:
+		case len(own) == 0:
+			e.add(doctor.Warn, fmt.Sprintf("No chat on %s is paired yet.", platform), pair)
+		case !e.hasAdmin(roster, platform):
+			e.add(doctor.Fail, fmt.Sprintf("There is no admin on %s, so nobody could answer there.", platform), pair+" Or set ELFBOT_ADMINS.")
+		}
+	}
+}
+
+func (e *examination) hasAdmin(roster *store.Roster, platform call.Platform) bool {
+	var admins []call.Person
+	for _, m := range roster.People {
+		if m.Role == roles.Admin {
+			admins = append(admins, m.Person)
+		}
+	}
+	if admins == nil {
+		admins = e.settings.Admins
+	}
+	return slices.ContainsFunc(admins, func(p call.Person) bool { return p.Platform() == platform }) ||
+		platform == call.Discord && len(e.settings.DiscordRoles) > 0
+}
