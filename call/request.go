@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Limits on one request.
@@ -204,7 +205,7 @@ func checkName(field, s string) error {
 	if err := checkText(field, s, maxName); err != nil {
 		return err
 	}
-	if strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsGraphic(c) }) {
+	if !utf8.ValidString(s) || strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsGraphic(c) }) {
 		return fmt.Errorf("%q holds a control or invisible character", field)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -46,13 +47,28 @@ func classify(e *audit.Event) {
 // ending is the event for a decision made without a person.
 func (a *asking) ending(outcome call.Outcome, by call.Cause, reason string) audit.Event {
 	e := about(a.id, a.caller.Agent, a.masked, "", "")
-	e.Decision, e.By, e.Reason = outcome, by, redact.Text(reason)
+	e.Decision, e.By, e.Reason = outcome, by, a.scrub(reason)
 	e.Call, e.Mode, e.Role = &a.masked, a.mode(), a.role
 	if a.review != nil {
 		e.Risk = a.review.risk
 	}
 	classify(&e)
 	return e
+}
+
+// scrub masks a text that quotes the call. A secret that was cut short, or
+// lifted out of the flag that marked it, is known by being in the call but not in its masked form.
+func (a *asking) scrub(text string) string {
+	if text = redact.Text(text); !a.secrets {
+		return text
+	}
+	whole, masked := a.call.Input.Canonical(), a.masked.Input.Canonical()
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		if len(word) >= 4 && strings.Contains(whole, word) && !strings.Contains(masked, word) {
+			text = strings.ReplaceAll(text, word, "…")
+		}
+	}
+	return text
 }
 
 func (a *asking) ruled(r policy.Ruling) audit.Event {

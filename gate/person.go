@@ -29,7 +29,7 @@ func (a *asking) terms(ruling policy.Ruling) store.Terms {
 		Approvers: a.agent.Approvers, Quorum: a.agent.Quorum, Owner: a.agent.Owner, Requester: a.call.Requester,
 	})
 	if a.flagged() {
-		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, redact.Text(a.assessment.Firewall.Reason)
+		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
 	}
 	if a.review != nil {
 		t.Risk, t.RiskReason, t.Unreviewed = a.review.risk, a.review.verdict.Reason, a.review.failure != nil
