@@ -1,0 +1,109 @@
+package call
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func nested(depth int) string {
+	return `{"tool":"X","input":{"a":` + strings.Repeat("[", depth-2) + strings.Repeat("]", depth-2) + `}}`
+}
+
+func TestBadRequestsNameTheirCause(t *testing.T) {
+	for name, c := range map[string]struct{ body, want string }{
+		"nothing":               {" \n", "empty"},
+		"cut off":               {`{"tool":"Bash"`, "invalid JSON"},
+		"a second value":        {`{"tool":"X","input":{}} {}`, "invalid JSON"},
+		"an array":              {`[]`, "JSON object"},
+		"null":                  {`null`, `"tool" is required`},
+		"no input":              {`{"tool":"X"}`, `"input" is required`},
+		"input as text":         {`{"tool":"Bash","input":"ls"}`, `"input" must be an object`},
+		"no command":            {`{"tool":"bash","input":{"cmd":"ls"}}`, `"command"`},
+		"a blank command":       {`{"tool":"Bash","input":{"command":" \n"}}`, `"command"`},
+		"a command as a list":   {`{"tool":"Bash","input":{"command":["ls"]}}`, `"input.command" must be a string`},
+		"two commands":          {`{"tool":"Bash","input":{"command":"ls","command":"rm x"}}`, `duplicate field "input.command"`},
+		"a misspelt field":      {`{"tool":"X","input":{},"requestor":"telegram:1"}`, `unknown field "requestor"`},
+		"a field in capitals":   {`{"tool":"X","input":{},"Requester":"telegram:1"}`, `unknown field "Requester"`},
+		"NUL in a command":      {`{"tool":"Bash","input":{"command":"ls\u0000; rm x"}}`, "NUL"},
+		"NUL in a path":         {`{"tool":"Read","input":{"path":".env\u0000.txt"}}`, "NUL"},
+		"NUL in a session":      {`{"tool":"X","input":{},"session":"a\u0000"}`, "NUL"},
+		"a line in a tool name": {`{"tool":"a\nb","input":{}}`, "control"},
+		"broken UTF-8":          {"{\"tool\":\"X\",\"input\":{\"a\":\"\xff\"}}", "UTF-8"},
+		"no path":               {`{"tool":"Write","input":{"content":"x"}}`, `"file_path"`},
+		"a path as a list":      {`{"tool":"Read","input":{"path":"a","file_path":[".env"]}}`, `"input.file_path" must be a string`},
+		"a patch of nothing":    {`{"tool":"apply_patch","input":{"command":"hello"}}`, "names a file"},
+		"a person by name":      {`{"tool":"X","input":{},"requester":"@alice"}`, "telegram:ID"},
+		"a blank person":        {`{"tool":"X","input":{},"requester":" "}`, "telegram:ID"},
+		"the operator's name":   {`{"tool":"X","input":{},"requester":"admin-token"}`, "telegram:ID"},
+		"a chat elsewhere":      {`{"tool":"X","input":{},"chat":"slack:1"}`, `"chat"`},
+		"an unknown mode":       {`{"tool":"X","input":{},"mode":"yolo"}`, "acceptEdits"},
+		"a negative timeout":    {`{"tool":"X","input":{},"timeout":-1}`, `"timeout"`},
+		"a timeout as text":     {`{"tool":"X","input":{},"timeout":"5m"}`, "whole number"},
+	} {
+		if _, err := Parse([]byte(c.body)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want an error with %s", name, err, c.want)
+		}
+	}
+}
+
+func TestLimitsAreExact(t *testing.T) {
+	command := func(n int) string { return `{"tool":"Bash","input":{"command":"` + strings.Repeat("x", n) + `"}}` }
+	body := func(n int) string { return `{"tool":"X","input":{"a":"` + strings.Repeat("x", n-29) + `"}}` }
+	for limit, c := range map[string]struct {
+		make func(int) string
+		most int
+	}{"256 KiB": {command, MaxCommand}, "4 MiB": {body, MaxBody}, "64": {nested, MaxDepth}} {
+		if _, err := Parse([]byte(c.make(c.most))); err != nil {
+			t.Errorf("at %s: %v", limit, err)
+		}
+		_, err := Parse([]byte(c.make(c.most + 1)))
+		if over, ok := errors.AsType[*LimitError](err); !ok || over.Limit != limit {
+			t.Errorf("past %s: %v", limit, err)
+		}
+	}
+}
+
+func TestTypedInputReadsLikeCleanInput(t *testing.T) {
+	clean, _ := Parse([]byte(`{"tool":"Bash","input":{"command":"ls"},"cwd":"/a","session":"s","requester":"telegram:42","chat":"telegram:-100/7","mode":"acceptEdits"}`))
+	typed, err := Parse([]byte("\ufeff{\r\n" + `"tool":" Bash ","input":{"command":"ls"},"cwd":"/a\r\n","session":" s","requester":" Telegram: 042 ",` +
+		`"chat":"TELEGRAM:-100 / 7","mode":"ACCEPTEDITS ","reason":null}` + "\r\n"))
+	if err != nil || !reflect.DeepEqual(clean, typed) {
+		t.Errorf("got %+v, %v; want %+v", typed, err, clean)
+	}
+}
+
+func TestOnlyKnownNamesAreSafeTools(t *testing.T) {
+	for name, safe := range map[string]bool{
+		"READ": true, "read_file": true, "notify": true, "read_skill": true,
+		"read_s\u212aill": false, "mcp__files__read": false, "Agent": false, "Reader": false, "write_file": false,
+	} {
+		if LookupTool(name).Safe() != safe {
+			t.Errorf("%q: safe is not %v", name, safe)
+		}
+	}
+}
+
+func TestEveryPathOfACallIsListed(t *testing.T) {
+	patch := "*** Begin Patch\r\n*** Add File: a\r\n+*** Delete File: not-a-header\r\n*** Update File: b\r\n*** Move to: c\r\n  *** Delete File: d\r\n"
+	want := []PatchFile{{"a", false}, {"b", true}, {"c", false}, {"d", true}}
+	if got := PatchFiles(patch); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if got := (Request{Tool: "Read", Input: TextInput("path", "a", "file_path", "b")}).Paths(); !slices.Equal(got, []string{"b", "a"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestRewriteChangesOnlyStringValues(t *testing.T) {
+	r, _ := Parse([]byte(`{"tool":"X","input":{"k":"x","deep":{"x":["x",{"n":12345678901234567891,"b" : "x"},"x"],"a":"y"}}}`))
+	got := r.Input.Rewrite(func(key, value string) string { return strings.Replace(value, "x", `"`+key, 1) }).Canonical()
+	if want := `{"deep":{"a":"y","x":["\"x",{"b":"\"b","n":12345678901234567891},"\"x"]},"k":"\"k"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if r.Input.Text("k") != "x" {
+		t.Error("the original changed")
+	}
+}
