@@ -1,6 +1,7 @@
 // Package client asks an elfbot server whether a tool call may run.
 //
 // Run the tool only if [Client.Ask] returns no error and an allowing decision.
+// The example directory holds a complete program.
 package client
 
 import (

@@ -12,7 +12,7 @@ import (
 
 // BenchmarkHook times whole processes, in turn with the peer that HOOK_PEER names, so that load falls on both alike.
 func BenchmarkHook(b *testing.B) {
-	m := newMachine(b, testenv.Env{"ELFBOT_MODE": "workspace", "ELFBOT_RATE_LIMIT": "100000"})
+	m := newMachine(b, testenv.Env{"ELFBOT_MODE": "riskyOnly", "ELFBOT_RATE_LIMIT": "100000"})
 	input := m.payload("claude-shell", "touch marker", "git status && grep -rn TODO src | head -20")
 	timed := func(want, program string, args ...string) float64 {
 		began := time.Now()
@@ -23,7 +23,7 @@ func BenchmarkHook(b *testing.B) {
 	}
 	var ours, peers []float64
 	for b.Loop() {
-		ours = append(ours, timed(`"allow"`, testenv.Binary(b), "hook", "claude"))
+		ours = append(ours, timed(`"allow"`, testenv.Binary(b), "hook", "claude", "--deadline", "10s"))
 		if peer := os.Getenv("HOOK_PEER"); peer != "" {
 			peers = append(peers, timed("", peer, "hook", "--coding-cli"))
 		}
