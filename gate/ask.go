@@ -63,9 +63,10 @@ func (g *Gate) Ask(ctx context.Context, caller Caller, req call.Request, idempot
 	}
 	for range 10 {
 		d, err := g.decide(ctx, a, roster)
-		if _, turnedDown := errors.AsType[explained](err); !turnedDown && !errors.Is(err, errStale) {
+		if !TurnedDown(err) && !errors.Is(err, errStale) {
 			return d, err
 		}
+		// A refusal may rest on a stale roster too.
 		fresh, refreshErr := g.db.Refresh(ctx)
 		if refreshErr != nil {
 			return call.Decision{}, refreshErr
@@ -124,7 +125,7 @@ func (g *Gate) decide(ctx context.Context, a *asking, roster *store.Roster) (cal
 func (g *Gate) accept(ctx context.Context, a *asking, roster *store.Roster) (err error) {
 	var known bool
 	if a.standing, known = standingOf(roster, a); !known {
-		return explained{kind: ErrBadToken, text: ErrBadToken.Error()}
+		return ErrBadToken
 	}
 	if !a.agent.Mode.AtLeast(a.mode()) {
 		return refuse(ErrForbidden, `"mode" %s is looser than this agent's mode, %s; a request may only name a stricter one`, a.call.Mode, a.agent.Mode)

@@ -9,23 +9,36 @@ import (
 
 // The ways in which the gate turns a caller down. Any other error is a failure of a store or a platform.
 var (
-	ErrBadToken    = errors.New("the token is not valid; it may have been rotated or removed")
-	ErrInvalid     = errors.New("invalid input")
-	ErrForbidden   = errors.New("forbidden")
-	ErrConflict    = errors.New("conflict")
-	ErrKeyReused   = errors.New("this Idempotency-Key was used with another body; make a new random key for each call")
+	ErrBadToken    = turnDown("the token is not valid; it may have been rotated or removed")
+	ErrInvalid     = turnDown("invalid input")
+	ErrForbidden   = turnDown("forbidden")
+	ErrConflict    = turnDown("conflict")
+	ErrKeyReused   = turnDown("this Idempotency-Key was used with another body; make a new random key for each call")
 	ErrNotFound    = store.ErrNotFound
-	ErrEnded       = errors.New("the request has already ended")
-	ErrNotEntitled = errors.New("you may not do that")
-	ErrNotOffered  = errors.New("that answer is not offered")
-	ErrVoted       = errors.New("you have already agreed")
-	ErrLastAdmin   = errors.New("the last admin cannot be demoted or removed; make another admin first")
-	ErrBadCode     = errors.New("the code is wrong, used or expired")
-	ErrTooMany     = errors.New("too many attempts; wait a minute")
+	ErrEnded       = turnDown("the request has already ended")
+	ErrNotEntitled = turnDown("you may not do that")
+	ErrNotOffered  = turnDown("that answer is not offered")
+	ErrVoted       = turnDown("you have already agreed")
+	ErrLastAdmin   = turnDown("the last admin cannot be demoted or removed; make another admin first")
+	ErrBadCode     = turnDown("the code is wrong, used or expired")
+	ErrTooMany     = turnDown("too many attempts; wait a minute")
 )
 
 // errStale means that something a decision rested on changed before it was committed.
 var errStale = errors.New("people, agents or grants kept changing while the request was judged")
+
+// turnedDown marks the errors above.
+type turnedDown struct{ text string }
+
+func (e *turnedDown) Error() string { return e.text }
+
+func turnDown(text string) error { return &turnedDown{text} }
+
+// TurnedDown reports whether err is the gate's own refusal, whose words are meant for the caller.
+func TurnedDown(err error) bool {
+	_, ours := errors.AsType[*turnedDown](err)
+	return ours || errors.Is(err, ErrNotFound)
+}
 
 // explained is one of the errors above, in words that fit the case.
 type explained struct {

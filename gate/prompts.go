@@ -36,3 +36,11 @@ func (g *Gate) OpenPrompts(ctx context.Context) ([]Prompt, error) {
 func (g *Gate) OpenRequests(ctx context.Context, limit int) ([]store.Request, error) {
 	return g.db.OpenRequests(ctx, limit)
 }
+
+// Request finds a request that was put to a person, or gives ErrNotFound.
+func (g *Gate) Request(ctx context.Context, id string) (store.Request, error) {
+	if !isID(id) {
+		return store.Request{}, errNoRequest
+	}
+	return g.db.Request(ctx, id)
+}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -49,9 +50,13 @@ func credentialHolder(roster *store.Roster, stored string) (call.Person, bool) {
 
 // SignIn trades a link's code for a session token, once. A bad code gives ErrBadCode.
 func (g *Gate) SignIn(ctx context.Context, code string) (token string, err error) {
+	// Anyone can send a code, so a wrong one must not reach the writer.
+	link := "link:" + HashToken(code)
+	if stored, err := g.db.Note(ctx, link); stored == "" {
+		return "", cmp.Or(err, ErrBadCode)
+	}
 	token = NewToken()
 	return token, g.db.Write(ctx, func(tx *store.Tx) error {
-		link := "link:" + HashToken(code)
 		stored := tx.Note(link)
 		who, valid := credentialHolder(tx.Roster(), stored)
 		if !valid {

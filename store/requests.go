@@ -51,6 +51,22 @@ func (db *DB) CountOpen(ctx context.Context) (int, error) {
 	return first(all(ctx, db.reader, single[int], `SELECT count(*) FROM requests WHERE ended_at = 0`))
 }
 
+// Revision names one state of a request.
+type Revision struct {
+	ID  string `json:"id"`
+	Rev int    `json:"rev"`
+}
+
+// OpenRevisions is OpenRequests without their contents, and with the number of all that are open.
+func (db *DB) OpenRevisions(ctx context.Context, limit int) (open []Revision, total int, err error) {
+	open, err = all(ctx, db.reader, func(r *Revision) []any { return []any{&r.ID, &r.Rev} },
+		`SELECT id, rev FROM requests WHERE ended_at = 0 ORDER BY expires_at LIMIT $1`, limit)
+	if total = len(open); total == limit {
+		total, err = db.CountOpen(ctx)
+	}
+	return open, total, err
+}
+
 // Slot is an open request's place in its channel.
 type Slot struct {
 	Request  string

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/metrics"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -118,6 +119,7 @@ func (sv *server) routes() http.Handler {
 		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version, Ping: sv.coordinator.Ping,
 		Troubles: sv.troubles, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy,
 	})
+	web.Mount(mux, web.Config{Gate: sv.gate, DB: sv.db, Log: sv.log, PublicURL: sv.settings.PublicURL})
 	return mux
 }
 

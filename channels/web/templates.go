@@ -1,0 +1,54 @@
+package web
+
+import (
+	"html/template"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/channels"
+)
+
+// templates holds each page, parsed together with the layout and the shared parts.
+type templates map[string]*template.Template
+
+func parseTemplates() templates {
+	base := template.Must(template.New("").Funcs(template.FuncMap{
+		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
+		"text":   channels.Escape,
+		"line":   func(s string) string { return channels.Line(s, 300) },
+		"runs":   runs,
+		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
+		"when":   func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
+		"length": func(seconds int) string { return shortDuration(time.Duration(seconds) * time.Second) },
+	}).ParseFS(files, "pages/layout.html", "pages/card.html"))
+	pages := templates{}
+	for _, name := range []string{"requests", "log", "story", "access", "signedout", "message"} {
+		pages[name] = template.Must(template.Must(base.Clone()).ParseFS(files, "pages/"+name+".html"))
+	}
+	return pages
+}
+
+func shortDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+// run is neighbouring lines of one colour.
+type run struct{ Class, Text string }
+
+// runs colours a diff. Joining like lines keeps a huge one from becoming a million elements.
+func runs(p channels.Part) []run {
+	if p.Syntax != channels.Diff && p.Syntax != channels.Patch {
+		return []run{{Text: p.Text}}
+	}
+	var out []run
+	start, end := 0, 0
+	for line := range strings.Lines(p.Text) {
+		class := map[byte]string{'+': "added", '-': "removed", '*': "file"}[line[0]]
+		if len(out) == 0 || out[len(out)-1].Class != class {
+			out, start = append(out, run{Class: class}), end
+		}
+		end += len(line)
+		out[len(out)-1].Text = p.Text[start:end]
+	}
+	return out
+}
