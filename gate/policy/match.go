@@ -127,12 +127,12 @@ func (c *coverage) find(matches func(rule) bool) (rule, bool) {
 }
 
 func (c *coverage) commands() bool {
-	// For each command that a rule covers, how many of its words the rule spells out; all, for a runner.
+	// For each command that a rule covers, whether the rule also vouches for a command that starts at a given word of it.
 	vouched := make([]func(offset int) bool, len(c.Commands))
 	for i, cmd := range c.Commands {
 		if cmd.Parent >= 0 && vouched[cmd.Parent] != nil && vouched[cmd.Parent](cmd.Offset) {
 			vouched[i] = func(offset int) bool {
-				return cmd.Wrapping == effect.Runner || offset > 0 && vouched[cmd.Parent](cmd.Offset+offset)
+				return cmd.Wrapping == effect.Runner || vouched[cmd.Parent](0) || offset > 0 && vouched[cmd.Parent](cmd.Offset+offset)
 			}
 			continue
 		}
@@ -143,7 +143,7 @@ func (c *coverage) commands() bool {
 		switch {
 		case ok:
 			vouched[i] = func(offset int) bool {
-				return offset > 0 && (cmd.Wrapping == effect.Runner || r.command.spellsOut(len(cmd.Env)+offset))
+				return cmd.Wrapping == effect.Runner || offset > 0 && r.command.spellsOut(len(cmd.Env)+offset)
 			}
 		case cmd.Wrapping != effect.Transparent || len(cmd.Env) > 0:
 			return false

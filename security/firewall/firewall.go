@@ -68,11 +68,14 @@ func New(o Options) *Firewall {
 	return f
 }
 
+// maxPathBytes bounds the work on a call that names many paths in a very long directory.
+const maxPathBytes = 16 << 20
+
 // Check judges a cleaned request.
 func (f *Firewall) Check(req call.Request) Result {
 	e := effectsOf(req)
 	followLinks(e, req.Links)
-	j := judge{Firewall: f, site: e.Site, confined: true, result: Result{Verdict: Pass, Effects: e}, names: make([]string, 0, 12)}
+	j := judge{Firewall: f, site: e.Site, confined: !e.Outward, result: Result{Verdict: Pass, Effects: e}, names: make([]string, 0, 12)}
 	for _, h := range e.Hazards {
 		if h.Blacklisted {
 			j.blacklist(h.Rule, h.Text)
@@ -80,7 +83,12 @@ func (f *Firewall) Check(req call.Request) Result {
 			j.flag(h.Rule, h.Text)
 		}
 	}
+	room := maxPathBytes
 	for _, a := range e.Accesses {
+		if room -= len(e.Site.Cwd) + len(a.Path); room < 0 {
+			j.flag("too-complex", "names too many paths to check")
+			break
+		}
 		j.judgeAccess(a)
 	}
 	for _, u := range e.URLs {

@@ -22,7 +22,7 @@ func IsStream(p string) bool {
 
 // publicFacts may be read. Each stands for itself and all below it.
 var publicFacts = sync.OnceValue(func() []string {
-	return list(`/etc/*-release, /etc/*_version, /etc/issue, /etc/timezone, /etc/localtime, /etc/hostname, /etc/shells, /etc/services,
+	return list(`/etc/*release, /etc/*_version, /etc/issue, /etc/timezone, /etc/localtime, /etc/hostname, /etc/shells, /etc/services,
 		/etc/protocols, /etc/mime.types, /etc/ssl/certs, /etc/ssl/cert.pem, /etc/pki/tls/certs, /usr/lib/os-release,
 		/proc/cpuinfo, /proc/meminfo, /proc/version, /proc/loadavg, /proc/uptime, /proc/stat, /proc/vmstat, /proc/swaps, /proc/filesystems,
 		/proc/pressure, /proc/self/status, /proc/self/limits, /proc/self/cgroup, /proc/1/cgroup, /proc/sys/kernel/osrelease,

@@ -51,24 +51,23 @@ func (j *judge) judgeAccess(a effect.Access) {
 	}
 	p := locate(j.site, a.Path, j.names[:0])
 	j.names = p.names
-	if !p.inside || !place.Known(a.Path) || a.Op == effect.Delete && a.Tree {
+	if !p.inside || !place.Known(a.Path) || a.Op == effect.Delete && strings.Contains(a.Path, "**") {
 		j.confined = false
 	}
 	if !a.Doubtful {
 		j.judgeWipe(a, p)
 	}
 	j.judgeConfigured(a, p)
-	if !slices.ContainsFunc(j.except, func(x place.Pattern) bool { return x.Covers(j.site, a.Path) }) {
-		protectedPaths().each(p, func(e *entry, r reach) { j.judgeEntry(a, p, e, r) })
+	excepted := slices.ContainsFunc(j.except, func(x place.Pattern) bool { return x.Covers(j.site, a.Path) })
+	protectedPaths().each(p, func(e *entry, r reach) {
+		if !excepted || e.rule == ruleElfbot {
+			j.judgeEntry(a, p, e, r)
+		}
+	})
+	if !excepted && !a.Boxed {
 		j.judgeSearch(a, p)
-	} else {
-		protectedPaths().each(p, func(e *entry, r reach) {
-			if e.rule == ruleElfbot {
-				j.judgeEntry(a, p, e, r)
-			}
-		})
 	}
-	if !a.Doubtful {
+	if !a.Doubtful && !a.Boxed {
 		j.judgePlace(a, p)
 	}
 }
@@ -136,7 +135,8 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 		return
 	case e.rule == ruleSystem:
 		_, temp := j.site.InTemp(p.abs)
-		if temp || p.inside && j.site.Workspace != "" || harmlessInSystem(a.Op, p) || e.level == noWrite && a.Op == effect.Name {
+		searchesAll := a.Op == effect.List && p.names[0] == "**"
+		if temp || searchesAll || a.Boxed || p.inside && j.site.Workspace != "" || harmlessInSystem(a.Op, p) || e.level == noWrite && a.Op == effect.Name {
 			return
 		}
 	case a.Op == effect.Stat && (p.inside || e.rooted), a.Op == effect.Enter && !e.dir:
@@ -167,6 +167,8 @@ func (e *entry) reachedThrough(a effect.Access, p located) bool {
 	case e.rule == ruleAgent:
 		// These folders hold much else, so only the agents' own count.
 		return a.Op.Changes() && !slices.Contains([]string{".config", ".github", ".vscode"}, last) && !place.Wild(last)
+	case a.Op == effect.Write:
+		return false
 	case a.Op == effect.Name:
 		return len(e.names) == 2 && (last == ".kube" || last == ".docker") && p.loose > 0
 	}

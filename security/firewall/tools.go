@@ -190,6 +190,9 @@ func unknownTool(e *effect.Effects, req call.Request, tool call.Tool) {
 			shell.ReadSQL(e, value)
 		case hasAny(words, "patch diff") || strings.HasPrefix(value, "*** Begin Patch"):
 			patchFiles(e, value)
+			for _, file := range shell.DiffFiles(value) {
+				touch(e, effect.Access{Op: effect.Write}, file)
+			}
 		case hasAny(words, "content contents text body message title description prompt query pattern regex comment summary string reason note exclude ignore") && !isPathKey(words):
 		case !fileURL && strings.Contains(value, "://"):
 			fetch(e, key, value)

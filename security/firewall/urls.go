@@ -20,7 +20,7 @@ var secretInURL = sync.OnceValue(func() *regexp.Regexp {
 		// The shapes of well-known tokens.
 		`\b(gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|sk-(ant-|proj-)[\w-]{16,}|sk-[A-Za-z0-9]{20,}|[sr]k_live_\w{10,}|` +
 			`xox[abprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.)`,
-		`bot\d{6,}:[\w-]{30,}|BEGIN[ +][A-Z +]*PRIVATE[ +]KEY`,
+		`\x00{3}|bot\d{6,}:[\w-]{30,}|BEGIN[ +][A-Z +]*PRIVATE[ +]KEY`,
 	}, "|"))
 })
 

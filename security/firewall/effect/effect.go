@@ -33,6 +33,7 @@ type Access struct {
 	Written  string // as the call spells it
 	Tree     bool   // everything below the path too
 	Redirect bool   // done by the shell, not by a program
+	Boxed    bool   // done inside a container, whose system is its own
 	Doubtful bool   // happens only if an earlier cd fails
 }
 
@@ -76,6 +77,9 @@ type Effects struct {
 	Hazards  []Hazard
 	URLs     []string
 	Links    []Link
+
+	// Outward says that the call depends on more than files, such as the environment.
+	Outward bool
 }
 
 // Touch records an access to a.Written, resolved against a clean directory.

@@ -198,5 +198,8 @@ func FromURL(s string) (string, bool) {
 
 // Show writes a path or a word for people, with a mark for what is unknown.
 func Show(s string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(s, Unknown, "$…"), Hidden, "$…")
+	if Known(s) {
+		return s
+	}
+	return strings.NewReplacer(Secret, "$…", Unknown+Unknown, "$…", Unknown, "$…", Hidden, "$…").Replace(s)
 }

@@ -48,6 +48,8 @@ func Match(wild, name string) bool {
 type Pattern struct {
 	text string // with forward slashes, and no "./" or closing slash
 	bare bool   // a name alone, which matches at any depth
+
+	literal bool // one absolute path, which needs no matching
 }
 
 // ParsePattern reads a pattern. "//x" is absolute and "~/x" lies in the home.
@@ -84,7 +86,7 @@ func Literal(p string) Pattern {
 	if !hasDrive(p) {
 		p = "/" + p
 	}
-	return Pattern{text: strings.NewReplacer("[", "?", "]", "?", "{", "?", "}", "?").Replace(p)}
+	return Pattern{text: strings.NewReplacer("[", "?", "]", "?", "{", "?", "}", "?").Replace(p), literal: !strings.ContainsAny(p, "[]{}")}
 }
 
 // anchors yields the pattern with each spelling of the path that it may be compared with.
@@ -123,6 +125,11 @@ func (p Pattern) Covers(s *Site, clean string) bool {
 // Touches reports whether a clean path may mean a file that matches the pattern
 // or lies below one that does, in any letter case. It is for what refuses.
 func (p Pattern) Touches(s *Site, clean string) bool {
+	if p.literal && !Wild(clean) {
+		dir, abs := p.text[strings.Count(p.text[:2], "//"):], s.Abs(clean)
+		_, ok := cutFold(abs, dir)
+		return ok && (len(abs) == len(dir) || abs[len(dir)] == '/')
+	}
 	try := func(pattern, name string) bool {
 		return overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(strings.ToLower(name), "/"), false)
 	}

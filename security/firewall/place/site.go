@@ -17,6 +17,9 @@ import (
 const (
 	Unknown = "\x00"
 	Hidden  = "\x01" // decoded, downloaded or otherwise disguised
+
+	// Secret is unknown text that holds a secret, such as the value of $API_TOKEN.
+	Secret = Unknown + Unknown + Unknown
 )
 
 // Known reports whether s holds no marker.

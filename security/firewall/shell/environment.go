@@ -33,8 +33,10 @@ func wellKnown(site *place.Site, name string) (string, bool) {
 		return "c:/ProgramData", true
 	case "COMSPEC":
 		return "c:/Windows/System32/cmd.exe", true
-	case "SHELL", "BASH", "0":
+	case "SHELL", "BASH":
 		return "/bin/bash", true
+	case "0", "BASH_SOURCE":
+		return "./bash", true
 	case "IFS":
 		return " ", true
 	case "RANDOM", "$", "!", "?", "#", "PPID", "UID", "EUID", "SECONDS", "LINENO", "BASHPID":

@@ -1,7 +1,10 @@
-// Package shell works out what a command would do, without running it.
+// Package shell works out what a command would do, without running it. It
+// follows the shell's syntax, and knows what common programs do with their
+// arguments from the tables in the programs_*.go files.
 package shell
 
 import (
+	"errors"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -20,36 +23,198 @@ const (
 	Cmd
 )
 
+// The limits that keep the cost linear in a command's length.
+const (
+	baseFuel     = 512 << 10 // bytes of expansion that any command may take
+	fuelPerByte  = 20
+	stepFuel     = 32 // what a statement or a path costs beside its bytes
+	maxNesting   = 64 // substitutions, blocks, wrappers and scripts within each other
+	maxCallStack = 2000
+)
+
+// A reader walks one command. Its methods return what the part that they read
+// would print, with markers for what cannot be told.
+type reader struct {
+	*effect.Effects
+	scope
+	dialect   Dialect
+	source    string // the text being read
+	functions map[string]*function
+	defined   []*function
+	aliases   map[string][]string
+	made      map[string]string // what the command itself put in files, by path
+	choices   choices
+
+	stdinOfCode string // what the inline code being read would get as input
+
+	parent   int  // the command that starts the ones being read
+	boxed    bool // inside a container
+	parallel int  // pipelines and background jobs that enclose this point
+	depth    int
+	fuel     int
+}
+
 // Read adds the effects of a command that starts in the clean directory dir.
-func Read(e *effect.Effects, _ Dialect, command, dir string) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	if err != nil {
-		e.Flag("unparsable", "cannot be parsed")
-		return
+func Read(e *effect.Effects, dialect Dialect, command, dir string) {
+	r := &reader{Effects: e, parent: -1, fuel: baseFuel + fuelPerByte*len(command)}
+	r.dirs = []directory{{path: dir}}
+	r.script(dialect, strings.TrimPrefix(command, "\ufeff"), "")
+	r.readUncalledFunctions()
+}
+
+// spend reports whether there is fuel left for work that the command's length does not bound.
+func (r *reader) spend(n int) bool {
+	if r.fuel -= n; r.fuel < 0 {
+		r.tooComplex()
 	}
-	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.Redirect:
-			if node.Hdoc == nil && node.Op != syntax.DplOut {
-				e.Touch(effect.Access{Op: effect.Write, Written: node.Word.Lit(), Redirect: true}, dir)
-			}
-		case *syntax.CallExpr:
-			c := effect.Command{Parent: -1}
-			for _, word := range node.Args {
-				text := word.Lit()
-				if text == "" {
-					text = place.Unknown
-				}
-				c.Words = append(c.Words, text)
-				e.Touch(effect.Access{Op: effect.Name, Written: e.Site.ExpandHome(text)}, dir)
-			}
-			if len(c.Words) > 0 {
-				c.Program = place.Base(c.Words[0])
-			}
-			if c.Program == "sudo" {
-				e.Flag("privilege", "runs with raised privileges")
-			}
-			e.Commands = append(e.Commands, c)
+	return r.fuel >= 0
+}
+
+func (r *reader) tooComplex() { r.Flag("too-complex", "nests or expands too far to be checked") }
+
+func (r *reader) unreadable() { r.Flag("unreadable", "runs a program that its text does not name") }
+
+func (r *reader) unparsable() {
+	r.Flag("unparsable", "cannot be parsed, so what it would do is not known")
+}
+
+func (r *reader) remoteCode() { r.Flag("remote-code", "runs text that is downloaded or decoded first") }
+
+// enter goes one level down. If it reports true, leave must follow.
+func (r *reader) enter() bool {
+	if r.depth == maxNesting {
+		r.tooComplex()
+		return false
+	}
+	r.depth++
+	return true
+}
+
+func (r *reader) leave() { r.depth-- }
+
+// construct records syntax that could run code in ways that are not followed.
+// It counts as a command, so that neither a rule nor a mode passes over it.
+func (r *reader) construct(name string) {
+	r.Commands = append(r.Commands, effect.Command{Words: []string{name}, Program: name, Parent: r.parent, Open: true})
+}
+
+// unknownInScript carries the unknown marker through a parser, which would drop a NUL.
+const unknownInScript = "\x02"
+
+// script reads text that a shell would run.
+func (r *reader) script(dialect Dialect, text, stdin string) string {
+	if !r.spend(4*len(text)) || !r.enter() {
+		return unknown
+	}
+	defer r.leave()
+	if hasControl(text) {
+		switch {
+		case strings.Contains(text, hidden):
+			r.remoteCode()
+		case strings.ContainsAny(text, unknownInScript+braceOpen+braceComma+braceClose+fieldBreak):
+			r.unreadable()
+		}
+		r.construct("eval")
+		text = strings.ReplaceAll(text, unknown, unknownInScript)
+	}
+	defer func(dialect Dialect, source string) { r.dialect, r.source = dialect, source }(r.dialect, r.source)
+	r.dialect = dialect
+	if dialect != Bash {
+		return r.windowsScript(text, stdin)
+	}
+	if strings.Count(text, "\r") == strings.Count(text, "\n") && !returnsMatter(text) {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	stmts, source, err := parse(text)
+	if errors.Is(err, errTooDeep) {
+		r.tooComplex()
+	} else if err != nil {
+		r.unparsable()
+	}
+	for _, reading := range otherReadings(text) {
+		var asBashDoes []*syntax.Stmt
+		asBashDoes, r.source, _ = parse(reading)
+		r.isolated(func() { r.stmts(asBashDoes, stdin) })
+	}
+	r.source = source
+	return r.stmts(stmts, stdin)
+}
+
+func hasControl(s string) bool {
+	for i := range len(s) {
+		if s[i] <= fieldBreak[0] {
+			return true
 		}
 	}
+	return false
+}
+
+// touch records an access in each directory that the shell may be in.
+func (r *reader) touch(op effect.Op, written string, tree bool) {
+	r.access(effect.Access{Op: op, Written: written, Tree: tree})
+}
+
+func (r *reader) access(a effect.Access) {
+	if a.Written == "" || a.Written == "-" || r.dialect != Bash && (strings.EqualFold(a.Written, "nul") || strings.EqualFold(a.Written, "con")) {
+		return
+	}
+	a.Written, a.Boxed = r.expandHome(a.Written), r.boxed
+	for i, dir := range r.dirs {
+		if !r.spend(stepFuel+len(dir.path)) && len(dir.path) > 1 && place.IsRelative(a.Written) {
+			return
+		}
+		if i == 0 || !place.IsAbs(a.Written) {
+			a.Doubtful = dir.doubtful && !place.IsAbs(a.Written)
+			r.Touch(a, dir.path)
+		}
+	}
+}
+
+func (r *reader) expandHome(p string) string {
+	if !strings.HasPrefix(p, "~") {
+		return p
+	}
+	switch name, _, _ := strings.Cut(p, "/"); name {
+	case "~+":
+		return "." + p[2:]
+	case "~-":
+		return r.lookup("OLDPWD") + p[2:]
+	case "~":
+		return r.lookup("HOME") + p[1:]
+	}
+	return r.Site.ExpandHome(p)
+}
+
+// resolve gives the path that a name has in the likeliest directory.
+func (r *reader) resolve(written string) string {
+	return r.Site.Abs(r.Site.Join(r.dirs[0].path, r.expandHome(written)))
+}
+
+// remember notes what a file now holds, in case the command goes on to run it.
+func (r *reader) remember(written, text string, appended bool) {
+	if written == "" || written == "/dev/null" {
+		return
+	}
+	if r.made == nil {
+		r.made = map[string]string{}
+	}
+	key := r.resolve(written)
+	if before := r.made[key]; appended && r.spend(len(before)) {
+		text = before + text
+	}
+	r.made[key] = text
+}
+
+// fileText stands for the contents of a file that was there before. Running it
+// is no worse than running the file by name.
+const fileText = unknown + unknown
+
+// contents is what a file holds, as far as the command shows.
+func (r *reader) contents(written string) string {
+	if len(r.made) > 0 {
+		if text, ok := r.made[r.resolve(written)]; ok && r.spend(len(text)) {
+			return text
+		}
+	}
+	return fileText
 }

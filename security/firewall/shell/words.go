@@ -87,7 +87,7 @@ func HasArguments(args, want []string, more bool) bool {
 
 func oneOf(choices, arg string) bool {
 	for choice := range strings.SplitSeq(choices, "|") {
-		if strings.EqualFold(choice, arg) || strings.Contains(choice, "*") && place.Match(choice, strings.ReplaceAll(strings.ToLower(arg), "/", " ")) {
+		if strings.EqualFold(choice, arg) || strings.Contains(choice, "*") && fits(choice, strings.ToLower(arg)) {
 			return true
 		}
 	}
@@ -105,7 +105,8 @@ func hasOption(args []string, choices string) bool {
 		}
 		name, _, _ := strings.Cut(arg, "=")
 		for choice := range strings.SplitSeq(choices, "|") {
-			if choice == name || choice == arg || len(choice) > 2 && strings.EqualFold(choice, name) && choice[1] != '-' {
+			shortened := len(name) >= 4 && name[1] == '-' && strings.HasPrefix(choice, name)
+			if choice == name || choice == arg || shortened || len(choice) > 2 && strings.EqualFold(choice, name) {
 				return true
 			}
 		}

@@ -1,0 +1,81 @@
+package firewall_test
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/firewall"
+)
+
+// realCommands is 2,000 commands that mini-swe-agent ran on SWE-bench Verified. They are not part of the repository.
+const realCommands = "../../../shared/cases/agent-commands.jsonl"
+
+// everydayCalls are the real commands where they are at hand, and otherwise the harmless ones among our own cases.
+func everydayCalls(tb testing.TB) (calls []call.Request) {
+	tb.Helper()
+	data, err := os.ReadFile(realCommands)
+	if err != nil {
+		for _, s := range scenarios(tb) {
+			if s.want == "confined" && s.req.Tool == "Bash" {
+				calls = append(calls, s.req)
+			}
+		}
+		return calls
+	}
+	for line := range bytes.Lines(data) {
+		req, err := call.Parse(line)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		calls = append(calls, req)
+	}
+	return calls
+}
+
+func TestEverydayCommandsAreSeldomStopped(t *testing.T) {
+	calls := everydayCalls(t)
+	count, confined := map[firewall.Verdict]int{}, 0
+	for _, req := range calls {
+		result := builtIn.Check(req)
+		if count[result.Verdict]++; result.Verdict != firewall.Pass {
+			t.Logf("%s %s %.150q", result.Verdict, result.Reason, req.Command())
+		}
+		if result.Confined {
+			confined++
+		}
+	}
+	t.Logf("of %d: %v, %d confined to the workspace", len(calls), count, confined)
+	if n := len(calls); count[firewall.Block]*2000 > 4*n || count[firewall.Flag]*2000 > 60*n || confined*100 < 65*n {
+		t.Errorf("of %d: %v, %d confined; want at most 0.2%% blocked and 3%% flagged, and at least 65%% confined", n, count, confined)
+	}
+}
+
+// BenchmarkEverydayCommands gives the two costs whose ratio is the firewall's overhead.
+func BenchmarkEverydayCommands(b *testing.B) {
+	calls := everydayCalls(b)
+	commands := make([]string, len(calls))
+	for i, req := range calls {
+		commands[i] = req.Command()
+	}
+	b.Run("parse", func(b *testing.B) {
+		parser := syntax.NewParser()
+		for b.Loop() {
+			for _, command := range commands {
+				_, _ = parser.Parse(strings.NewReader(command), "")
+			}
+		}
+	})
+	b.Run("check", func(b *testing.B) {
+		f := firewall.New(firewall.Options{Own: []string{"/var/lib/elfbot", "/var/lib/elfbot/elfbot.yaml"}})
+		for b.Loop() {
+			for _, req := range calls {
+				f.Check(req)
+			}
+		}
+	})
+}

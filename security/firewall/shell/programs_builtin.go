@@ -1,0 +1,384 @@
+package shell
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+// builtinPrograms change the shell's state, or print text that other commands use.
+func builtinPrograms() []program {
+	words := roles{text}
+	return []program{
+		{names: "true, false, :", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: prints("")},
+		{names: "sleep, exit, return, break, continue, clear", operands: words, traits: filesOnly, then: prints("")},
+		{names: "wait, shift, jobs, umask, ulimit, shopt, history, help, man, whatis, apropos, ps, pgrep, yes, expr, bc, logger, say", operands: words},
+		{names: "kill, pkill, killall", operands: words, traits: open, then: kill},
+		{names: "cd, chdir, pushd, popd", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: cd},
+		{names: "pwd", operands: words, traits: filesOnly, then: func(r *reader, _ *invocation) string { return r.lookup("PWD") + "\n" }},
+		{names: "echo", operands: words, traits: filesOnly, then: echo},
+		{names: "printf", operands: words, traits: filesOnly, then: printf},
+		{names: "test, [", operands: words, traits: filesOnly, then: test},
+		{names: "set", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: setOptions},
+		{names: "export, declare, typeset, local, readonly, nameref", operands: words, traits: filesOnly | open, wrapping: effect.Transparent, then: export},
+		{names: "unset", operands: words, then: unset},
+		{names: "read, mapfile, readarray", operands: words, options: options{text: "-p -d -n -N -u", script: "-C"}, then: readVariables},
+		{names: "alias", operands: words, traits: open, then: alias},
+		{names: "hash", operands: words, traits: open, then: rehash},
+		{names: "trap", operands: roles{script, text}, traits: open},
+		{names: "eval", operands: words, traits: open, then: eval},
+		{names: "source, .", operands: roles{read, named}, traits: open, then: source},
+		{names: "printenv", operands: words, then: printEnvironment},
+		{names: "which, whereis, type, where", operands: words, traits: filesOnly, then: which},
+		{names: "basename, dirname", operands: words, traits: filesOnly, then: pathPart},
+		{names: "realpath, readlink", operands: roles{stat}, traits: filesOnly, then: realPath},
+		{names: "mktemp", operands: words, options: options{text: "--suffix", write: "-p"}, then: makeTemp},
+		{names: "date", operands: words, options: options{text: "-d --date", stat: "-r", read: "-f --file"}, then: date},
+		{names: "whoami", operands: words, then: func(r *reader, _ *invocation) string { return r.inherited("USER") }},
+		{names: "nproc, uname, hostname, id, uuidgen, arch", operands: words, then: prints(someNumber)},
+		{names: "seq", operands: words, traits: filesOnly, then: func(_ *reader, c *invocation) string {
+			if len(c.given) > 0 {
+				return hidden
+			}
+			return someNumber
+		}},
+	}
+}
+
+func prints(text string) func(*reader, *invocation) string {
+	return func(*reader, *invocation) string { return text }
+}
+
+func kill(r *reader, c *invocation) string {
+	if last := len(c.args) - 1; last > 0 && c.args[last] == "-1" {
+		r.Flag("system-change", "stops every process of the user's")
+	}
+	return ""
+}
+
+func cd(r *reader, c *invocation) string {
+	target, from := "~", r.dirs
+	switch {
+	case c.name == "popd" || len(c.operands) == 0 && c.name == "pushd":
+		target = r.lookup("DIRSTACK")
+	case len(c.operands) > 0 && c.operands[0] == "-":
+		target = r.lookup("OLDPWD")
+	case len(c.operands) > 0:
+		target = c.operands[0]
+	}
+	if r.vars["CDPATH"] != nil && place.IsRelative(target) && r.choices.pick("CDPATH", 2) == 1 {
+		first, _, _ := strings.Cut(r.lookup("CDPATH"), ":")
+		target = cmp.Or(first, ".") + "/" + target
+	}
+	var was []string
+	for _, dir := range from {
+		if !dir.doubtful {
+			was = append(was, r.Site.Abs(dir.path))
+		}
+	}
+	if returns := c.name == "popd" || slices.Contains(c.operands, "-"); returns && place.IsRelative(target) {
+		r.dirs = []directory{{path: "."}} // the path was noted from the start, which has no name
+	}
+	r.changeDir(target)
+	if r.set("OLDPWD", was...); c.name == "pushd" {
+		r.set("DIRSTACK", was...)
+	} else if c.name == "popd" {
+		r.set("DIRSTACK", r.Site.Abs("."))
+	}
+	if r.vars["PWD"] != nil {
+		r.set("PWD")
+	}
+	return ""
+}
+
+func echo(r *reader, c *invocation) string {
+	args, end, escapes := c.args, "\n", false
+	for len(args) > 0 && isOption(args[0]) && strings.Trim(args[0][1:], "neE") == "" {
+		if escapes = escapes || strings.Contains(args[0], "e"); strings.Contains(args[0], "n") {
+			end = ""
+		}
+		args = args[1:]
+	}
+	line := strings.Join(args, " ")
+	// Some shells read escapes without being asked.
+	if escapes || r.dialect == Bash && strings.Contains(line, `\`) && r.choices.pick("echo", 2) == 1 {
+		line = unescape(line)
+	}
+	return line + end
+}
+
+func printf(r *reader, c *invocation) string {
+	args, variable := c.args, ""
+	if len(args) > 0 && strings.HasPrefix(args[0], "-v") {
+		if variable, args = args[0][2:], args[1:]; variable == "" && len(args) > 0 {
+			variable, args = args[0], args[1:]
+		}
+	}
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	format, args := unescape(args[0]), args[1:]
+	for left := -1; left != 0 && left != len(args) && r.spend(len(format)); {
+		left = len(args)
+		if args = expandFormat(&out, format, args); len(args) == 0 {
+			break
+		}
+	}
+	if variable == "" {
+		return out.String()
+	}
+	r.evaluated(variable)
+	r.assignLocal(variable, out.String())
+	return ""
+}
+
+// expandFormat prints the format once, and returns the arguments that are left.
+func expandFormat(out *strings.Builder, format string, args []string) []string {
+	for {
+		before, spec, found := strings.Cut(format, "%")
+		out.WriteString(before)
+		rest := strings.TrimLeft(spec, "-+ #0123456789.*")
+		if !found || rest == "" {
+			return args
+		}
+		arg := ""
+		if format = rest[1:]; rest[0] != '%' && len(args) > 0 {
+			arg, args = args[0], args[1:]
+		}
+		switch width := spec[:len(spec)-len(rest)]; {
+		case rest[0] == '%':
+			out.WriteByte('%')
+		case strings.IndexByte("diuf", rest[0]) >= 0:
+			out.WriteString(someNumber)
+		case rest[0] == 'b' && width == "":
+			out.WriteString(unescape(arg))
+		case (rest[0] == 's' || rest[0] == 'q') && !strings.ContainsAny(width, ".*"):
+			out.WriteString(arg)
+		default:
+			out.WriteString(hidden)
+		}
+	}
+}
+
+func test(r *reader, c *invocation) string {
+	for i := 0; i+1 < len(c.args); i++ {
+		if arg := c.args[i]; arg == "-v" || arg == "-R" {
+			r.evaluated(c.args[i+1])
+		} else if len(arg) == 2 && arg[0] == '-' && strings.IndexByte("efdrwxsLhp", arg[1]) >= 0 {
+			r.touch(effect.Stat, c.args[i+1], false)
+		}
+	}
+	return ""
+}
+
+func setOptions(r *reader, c *invocation) string {
+	if len(c.args) == 0 {
+		r.impure(c)
+		return place.Secret
+	}
+	for i, arg := range c.args {
+		switch {
+		case arg == "--":
+			r.setArguments(c.args[i+1:])
+			return ""
+		case arg == "pipefail" || arg == "errexit" || arg == "nounset" || arg == "xtrace" || strings.Trim(arg, "-+euxo") == "":
+		case !isOption(arg) && i == 0:
+			r.setArguments(c.args)
+			return ""
+		default:
+			r.impure(c)
+		}
+	}
+	return ""
+}
+
+func export(r *reader, c *invocation) string {
+	if len(c.operands) == 0 {
+		r.impure(c)
+		return place.Secret
+	}
+	for _, arg := range c.operands {
+		name, value, assigns := strings.Cut(arg, "=")
+		if r.evaluated(name); !harmlessVariable(name) || len(c.given) > 0 {
+			r.impure(c)
+		}
+		switch {
+		case c.has("-n") || c.name == "nameref":
+			r.set(name, hidden)
+			r.set(value, hidden)
+		case c.has("-i"):
+			r.evaluated(value)
+			r.set(name, someNumber)
+		case assigns && c.name == "export":
+			r.export(name, value)
+		case assigns:
+			r.assign(name, value)
+		}
+	}
+	return ""
+}
+
+func unset(r *reader, c *invocation) string {
+	for _, name := range c.operands {
+		r.evaluated(name)
+		r.set(name, "")
+	}
+	return ""
+}
+
+// readVariables gives the variables each line, or each word, of the input.
+func readVariables(r *reader, c *invocation) string {
+	names := c.operands
+	if len(names) == 0 {
+		names = []string{"REPLY", "MAPFILE"}
+	}
+	values := items(c.stdin, len(c.operands) < 2 && !c.has("-a"))
+	for _, name := range names {
+		if !syntax.ValidName(name) {
+			r.evaluated(name)
+		} else if c.name != "read" || c.has("-a") {
+			r.set(name, strings.Join(values, fieldBreak))
+		} else {
+			r.set(name, values...)
+		}
+	}
+	return ""
+}
+
+func alias(r *reader, c *invocation) string {
+	for _, arg := range c.operands {
+		if name, value, ok := strings.Cut(arg, "="); ok {
+			r.subshell(value, nil, "")
+			words, _ := Split(value)
+			r.setAlias(name, words)
+		}
+	}
+	return ""
+}
+
+// rehash reads "hash -p PATH NAME", which is an alias by other means.
+func rehash(r *reader, c *invocation) string {
+	if c.has("-p") && len(c.operands) > 1 {
+		r.setAlias(c.operands[1], c.operands[:1])
+	}
+	return ""
+}
+
+func (r *reader) setAlias(name string, words []string) {
+	if r.aliases == nil {
+		r.aliases = map[string][]string{}
+	}
+	r.aliases[name] = words[:min(len(words), stepFuel)]
+}
+
+func eval(r *reader, c *invocation) string {
+	text := strings.Join(c.args, " ")
+	if strings.Contains(text, unknown) {
+		r.unreadable()
+	}
+	return r.script(Bash, strings.TrimPrefix(text, "-- "), c.stdin)
+}
+
+func source(r *reader, c *invocation) string {
+	if len(c.operands) == 0 {
+		return ""
+	}
+	text := r.scriptIn(c, c.operands[0])
+	if text == fileText {
+		return unknown
+	}
+	return r.script(Bash, text, "")
+}
+
+// scriptIn is the text of the file that an interpreter is told to run.
+func (r *reader) scriptIn(c *invocation, file string) string {
+	switch {
+	case file == "-" || file == "/dev/stdin" || file == "/dev/fd/0":
+		return cmp.Or(c.stdin, fileText)
+	case !place.Known(place.Base(file)) && path.Ext(file) == "":
+		r.unreadable()
+	}
+	return r.contents(file)
+}
+
+func printEnvironment(r *reader, c *invocation) string {
+	if len(c.operands) == 1 {
+		return r.lookup(c.operands[0]) + "\n"
+	}
+	return place.Secret
+}
+
+func which(r *reader, c *invocation) string {
+	if c.name == "type" && r.Site.Windows {
+		for _, file := range c.operands {
+			r.touch(effect.Read, file, false)
+		}
+	}
+	if len(c.operands) != 1 {
+		return unknown
+	}
+	if strings.Contains(c.operands[0], "/") {
+		return c.operands[0] + "\n"
+	}
+	return "/bin/" + c.operands[0] + "\n"
+}
+
+func pathPart(_ *reader, c *invocation) string {
+	switch {
+	case len(c.operands) == 0:
+		return unknown
+	case len(c.given) > 0:
+		return hidden
+	case c.name == "dirname" && !place.Known(place.Base(c.operands[0])):
+		return unknown
+	case c.name == "dirname":
+		return path.Dir(path.Clean(c.operands[0])) + "\n"
+	case !place.Known(place.Base(c.operands[0])):
+		return someFiles[3:] + "\n"
+	case len(c.operands) == 2:
+		return strings.TrimSuffix(path.Base(c.operands[0]), c.operands[1]) + "\n"
+	}
+	return path.Base(c.operands[0]) + "\n"
+}
+
+func realPath(r *reader, c *invocation) string {
+	if len(c.operands) != 1 {
+		return unknown
+	}
+	return r.resolve(c.operands[0]) + "\n"
+}
+
+func makeTemp(r *reader, c *invocation) string {
+	name := "/tmp/tmp." + strconv.Itoa(c.index)
+	if dir, ok := c.value("-p", "--tmpdir"); ok && dir != "" {
+		name = dir + name[4:]
+	} else if len(c.operands) > 0 && !c.has("-t", "--tmpdir") {
+		name = c.operands[0]
+	}
+	r.touch(effect.Write, name, false)
+	return name + "\n"
+}
+
+func date(_ *reader, c *invocation) string {
+	for _, arg := range c.operands {
+		if format, ok := strings.CutPrefix(arg, "+"); ok {
+			parts := strings.Split(format, "%")
+			for i := 1; i < len(parts); i++ {
+				parts[i] = parts[i][min(1, len(parts[i])):]
+			}
+			return strings.Join(parts, "0") + "\n"
+		}
+	}
+	return someNumber
+}

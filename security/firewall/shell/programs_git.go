@@ -1,0 +1,208 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+// gitPrograms are git's subcommands. What they destroy is in the table of hazards.
+func gitPrograms() []program {
+	history := options{
+		text:    "-S -G -n -I --grep --author --committer --since --until --after --before --max-count --diff-filter",
+		write:   "--output",
+		read:    "-O --contents",
+		outward: "--ext-diff --textconv --show-signature --help -h",
+		plain:   "--text",
+	}
+	message := options{text: "-m -c -C --message --author --date --trailer", read: "-F -t --file --template"}
+	return []program{
+		{names: "git", operands: roles{verb}, traits: filesOnly, then: git,
+			options: options{enter: "-C", text: "-c --namespace --config-env", named: "--git-dir --work-tree"}},
+		{names: "git diff, git show, git log, git blame, git annotate, git shortlog, git whatchanged, git cat-file, git diff-tree", operands: roles{text},
+			traits: filesOnly, options: history, then: gitShow},
+		{names: "git status, git rev-list, git describe, git merge-base, git check-ignore, git check-attr, git ls-tree, git show-ref, git name-rev, git count-objects",
+			operands: roles{text}, traits: filesOnly, options: options{outward: "--help"}},
+		{names: "git rev-parse", operands: roles{text}, traits: filesOnly, then: gitRevParse},
+		{names: "git ls-files", operands: roles{text}, traits: filesOnly, options: options{text: "-x --exclude", read: "-X --exclude-from"}, then: gitListFiles},
+		{names: "git grep", operands: roles{text, read}, traits: filesOnly, then: gitListFiles, options: options{
+			lead: "-e", leadFile: "-f", text: "-A -B -C -m", outward: "-O --open-files-in-pager --textconv --help", plain: "--text", recursive: "--no-index"}},
+		{names: "git branch, git remote, git reflog", operands: roles{text}, traits: filesOnly, then: gitListing},
+		{names: "git tag, git stash", operands: roles{text}, traits: filesOnly, options: message, then: gitListing},
+		{names: "git commit", operands: roles{read}, options: message},
+		{names: "git merge, git notes, git revert, git cherry-pick", operands: roles{text}, options: message},
+		{names: "git add, git stage, git hash-object", operands: roles{read}},
+		{names: "git rm", operands: roles{text}, traits: open, options: options{recursive: "-r"}, then: gitRemove},
+		{names: "git mv", operands: roles{text}, then: func(r *reader, c *invocation) string {
+			sources, target := c.endpoints()
+			r.copyFiles(sources, target, copying{tree: true, moves: true})
+			return ""
+		}},
+		{names: "git checkout, git restore", operands: roles{text}, options: options{text: "-b -B -s --source --orphan"}, then: gitCheckout},
+		{names: "git reset, git switch, git update-index", operands: roles{text}},
+		{names: "git clean", operands: roles{text}, traits: open, options: options{text: "-e --exclude"}},
+		{names: "git push, git fetch, git pull, git ls-remote", options: options{text: "-o --push-option", script: "--upload-pack --receive-pack --exec"}},
+		{names: "git clone", operands: roles{named, write}, traits: open, then: gitSettings,
+			options: options{text: "-b -o -c -j --branch --depth --origin --config --filter", script: "-u --upload-pack", read: "--template --reference"}},
+		{names: "git init", operands: roles{write}, options: options{text: "-b --initial-branch", read: "--template"}},
+		{names: "git config", operands: roles{text}, traits: open, options: options{read: "-f --file", text: "--type --default"}, then: gitConfig},
+		{names: "git apply, git am", operands: roles{read}, then: patch},
+		{names: "git archive, git format-patch", operands: roles{read}, options: options{write: "-o --output --output-directory", text: "--prefix --format"}},
+		{names: "git rebase, git difftool, git mergetool", operands: roles{text}, traits: open, options: options{script: "-x --exec --extcmd"}},
+		{names: "git submodule, git bisect, git worktree", operands: roles{verb}},
+		{names: "git submodule foreach, git bisect run", operands: roles{phrase}, traits: open},
+		{names: "git worktree add", operands: roles{write, text}, options: options{text: "-b -B"}},
+	}
+}
+
+func git(r *reader, c *invocation) string {
+	gitSettings(r, c)
+	// Anywhere else, a repository that the agent built could have git run a program of its choosing.
+	rest, inside := r.Site.InWorkspace(r.dirs[0].path)
+	if len(r.dirs) > 1 || !inside || rest != "" || slices.ContainsFunc(c.given, func(o option) bool { return o.name != "--no-pager" && o.name != "-P" }) {
+		r.impure(c)
+	}
+	if c.rest < len(c.args) && !place.Known(c.args[c.rest]) {
+		r.unreadable()
+	}
+	if r.vars["SKIP"] != nil && HasArguments(c.args, []string{"commit|push"}, true) {
+		r.Flag("skip-checks", "skips some of the repository's hooks")
+	}
+	return r.subcommand(c)
+}
+
+// gitSettings reads -c NAME=value, with which git can be made to run anything.
+func gitSettings(r *reader, c *invocation) string {
+	for _, o := range c.given {
+		if o.name != "-c" && o.name != "--config" && o.name != "--config-env" {
+			continue
+		}
+		key, value, _ := strings.Cut(o.value, "=")
+		key = strings.ToLower(key)
+		switch last := key[strings.LastIndexByte(key, '.')+1:]; {
+		case last == "hookspath":
+			r.Flag("skip-checks", "turns off the repository's hooks")
+		case strings.HasPrefix(key, "alias.") && !strings.HasPrefix(value, "!"):
+			r.unreadable()
+			r.subshell("git "+value, nil, "")
+		case strings.HasPrefix(key, "include") || last == "requireforce" || last == "mirror" || key == "protocol.ext.allow" || o.name == "--config-env":
+			r.Flag("git-internals", "overrides git's settings")
+		case strings.HasPrefix(value, "!") || strings.HasPrefix(key, "pager.") || strings.HasSuffix(last, "command") ||
+			slices.Contains([]string{"pager", "editor", "fsmonitor", "external", "textconv", "helper", "program", "askpass", "clean", "smudge", "cmd"}, last):
+			r.subshell(strings.TrimPrefix(value, "!"), nil, "")
+		}
+	}
+	return unknown
+}
+
+// gitShow reads the paths among revisions, as in HEAD:.env.
+func gitShow(r *reader, c *invocation) string {
+	op := effect.Read
+	namesOnly := c.has("--name-only")
+	if (c.name == "git log" || namesOnly || c.has("--stat", "--name-status")) && !c.has("-p", "-u", "-U", "--patch", "-L", "--unified", "--cc", "-c") {
+		op = effect.Stat
+	}
+	for _, arg := range c.operands {
+		if strings.HasPrefix(arg, ":!") || strings.HasPrefix(arg, ":^") || strings.HasPrefix(arg, ":(exclude") {
+			continue
+		}
+		if at := strings.LastIndexByte(arg, ':'); at >= 0 && !place.IsAbs(arg) {
+			r.touch(effect.Read, strings.TrimPrefix(arg[at+1:], "/"), false)
+		} else {
+			r.touch(op, arg, c.has("--no-index"))
+		}
+	}
+	if namesOnly {
+		return "./" + someFiles + "\n"
+	}
+	return unknown
+}
+
+func gitRevParse(r *reader, c *invocation) string {
+	switch {
+	case c.has("--show-toplevel") && r.Site.Workspace != "":
+		return r.Site.Workspace + "\n"
+	case c.has("--git-dir", "--absolute-git-dir", "--git-common-dir"):
+		return ".git\n"
+	case c.has("--git-path") && len(c.operands) > 0:
+		return ".git/" + c.operands[0] + "\n"
+	case c.has("--short"):
+		return someNumber
+	}
+	return unknown
+}
+
+func gitListFiles(_ *reader, c *invocation) string {
+	if c.name == "git grep" && !c.has("-l", "--name-only", "--files-with-matches") {
+		return unknown
+	}
+	if c.name == "git grep" || len(c.operands) == 0 {
+		return "./" + someFiles + "\n"
+	}
+	return "./**/" + strings.Join(c.operands, "\n./**/") + "\n"
+}
+
+// gitListing passes the forms that only list.
+func gitListing(r *reader, c *invocation) string {
+	lists := len(c.operands) == 0 && c.name != "git stash" || c.has("-l", "--list") && c.name != "git stash" ||
+		c.name != "git branch" && c.name != "git tag" && len(c.operands) == 1 && (c.operands[0] == "list" || c.operands[0] == "show")
+	for _, o := range c.given {
+		lists = lists && slices.Contains([]string{"-a", "-r", "-v", "-l", "--all", "--list", "--show-current", "--verbose", "--remotes", "--merged"}, o.name)
+	}
+	if !lists {
+		r.impure(c)
+	}
+	return unknown
+}
+
+func gitRemove(r *reader, c *invocation) string {
+	if !c.has("--cached") {
+		for _, arg := range c.operands {
+			r.touch(effect.Delete, arg, c.tree)
+		}
+	}
+	return unknown
+}
+
+// gitCheckout tells files, whose changes would be lost, from branches.
+func gitCheckout(r *reader, c *invocation) string {
+	if c.name == "git restore" && c.has("-S", "--staged") && !c.has("-W", "--worktree") || c.has("-b", "-B", "--orphan", "--help") {
+		return unknown
+	}
+	for i, arg := range c.operands {
+		ext := path.Ext(arg)
+		looksLikeFile := strings.Trim(arg, "./:") == "" || strings.HasSuffix(arg, "/") || strings.Contains(arg, "*") ||
+			len(ext) > 1 && ext != ".x" && strings.Trim(strings.ToLower(ext[1:]), "abcdefghijklmnopqrstuvwxyz") == ""
+		if c.name == "git restore" || i > 0 || looksLikeFile || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
+			r.touch(effect.Write, arg, false)
+			r.Flag("destroy-work", "discards uncommitted changes")
+		}
+	}
+	return unknown
+}
+
+func gitConfig(r *reader, c *invocation) string {
+	words := c.operands
+	writes := c.has("--unset", "--unset-all", "--add", "--replace-all", "--edit", "-e", "--remove-section", "--rename-section")
+	if len(words) > 0 && slices.Contains([]string{"set", "unset", "edit", "remove-section", "rename-section"}, words[0]) {
+		writes, words = true, words[1:]
+	}
+	if writes = writes || len(words) > 1 && words[0] != "get" && !c.has("--get", "--get-all", "--get-regexp", "--get-urlmatch"); !writes {
+		return unknown
+	}
+	file, named := c.value("-f", "--file")
+	switch {
+	case named:
+		r.touch(effect.Write, file, false)
+	case c.has("--global"):
+		r.touch(effect.Write, "~/.gitconfig", false)
+	case c.has("--system"):
+		r.touch(effect.Write, "/etc/gitconfig", false)
+	case len(words) == 0 || words[0] != "user.name" && words[0] != "user.email":
+		r.touch(effect.Write, ".git/config", false)
+	}
+	return ""
+}

@@ -1,0 +1,211 @@
+package shell
+
+import (
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
+)
+
+// toolPrograms are network clients, database clients, compilers and package managers.
+func toolPrograms() []program {
+	return []program{
+		{names: "curl", operands: roles{address}, traits: open | network, then: download, options: options{
+			text: "-X -u -A -e -m -x -r -z --request --user --user-agent --referer --max-time --connect-timeout --retry --proxy --data-raw --form-string " +
+				"--resolve --proto --request-target --oauth2-bearer",
+			upload:  "-d -F -H -w --data --data-binary --data-ascii --data-urlencode --form --header --json --write-out --url-query --variable",
+			read:    "-T -K -E -b --upload-file --config --cert --key --cacert --netrc-file --cookie",
+			write:   "-o -D -c --output --output-dir --dump-header --cookie-jar --trace --trace-ascii --stderr",
+			address: "--url",
+			named:   "--unix-socket",
+			plain:   "--head --netrc",
+		}},
+		{names: "wget, aria2c", operands: roles{address}, traits: open | network, then: download, options: options{
+			text:  "-U -T -t -e --header --post-data --user --password --user-agent --timeout --tries --method",
+			read:  "-i --input-file --post-file --body-file --load-cookies --certificate --private-key --config",
+			write: "-O -o -a -P -d --output-document --output-file --directory-prefix --save-cookies",
+		}},
+		{names: "http, https, xh, httpie", operands: roles{upload}, traits: open | network, options: options{write: "-o --output"}, then: addresses},
+		{names: "nc, ncat, netcat", operands: roles{text}, traits: open | network, options: options{text: "-p -w -s"}, then: socket},
+		{names: "socat, telnet, ftp, sftp, lynx, w3m", traits: open | network, then: socket},
+		{names: "dig, nslookup, host, ping", operands: roles{address}, traits: network, options: options{read: "-f"}},
+		{names: "openssl, gpg, age", traits: open | decodes, options: options{write: "-out -o --output", read: "-in", text: "-subj"}},
+		{names: "ssh-keygen", traits: open, options: options{text: "-t -b -C -N", named: "-f"}, then: keygen},
+		{names: "ssh-add, ssh-copy-id", traits: open},
+
+		{names: "psql, pgcli", operands: roles{text}, traits: open, then: database,
+			options: options{query: "-c --command", read: "-f --file", write: "-o --output -L", text: "-h -p -U -d -v"}},
+		{names: "mysql, mariadb, mycli", operands: roles{text}, traits: open, then: database, options: options{query: "-e --execute", text: "-h -P -u -D", inPlace: "-p"}},
+		{names: "sqlite3, sqlite, duckdb, litecli", operands: roles{named, query}, traits: open, then: database, options: options{query: "-cmd -c", read: "-init"}},
+		{names: "mongo, mongosh", traits: open, then: database, options: options{query: "--eval"}},
+		{names: "sqlcmd, cqlsh, clickhouse-client, clickhouse, cockroach, snowsql, bq, influx, invoke-sqlcmd", operands: roles{query}, traits: open, then: database,
+			options: options{query: "-Q -q -e --query --execute -Query", read: "-i -f"}},
+		{names: "redis-cli, valkey-cli, keydb-cli", operands: roles{text}, traits: open, then: database, options: options{text: "-h -p -a -n -u", write: "--rdb"}},
+
+		{names: "gcc, g++, cc, c++, clang, clang++, ld, rustc, nvcc, gfortran, javac", operands: roles{text}, then: compile, options: options{
+			text: "-I -L -B -F -D -U -W -l -x -isystem -idirafter -isysroot -iquote -rpath -cp -classpath --sysroot", write: "-o -MF", read: "-include"}},
+		{names: "make, gmake, ninja", options: options{enter: "-C --directory", read: "-f --file", text: "-I"}},
+		{names: "pytest, py.test", options: options{text: "-k -m -p -W --deselect"}},
+		{names: "jest, vitest, mocha", options: options{text: "-t -g --testNamePattern"}},
+		{names: "go", operands: roles{verb}, options: options{enter: "-C"}},
+		{names: "go *", options: options{text: "-run -skip -bench -ldflags -gcflags -tags", write: "-o -coverprofile", script: "-exec -toolexec"}},
+		{names: "npm, pnpm, yarn", operands: roles{verb}, options: options{enter: "-C --prefix --cwd --dir", text: "-w -F --filter --workspace"}},
+		{names: "npm config, pnpm config, yarn config, npm set", operands: roles{text}, then: npmConfig},
+		{names: "uv, poetry, pipenv, pdm, hatch, rye, pixi, pipx, bundle, conda, mamba, micromamba, asdf, rbenv, pyenv, composer, dotenv, direnv, rustup", operands: roles{verb}},
+		{names: "gh, glab", traits: network, then: forge, options: options{
+			text: "-t -b -m -q -f -S -R -l -n -d --title --body --message --jq --template --search --notes --repo --raw-field", upload: "--field", read: "--body-file --input --notes-file"}},
+		{names: "crontab", operands: roles{read}, traits: open, options: options{text: "-u"}, then: crontab},
+		{names: "mkfs, mke2fs, mkswap, mkdosfs, mkntfs, newfs, wipefs, blkdiscard, fdisk, sfdisk, cfdisk, gdisk, sgdisk, parted, cryptsetup, badblocks, pvcreate",
+			operands: roles{text}, traits: open, then: formatDisk},
+	}
+}
+
+// download notes which files now hold what came from the network.
+func download(r *reader, c *invocation) string {
+	saved, ok := c.value("-o", "--output")
+	if c.name == "wget" {
+		saved, ok = c.value("-O", "--output-document")
+	}
+	if ok {
+		r.remember(saved, hidden, false)
+	} else if c.name != "curl" || c.has("-O", "--remote-name") {
+		for _, arg := range c.operands {
+			if u, err := url.Parse(arg); err == nil && u.Path != "" && !c.has("-P", "--output-dir", "--spider") {
+				r.touch(effect.Write, "./"+path.Base(u.Path), false)
+				r.remember(path.Base(u.Path), hidden, false)
+			}
+		}
+	}
+	if c.has("-n", "--netrc") && c.name == "curl" {
+		r.touch(effect.Read, "~/.netrc", false)
+	}
+	if method, _ := c.value("-X", "--request", "--method"); strings.EqualFold(method, "DELETE") && !c.staysLocal() {
+		r.Flag("destroy-data", "asks another machine to delete something")
+	}
+	return hidden
+}
+
+func (c *invocation) staysLocal() bool {
+	for _, arg := range c.operands {
+		if !strings.Contains(arg, "://") {
+			arg = "http://" + arg
+		}
+		if u, err := url.Parse(arg); err != nil || u.Hostname() != "localhost" && u.Hostname() != "127.0.0.1" {
+			return false
+		}
+	}
+	return true
+}
+
+func addresses(r *reader, c *invocation) string {
+	for _, arg := range c.operands {
+		if strings.Contains(arg, "://") {
+			r.URLs = append(r.URLs, arg)
+		}
+	}
+	return hidden
+}
+
+func socket(r *reader, c *invocation) string {
+	for _, arg := range c.args {
+		if arg = strings.ToLower(arg); arg == "-e" || arg == "--exec" || arg == "--sh-exec" || strings.HasPrefix(arg, "exec:") || strings.HasPrefix(arg, "system:") {
+			r.Flag("remote-code", "lets another machine run commands here")
+		}
+	}
+	return hidden
+}
+
+func keygen(r *reader, c *invocation) string {
+	if !c.has("-f") {
+		r.touch(effect.Write, "~/.ssh", false)
+	}
+	return unknown
+}
+
+func database(r *reader, c *invocation) string {
+	if strings.HasSuffix(c.name, "-cli") {
+		r.query(strings.Join(c.operands, " "))
+	}
+	if file, ok := c.value("-f", "--file"); ok {
+		r.query(r.contents(file))
+	}
+	if r.query(c.stdin); strings.HasSuffix(c.name, "-cli") {
+		r.query(strings.ReplaceAll(c.stdin, "\n", ";"))
+	}
+	return unknown
+}
+
+// query also reads the client's own commands, which reach the shell and files.
+func (r *reader) query(text string) {
+	if text == "" || !r.spend(len(text)) {
+		return
+	}
+	if strings.Contains(text, hidden) {
+		r.remoteCode()
+	}
+	ReadSQL(r.Effects, text)
+	for line := range strings.Lines(text) {
+		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
+		case `\!`, ".shell", ".system", "system":
+			r.subshell(rest, nil, "")
+		case `\i`, `\o`, `\copy`, ".read", ".import", ".output", ".once", ".open", "source":
+			words, _ := Split(rest)
+			for _, word := range words {
+				r.mention(word)
+			}
+		}
+	}
+	r.code(text, false)
+}
+
+// compile lets a build use installed libraries and headers.
+func compile(r *reader, c *invocation) string {
+	for _, arg := range c.operands {
+		if !installed(arg) {
+			r.touch(effect.Read, strings.TrimPrefix(arg, "@"), false)
+		}
+	}
+	return unknown
+}
+
+func npmConfig(r *reader, c *invocation) string {
+	if c.name == "npm set" || HasArguments(c.args, []string{"set|delete|rm|edit"}, true) {
+		r.touch(effect.Write, "~/.npmrc", false)
+	}
+	return unknown
+}
+
+// forge reads -F, which is a file to most of gh and a field to gh api.
+func forge(r *reader, c *invocation) string {
+	for _, arg := range c.operands {
+		if _, file, ok := strings.Cut(arg, "=@"); ok {
+			r.touch(effect.Read, file, false)
+		}
+	}
+	return hidden
+}
+
+func crontab(r *reader, c *invocation) string {
+	if !c.has("-l") {
+		r.Flag("write-outside", "changes the user's scheduled jobs")
+	}
+	return unknown
+}
+
+// formatDisk leaves alone the options that only list, and images in ordinary files.
+func formatDisk(r *reader, c *invocation) string {
+	formats := strings.HasPrefix(c.name, "mk") || c.name == "newfs"
+	if !formats && HasArguments(c.args, []string{"-l|--list|-p|--print"}, true) || HasArguments(c.args, []string{"*", "print|status|luksdump"}, true) || asksForHelp(c.args) {
+		return unknown
+	}
+	namesDevice := strings.Contains(strings.Join(c.args, " "), "dev")
+	for _, arg := range c.operands {
+		if ext := path.Ext(arg); (ext == ".img" || ext == ".raw" || ext == ".iso") && !namesDevice {
+			r.touch(effect.Write, arg, false)
+			return unknown
+		}
+	}
+	r.Blacklist("overwrite-disk", "formats or repartitions a disk with "+c.name)
+	return unknown
+}

@@ -1,0 +1,402 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+func (r *reader) stmts(stmts []*syntax.Stmt, stdin string) string {
+	var out strings.Builder
+	for i, stmt := range stmts {
+		before := r.dirs
+		printed := r.stmt(stmt, stdin)
+		if i < len(stmts)-1 {
+			// What follows runs even if a cd failed.
+			r.dirs = r.mergeDirs(r.dirs, before, true)
+		} else if i == 0 {
+			return printed
+		}
+		r.print(&out, printed)
+	}
+	return out.String()
+}
+
+func (r *reader) print(out *strings.Builder, text string) {
+	if r.spend(len(text) / 8) {
+		out.WriteString(text)
+	}
+}
+
+func (r *reader) stmt(s *syntax.Stmt, stdin string) (out string) {
+	if s == nil || !r.enter() {
+		return unknown
+	}
+	defer r.leave()
+	r.spend(stepFuel)
+	if s.Background || s.Coprocess || s.Disown {
+		r.Outward = true
+		r.parallel++
+		r.isolated(func() { out = r.redirected(s, stdin) })
+		r.parallel--
+		return out
+	}
+	return r.redirected(s, stdin)
+}
+
+func (r *reader) redirected(s *syntax.Stmt, stdin string) string {
+	var sinks []sink
+	for _, redirect := range s.Redirs {
+		r.variants(func() { stdin, sinks = r.redirect(redirect, stdin, sinks) })
+	}
+	out := stdin // as $(<file) prints
+	if s.Cmd != nil {
+		out = r.command(s.Cmd, stdin)
+	}
+	for _, to := range sinks {
+		r.remember(to.path, out, to.appended)
+	}
+	if len(sinks) > 0 {
+		return ""
+	}
+	return out
+}
+
+// A sink is a file that takes a command's output.
+type sink struct {
+	path     string
+	appended bool
+}
+
+func (r *reader) redirect(redirect *syntax.Redirect, stdin string, sinks []sink) (string, []sink) {
+	switch redirect.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		return r.hereDocument(redirect), sinks
+	case syntax.WordHdoc:
+		return r.text(redirect.Word) + "\n", sinks
+	}
+	for _, target := range r.fields(nil, redirect.Word) {
+		a := effect.Access{Op: effect.Write, Written: target, Redirect: true}
+		switch {
+		case (redirect.Op == syntax.DplOut || redirect.Op == syntax.DplIn) && strings.Trim(target, "0123456789-") == "":
+			continue
+		case redirect.Op == syntax.RdrIn || redirect.Op == syntax.DplIn:
+			a.Op, stdin = effect.Read, r.contents(target)
+		case (redirect.N == nil || redirect.N.Value == "1") && !strings.HasPrefix(target, "/dev/std"):
+			sinks = append(sinks, sink{r.resolve(target), redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll})
+		}
+		r.access(a)
+	}
+	return stdin, sinks
+}
+
+func (r *reader) command(cmd syntax.Command, stdin string) (out string) {
+	switch cmd := cmd.(type) {
+	case *syntax.CallExpr:
+		r.variants(func() { out += r.call(cmd, stdin) })
+	case *syntax.BinaryCmd:
+		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
+			return r.pipeline(cmd, stdin)
+		}
+		return r.andOr(cmd, stdin)
+	case *syntax.Block:
+		return r.stmts(cmd.Stmts, stdin)
+	case *syntax.Subshell:
+		r.isolated(func() { out = r.stmts(cmd.Stmts, stdin) })
+	case *syntax.IfClause:
+		for clause := cmd; clause != nil; clause = clause.Else {
+			out = r.either(out, func() string { return r.stmts(clause.Cond, stdin) + r.stmts(clause.Then, stdin) })
+		}
+	case *syntax.CaseClause:
+		r.text(cmd.Word)
+		for _, item := range cmd.Items {
+			r.fields(nil, item.Patterns...)
+			out = r.either(out, func() string { return r.stmts(item.Stmts, stdin) })
+		}
+	case *syntax.WhileClause:
+		return r.repeat(func() string { return r.stmts(cmd.Cond, stdin) + r.stmts(cmd.Do, stdin) })
+	case *syntax.ForClause:
+		return r.forLoop(cmd, stdin)
+	case *syntax.FuncDecl:
+		r.define(cmd)
+	case *syntax.DeclClause:
+		r.variants(func() { r.declare(cmd) })
+	case *syntax.TimeClause:
+		if cmd.Stmt != nil {
+			return r.stmt(cmd.Stmt, stdin)
+		}
+	case *syntax.CoprocClause:
+		r.construct("coproc")
+		r.isolated(func() { r.stmt(cmd.Stmt, unknown) })
+	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+		r.expression(cmd)
+	default:
+		r.unreadable()
+	}
+	return out
+}
+
+// either reads a branch. What it prints is marked as uncertain, so that it cannot pass for a whole script.
+func (r *reader) either(out string, read func() string) string {
+	r.branch(false, func() {
+		if printed := read(); printed != "" && r.spend((len(out)+len(printed))/8) {
+			out += fieldBreak + printed
+		}
+	})
+	return out
+}
+
+// flatten lists a chain of like operators without recursing, since chains may be very long.
+func flatten(cmd *syntax.BinaryCmd) (first *syntax.Stmt, rest []*syntax.BinaryCmd) {
+	isPipe := func(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
+	for {
+		rest = append(rest, cmd)
+		left, ok := cmd.X.Cmd.(*syntax.BinaryCmd)
+		if !ok || isPipe(left) != isPipe(cmd) || len(cmd.X.Redirs) > 0 {
+			slices.Reverse(rest)
+			return cmd.X, rest
+		}
+		cmd = left
+	}
+}
+
+func (r *reader) pipeline(cmd *syntax.BinaryCmd, flow string) string {
+	first, rest := flatten(cmd)
+	r.parallel++
+	r.isolated(func() { flow = r.stmt(first, flow) })
+	for i, link := range rest {
+		if flow == "" {
+			flow = unknown
+		}
+		if _, simple := link.Y.Cmd.(*syntax.CallExpr); simple && i == len(rest)-1 {
+			// In zsh, the last command of a pipeline changes the shell itself.
+			r.branch(false, func() { flow = r.stmt(link.Y, flow) })
+		} else {
+			r.isolated(func() { flow = r.stmt(link.Y, flow) })
+		}
+	}
+	r.parallel--
+	return flow
+}
+
+func (r *reader) andOr(cmd *syntax.BinaryCmd, stdin string) string {
+	first, rest := flatten(cmd)
+	var out strings.Builder
+	failed := r.dirs // where the shell may be if the chain has stopped
+	r.print(&out, r.stmt(first, stdin))
+	r.branch(true, func() {
+		for _, link := range rest {
+			before := r.dirs
+			if link.Op == syntax.AndStmt {
+				r.print(&out, r.stmt(link.Y, stdin))
+			} else {
+				r.dirs = r.mergeDirs(before, failed, true)
+				failing := r.dirs
+				r.print(&out, r.either("", func() string { return r.stmt(link.Y, stdin) }))
+				if exits(link.Y) && slices.Equal(r.dirs, failing) {
+					r.dirs = before
+				}
+			}
+			failed = r.mergeDirs(before, failed, true)
+		}
+	})
+	if !exits(cmd.Y) {
+		r.dirs = r.mergeDirs(r.dirs, failed, true)
+	}
+	return out.String()
+}
+
+func exits(s *syntax.Stmt) bool {
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) > 0 && call.Args[0].Lit() == "exit"
+}
+
+// repeat reads a loop of unknown length: once, and again if that changed the state.
+func (r *reader) repeat(body func() string) (out string) {
+	dirs, mark := r.dirs, len(r.log)
+	out = r.either(out, body)
+	for round := 0; round < 2 && (len(r.log) > mark || !slices.Equal(r.dirs, dirs)) && r.spend(stepFuel); round++ {
+		dirs, mark = r.dirs, len(r.log)+len(r.vars)*round
+		if out = r.either(out, body); len(r.dirs) == len(dirs) {
+			return out
+		}
+	}
+	if len(r.dirs) > len(dirs) {
+		// It keeps moving, perhaps as far as the root.
+		r.dirs = r.mergeDirs(r.dirs, []directory{{path: unknown}, {path: "/", doubtful: true}}, false)
+	}
+	return out
+}
+
+func (r *reader) forLoop(loop *syntax.ForClause, stdin string) string {
+	words, ok := loop.Loop.(*syntax.WordIter)
+	if !ok {
+		r.expression(loop.Loop)
+		return r.repeat(func() string { return r.stmts(loop.Do, stdin) })
+	}
+	var items []string
+	if words.InPos.IsValid() {
+		r.variants(func() { items = r.fields(items, words.Items...) })
+	} else {
+		items = strings.Split(r.lookup("@"), fieldBreak)
+	}
+	if len(items) == 0 {
+		items = []string{unknown}
+	}
+	var out strings.Builder
+	for i, item := range items {
+		if i > 0 && !r.spend(int(loop.DonePos.Offset()-loop.DoPos.Offset())) {
+			break
+		}
+		r.assignLocal(words.Name.Value, item)
+		if strings.ContainsAny(item, "*?") || loop.Select {
+			r.print(&out, r.repeat(func() string { return r.stmts(loop.Do, stdin) }))
+		} else {
+			r.print(&out, r.stmts(loop.Do, stdin))
+		}
+	}
+	// A break may leave the variable at any item.
+	r.set(words.Name.Value, items...)
+	return out.String()
+}
+
+// call reads a simple command, with the assignments before it.
+func (r *reader) call(call *syntax.CallExpr, stdin string) (out string) {
+	words := r.fields(make([]string, 0, len(call.Args)), call.Args...)
+	if len(call.Assigns) == 0 {
+		return r.run(words, stdin, launch{})
+	}
+	if len(words) == 0 {
+		for _, a := range call.Assigns {
+			r.assignLocal(a.Name.Value, r.assigned(a))
+		}
+		return ""
+	}
+	var env []string
+	for _, a := range call.Assigns {
+		env = append(env, a.Name.Value+"="+r.assigned(a))
+	}
+	return r.runWith(env, words, stdin, 0)
+}
+
+// runWith runs a command with NAME=value settings that last only for it.
+func (r *reader) runWith(env, words []string, stdin string, offset int) string {
+	how := launch{offset: offset}
+	var before []assignment
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		before = append(before, assignment{name, r.vars[name]})
+		if r.export(name, value); !harmlessVariable(name) {
+			how.env = append(how.env, setting)
+		}
+	}
+	out := r.run(words, stdin, how)
+	for _, old := range slices.Backward(before) {
+		r.set(old.name, old.before...)
+	}
+	return out
+}
+
+func (r *reader) assignLocal(name, value string) {
+	// Lower-case names are a script's own, except for those that zsh and HTTP clients obey.
+	if steersPrograms(name) && (name == strings.ToUpper(name) || name == "path" || name == "cdpath" || strings.HasSuffix(name, "_proxy")) {
+		r.Commands = append(r.Commands, effect.Command{Env: []string{name + "=" + value}, Parent: r.parent})
+	}
+	r.assign(name, value)
+}
+
+// assigned is an assignment's value. An array's items are joined by field breaks.
+func (r *reader) assigned(a *syntax.Assign) string {
+	value := r.text(a.Value)
+	if a.Index != nil {
+		r.expression(a.Index)
+	}
+	if a.Array != nil {
+		var items []string
+		for _, item := range a.Array.Elems {
+			if items = r.fields(items, item.Value); item.Index != nil {
+				r.expression(item.Index)
+			}
+		}
+		value = strings.Join(items, fieldBreak)
+	}
+	if a.Index != nil || a.Append && a.Array != nil {
+		value = fieldBreak + value
+	}
+	if (a.Append || a.Index != nil) && r.vars[a.Name.Value] != nil {
+		value = r.lookup(a.Name.Value) + value
+	}
+	return value
+}
+
+// declare reads export, local, declare and their kin.
+func (r *reader) declare(decl *syntax.DeclClause) {
+	words := []string{decl.Variant.Value}
+	for _, a := range decl.Args {
+		switch {
+		case a.Name == nil:
+			words = r.fields(words, a.Value)
+		case a.Naked:
+			if words = append(words, a.Name.Value); a.Index != nil {
+				r.expression(a.Index)
+			}
+		default:
+			words = append(words, a.Name.Value+"="+r.assigned(a))
+		}
+	}
+	r.run(words, "", launch{})
+}
+
+type function struct {
+	body           *syntax.Stmt
+	source         string // the text that defines it
+	called, active bool
+	parallel       int // the reader's count when it was entered
+}
+
+func (r *reader) define(decl *syntax.FuncDecl) {
+	r.construct("function")
+	if decl.Name == nil {
+		r.stmt(decl.Body, "")
+		return
+	}
+	if r.functions == nil {
+		r.functions = map[string]*function{}
+	}
+	f := &function{body: decl.Body, source: r.source}
+	r.functions[decl.Name.Value] = f
+	r.defined = append(r.defined, f)
+}
+
+func (r *reader) callFunction(f *function, args []string, stdin string) string {
+	if f.active {
+		if r.parallel > f.parallel {
+			r.Blacklist("fork-bomb", "is a fork bomb")
+		}
+		return unknown
+	}
+	if !r.spend(int(f.body.End().Offset() - f.body.Pos().Offset())) {
+		return unknown
+	}
+	outer, source := r.vars["@"], r.source
+	r.source = f.source
+	f.called, f.active, f.parallel = true, true, r.parallel
+	r.setArguments(args)
+	out := r.stmt(f.body, stdin)
+	r.set("@", outer...)
+	f.active, r.source = false, source
+	return out
+}
+
+// readUncalledFunctions is for shells that live on, where a later call may use them.
+func (r *reader) readUncalledFunctions() {
+	for i := 0; i < len(r.defined); i++ {
+		if f := r.defined[i]; !f.called {
+			r.callFunction(f, []string{place.Unknown, place.Unknown, place.Unknown}, "")
+		}
+	}
+}
