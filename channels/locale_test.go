@@ -1,0 +1,46 @@
+package channels
+
+import (
+	"regexp"
+	"slices"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
+	read := func(language string) (messages map[string]string) {
+		data, err := localeFiles.ReadFile("locales/" + language + ".yaml")
+		if err != nil || yaml.Unmarshal(data, &messages) != nil {
+			t.Fatalf("%s cannot be read", language)
+		}
+		return messages
+	}
+	slots := func(s string) []string {
+		return slices.Sorted(slices.Values(regexp.MustCompile(`{{.*?}}`).FindAllString(s, -1)))
+	}
+	reference := read("en")
+	for _, language := range Languages {
+		messages := read(language)
+		if len(messages) != len(reference) {
+			t.Errorf("%s has %d messages, and English %d", language, len(messages), len(reference))
+		}
+		for id, text := range reference {
+			if messages[id] == "" || !slices.Equal(slots(messages[id]), slots(text)) || len(locale(language).say(id)) == 0 {
+				t.Errorf("%s: %s is %q", language, id, messages[id])
+			}
+		}
+		for _, c := range Commands() {
+			if n := Length(locale(language).say("about_" + c.Name).String()); n == 0 || n > 100 {
+				t.Errorf("%s: the description of /%s has %d characters", language, c.Name, n)
+			}
+		}
+	}
+}
+
+func TestArgumentsAreNeverReadAsTemplates(t *testing.T) {
+	const sly = "{{.B}} \x001\x00"
+	if got := english.say("asker_for", plain(sly), plain("x")).String(); got != "Agent: "+sly+", for x" {
+		t.Errorf("got %q", got)
+	}
+}

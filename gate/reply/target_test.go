@@ -1,0 +1,105 @@
+package reply
+
+import (
+	"testing"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/store"
+)
+
+// at is that many seconds after the word was typed.
+func at(seconds float64) time.Time {
+	return time.Unix(1_800_000_000, 0).Add(time.Duration(seconds * float64(time.Second)))
+}
+
+type prompt store.Placed
+
+func posted(id string, seconds float64) prompt {
+	return prompt{
+		Request: store.Request{ID: id, Code: "4f2k", CreatedAt: at(seconds)},
+		Copy:    store.Copy{Message: "1", PostedAt: at(seconds)},
+	}
+}
+
+func (p prompt) ended(by call.Cause, seconds float64) prompt {
+	p.Request.End = store.End{Decision: call.Deny, By: by, At: at(seconds)}
+	return p
+}
+
+func (p prompt) in(thread string) prompt {
+	p.Copy.Chat.Thread = thread
+	return p
+}
+
+func (p prompt) unrecorded() prompt {
+	p.Copy.Message, p.Copy.PostedAt = "", time.Time{}
+	return p
+}
+
+func placed(prompts ...prompt) (all []store.Placed) {
+	for _, p := range prompts {
+		all = append(all, store.Placed(p))
+	}
+	return all
+}
+
+func TestBareWordIsJudgedByWhatWasOpenWhenItWasTyped(t *testing.T) {
+	a, b := posted("a", -60), posted("b", -10)
+	for name, row := range map[string]struct {
+		prompts []store.Placed
+		verdict Verdict
+		request string
+	}{
+		"nothing open":                       {nil, Nothing, ""},
+		"one open":                           {placed(a), Found, "a"},
+		"two open":                           {placed(a, b), Unclear, ""},
+		"two copies of one request":          {placed(a, posted("a", -0.5)), Found, "a"},
+		"the other is in a thread":           {placed(a, b.in("7")), Found, "a"},
+		"the only one is in a thread":        {placed(a.in("7")), Nothing, ""},
+		"exactly a second old":               {placed(posted("a", -1)), Found, "a"},
+		"under a second old":                 {placed(posted("a", -0.9)), Unclear, ""},
+		"posted after the word":              {placed(posted("a", 3)), Nothing, ""},
+		"a second one came after the word":   {placed(a, posted("b", 3)), Found, "a"},
+		"the other was answered before":      {placed(a.ended(call.ByHuman, -2), b), Found, "b"},
+		"the other was answered after":       {placed(a.ended(call.ByHuman, 2), b), Unclear, ""},
+		"its own ended and another came":     {placed(a.ended(call.ByHuman, 2), posted("b", 3)), Found, "a"},
+		"one lapsed 29 s before":             {placed(a.ended(call.ByTimeout, -29), b), Unclear, ""},
+		"one was withdrawn 29 s before":      {placed(a.ended(call.ByCancelled, -29), b), Unclear, ""},
+		"one lapsed 31 s before":             {placed(a.ended(call.ByTimeout, -31), b), Found, "b"},
+		"one lapsed in another thread":       {placed(a.in("7").ended(call.ByTimeout, -5), b), Found, "b"},
+		"one lapsed and nothing is open":     {placed(a.ended(call.ByTimeout, -5)), Nothing, ""},
+		"another may be showing already":     {placed(a, b.unrecorded()), Unclear, ""},
+		"the only one may not be showing":    {placed(b.unrecorded()), Unclear, ""},
+		"the other could never be delivered": {placed(a, b.unrecorded().ended(call.ByUndeliverable, -5)), Found, "a"},
+	} {
+		got, verdict := Bare(row.prompts, Typed{At: at(0), Seen: at(100), Glance: time.Second})
+		if verdict != row.verdict || got.Request.ID != row.request {
+			t.Errorf("%s: got %q with verdict %d", name, got.Request.ID, verdict)
+		}
+	}
+}
+
+func TestPromptFromTheSameWholeSecondMakesABareWordUnclear(t *testing.T) {
+	typed := Typed{At: at(0), Step: time.Second, Seen: at(0.7), Glance: time.Second}
+	if _, verdict := Bare(placed(posted("a", -9), posted("b", 0)), typed); verdict != Unclear {
+		t.Errorf("the verdict is %d", verdict)
+	}
+	if got, _ := Bare(placed(posted("a", -9).ended(call.ByHuman, 0.2), posted("b", -5)), typed); got.Request.ID != "b" {
+		t.Errorf("after the other was answered, the word finds %q", got.Request.ID)
+	}
+}
+
+func TestCodeMeansTheRequestThatHadItThen(t *testing.T) {
+	typed := Typed{At: at(0), Seen: at(2000)}
+	prompts := placed(posted("older", -900).ended(call.ByHuman, -800), posted("meant", -5).ended(call.ByTimeout, 300), posted("later", 1500))
+	if got, verdict := ByCode(prompts, "4f2k", typed); verdict != Found || got.Request.ID != "meant" {
+		t.Errorf("got %q with verdict %d", got.Request.ID, verdict)
+	}
+	if _, verdict := ByCode(prompts, "9x9x", typed); verdict != Unclear {
+		t.Errorf("an unknown code has the verdict %d while a prompt is open", verdict)
+	}
+	if _, verdict := ByCode(prompts[:2], "9x9x", typed); verdict != Nothing {
+		t.Errorf("an unknown code has the verdict %d with nothing open", verdict)
+	}
+}
