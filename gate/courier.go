@@ -103,6 +103,12 @@ func (c *courier) deliver(ctx context.Context, cp store.Copy) error {
 	var ping []call.Person
 	err := c.gate.db.Write(ctx, func(tx *store.Tx) error {
 		placed, claimed = tx.ClaimCopy(cp, c.name, tx.Now.Add(claimLife))
+		if claimed && (placed.Copy.Message == "") != (cp.Message == "") {
+			// It was posted, or sent back for posting, while it waited, so it belongs on the other lane.
+			claimed = false
+			tx.HoldCopy(cp, c.name, tx.Now)
+			tx.AfterCommit(func() { c.send(placed.Copy) })
+		}
 		ping = entitled(tx.Roster(), placed.Request.Terms.Panel, cp.Chat.Platform)
 		return nil
 	})
