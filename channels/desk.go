@@ -142,9 +142,9 @@ func (d *Desk) Remember(ctx context.Context, key, value string, ttl time.Duratio
 	}
 }
 
-// Spend takes a token from a limit that replicas share, or says how long to wait for one.
-func (d *Desk) Spend(ctx context.Context, key string, l store.Limit) time.Duration {
-	return d.limiter.Allow(ctx, key, l)
+// Spend waits for a token from a limit that replicas share, and fails only when ctx ends.
+func (d *Desk) Spend(ctx context.Context, key string, l store.Limit) error {
+	return waitFor(ctx, func() time.Duration { return d.limiter.Allow(ctx, key, l) })
 }
 
 // Open lists the open prompts on a platform, oldest first.

@@ -107,7 +107,7 @@ func (x exchange) people(ctx context.Context, _ []string) (Response, error) {
 		}
 		lines = append(lines, line)
 	}
-	return x.listOr("no_events", lines)
+	return x.listOr("no_people", lines)
 }
 
 func (x exchange) grants(ctx context.Context, _ []string) (Response, error) {

@@ -19,6 +19,7 @@ const (
 	Prompts Lane = "prompts"
 	Edits   Lane = "edits"
 	Replies Lane = "replies"
+	Opening Lane = "threads" // making a thread or topic
 )
 
 var (
@@ -39,7 +40,12 @@ type pacer struct {
 
 type traffic struct {
 	senders, prompts int
-	heldUntil        time.Time
+	heldUntil        map[Lane]time.Time
+}
+
+// held is how long a lane must still wait. What holds prompts holds everything.
+func (t *traffic) held(lane Lane) time.Duration {
+	return max(time.Until(t.heldUntil[lane]), time.Until(t.heldUntil[Prompts]))
 }
 
 // Send runs send at the chat's pace, and again after each *Busy that it returns, until ctx ends.
@@ -48,7 +54,7 @@ func (d *Desk) Send(ctx context.Context, chat call.Chat, lane Lane, send func() 
 	t := d.pacer.enter(chat, lane)
 	defer d.pacer.leave(t, lane)
 	for {
-		err := waitFor(ctx, func() time.Duration { return d.limiter.Allow(ctx, "send:"+string(lane)+":"+chat.String(), perLane) })
+		err := d.Spend(ctx, "send:"+string(lane)+":"+chat.String(), perLane)
 		if err == nil {
 			err = waitFor(ctx, func() time.Duration {
 				if wait := d.pacer.delay(t, lane); wait > 0 {
@@ -65,7 +71,7 @@ func (d *Desk) Send(ctx context.Context, chat call.Chat, lane Lane, send func() 
 		if !ok {
 			return err
 		}
-		d.pacer.hold(t, busy.After)
+		d.pacer.hold(t, lane, busy.After)
 	}
 }
 
@@ -77,7 +83,7 @@ func (p *pacer) enter(chat call.Chat, lane Lane) *traffic {
 		if len(p.chats)%64 == 63 {
 			p.sweep()
 		}
-		t = &traffic{}
+		t = &traffic{heldUntil: map[Lane]time.Time{}}
 		p.chats[chat] = t
 	}
 	t.senders++
@@ -89,7 +95,7 @@ func (p *pacer) enter(chat call.Chat, lane Lane) *traffic {
 
 func (p *pacer) sweep() {
 	for chat, t := range p.chats {
-		if t.senders == 0 && time.Now().After(t.heldUntil) {
+		if t.senders == 0 && max(t.held(Edits), t.held(Opening)) <= 0 {
 			delete(p.chats, chat)
 		}
 	}
@@ -104,18 +110,22 @@ func (p *pacer) leave(t *traffic, lane Lane) {
 	}
 }
 
-func (p *pacer) hold(t *traffic, span time.Duration) {
+// hold spares prompts when an edit or a thread was turned away, since those have limits of their own.
+func (p *pacer) hold(t *traffic, lane Lane, span time.Duration) {
+	if lane == Replies {
+		lane = Prompts
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if until := time.Now().Add(max(span, 50*time.Millisecond)); until.After(t.heldUntil) {
-		t.heldUntil = until
+	if until := time.Now().Add(max(span, 50*time.Millisecond)); until.After(t.heldUntil[lane]) {
+		t.heldUntil[lane] = until
 	}
 }
 
 func (p *pacer) delay(t *traffic, lane Lane) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	wait := time.Until(t.heldUntil)
+	wait := t.held(lane)
 	if lane != Prompts && t.prompts > 0 {
 		return max(wait, 25*time.Millisecond)
 	}

@@ -35,7 +35,7 @@ func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 		var mu sync.Mutex
 		var order []Lane
 		var senders sync.WaitGroup
-		for _, lane := range []Lane{Edits, Prompts} {
+		for _, lane := range []Lane{Replies, Prompts} {
 			senders.Go(func() {
 				_ = d.Send(t.Context(), group, lane, func() error {
 					mu.Lock()
@@ -54,8 +54,21 @@ func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 		if time.Since(start) > 0 {
 			t.Error("another chat was held too")
 		}
-		if senders.Wait(); !slices.Equal(order, []Lane{Edits, Prompts, Edits}) {
+		if senders.Wait(); !slices.Equal(order, []Lane{Replies, Prompts, Replies}) {
 			t.Errorf("the order was %v", order)
+		}
+	})
+}
+
+func TestRateLimitOnEditsOrThreadsDoesNotHoldPrompts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		for _, lane := range []Lane{Edits, Opening} {
+			go func() { _ = d.Send(t.Context(), group, lane, func() error { return &Busy{After: time.Hour} }) }()
+		}
+		synctest.Wait()
+		if err := d.Send(t.Context(), group, Prompts, func() error { return nil }); err != nil || time.Since(start) > 0 {
+			t.Errorf("the prompt went after %s: %v", time.Since(start), err)
 		}
 	})
 }

@@ -80,7 +80,8 @@ func render(p gate.Prompt, l locale, f Format, hearing Hearing) Card {
 	if c.layout != whole {
 		all := c
 		all.layout = whole
-		out.File = File{Name: c.fileName(), Text: all.body().String() + "\n"}
+		// A file has no code blocks, so the call comes last, where no line of elfbot's follows it.
+		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
 	}
 	out.Text = join("\n", c.body(), c.how(), people(out.Ping, maxPings), c.votes())
 	if p.Request.Open() {
@@ -115,21 +116,31 @@ func (c card) choose(f Format) layout {
 func (c card) fileName() string { return "request-" + c.Request.Code + ".txt" }
 
 func (c card) body() Text {
-	r := c.Request
-	lines := []Text{join(" ", c.say("heading").bold(), title(c.view))}
-	if c.parts {
-		for _, part := range c.view.Parts {
-			if part.Label != "" {
-				lines = append(lines, Text{{Style: Quote, Text: part.Label}, {Text: ":"}})
-			}
-			lines = append(lines, Text{{Style: Block, Text: part.Text, Syntax: part.Syntax}})
+	return join("\n", c.heading(), c.blocks(), c.details())
+}
+
+func (c card) heading() Text { return join(" ", c.say("heading").bold(), title(c.view)) }
+
+func (c card) blocks() Text {
+	if !c.parts {
+		return nil
+	}
+	var lines []Text
+	for _, part := range c.view.Parts {
+		if part.Label != "" {
+			lines = append(lines, Text{{Style: Quote, Text: part.Label}, {Text: ":"}})
 		}
+		lines = append(lines, Text{{Style: Block, Text: part.Text, Syntax: part.Syntax}})
 	}
-	if c.layout != whole {
-		lines = append(lines, c.say("attached", code(c.fileName(), uncut)).bold())
-	}
-	lines = append(lines, c.warnings(), c.origin(), c.covers(), c.say("deadline", code(r.Code, uncut), clock(r.ExpiresAt)))
 	return join("\n", lines...)
+}
+
+func (c card) details() Text {
+	var attached Text
+	if c.layout != whole {
+		attached = c.say("attached", code(c.fileName(), uncut)).bold()
+	}
+	return join("\n", attached, c.warnings(), c.origin(), c.covers(), c.say("deadline", code(c.Request.Code, uncut), clock(c.Request.ExpiresAt)))
 }
 
 func title(v View) Text {

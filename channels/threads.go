@@ -18,8 +18,8 @@ const Optional = 3 * time.Second
 
 const (
 	threadFor = 7 * 24 * time.Hour
-	// restFor is how long a chat that refused a thread is not asked for another.
-	restFor = 10 * time.Minute
+	// How long a chat is not asked for another thread after it refused one, and after any other failure.
+	restFor, stumbleFor = 10 * time.Minute, 30 * time.Second
 )
 
 // Threads is how a platform makes threads or topics, and posts in them.
@@ -41,11 +41,15 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 	// The second round replaces a thread that has been deleted, closed or locked.
 	for {
 		fresh := false
-		thread, err := d.Once(ctx, key, threadFor, func() (string, error) {
+		thread, err := d.Once(ctx, key, threadFor, func() (id string, err error) {
 			ctx, cancel := context.WithTimeout(ctx, Optional)
 			defer cancel()
 			fresh = true
-			return t.Create(ctx, threadName(p))
+			err = d.Send(ctx, chat, Opening, func() (err error) {
+				id, err = t.Create(ctx, threadName(p))
+				return err
+			})
+			return id, err
 		})
 		if err == nil {
 			var posted gate.Posted
@@ -64,9 +68,11 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 			return gate.Posted{}, err
 		}
 		d.log.Warn("posting in the chat itself, since a thread could not be used", "chat", chat, "error", err)
+		pause := stumbleFor
 		if IsRefused(err) {
-			d.Remember(ctx, rest, "refused", restFor)
+			pause = restFor
 		}
+		d.Remember(ctx, rest, "resting", pause)
 		return t.Post(chat)
 	}
 }

@@ -36,8 +36,7 @@ type listener struct {
 	*Adapter
 	inbox channels.Inbox
 	ready atomic.Pointer[ready]
-	menu  atomic.Bool  // the commands are registered
-	rest  atomic.Int64 // nanoseconds to wait before connecting again
+	menu  atomic.Bool // the commands are registered
 
 	mu      sync.Mutex // held while an event is dispatched
 	stopped bool
@@ -81,13 +80,17 @@ func (a *Adapter) Listen(ctx context.Context) error {
 		if hopeless != nil {
 			return hopeless
 		}
+		if link.identified.Swap(false) && a.desk.Spend(ctx, "discord:identify", identifies) != nil {
+			a.Set("")
+			return nil
+		}
 		// A connection that was lost is resumed. After any other failure the library's state is not to be trusted.
 		if !connected {
 			link = l.newLink(ctx, intents)
 		} else if failures = min(failures, 2); time.Since(start) > time.Minute {
 			failures = 0
 		}
-		channels.Sleep(ctx, max(channels.Backoff(failures), time.Duration(l.rest.Swap(0))))
+		channels.Sleep(ctx, channels.Backoff(failures))
 	}
 }
 
@@ -122,6 +125,8 @@ type link struct {
 	session  *discordgo.Session
 	up, down chan struct{}
 	socket   atomic.Pointer[net.Conn]
+
+	identified atomic.Bool // the gateway was reached, and did not resume the session
 }
 
 func (l *listener) newLink(ctx context.Context, intents discordgo.Intent) *link {
@@ -134,6 +139,7 @@ func (l *listener) newLink(ctx context.Context, intents discordgo.Intent) *link 
 			socket, err := (&net.Dialer{Timeout: handshake}).DialContext(ctx, network, address)
 			if err == nil {
 				k.socket.Store(&socket)
+				k.identified.Store(true)
 				if ctx.Err() != nil {
 					k.hangUp()
 				}
@@ -195,6 +201,7 @@ func (l *listener) dispatch(ctx context.Context, k *link, intents discordgo.Inte
 		handle(ctx, l, e, func(ctx context.Context, r ready) { l.onReady(ctx, r, intents) })
 		fallthrough
 	case "RESUMED":
+		k.identified.Store(e.Type == "READY")
 		signal(k.up)
 		if l.Set("") {
 			l.log.Info("Discord is connected again")
@@ -216,7 +223,6 @@ func (l *listener) onReady(ctx context.Context, r ready, intents discordgo.Inten
 		l.log.Info("listening to Discord", "bot", r.User.Name)
 	}
 	l.inbox.Go("intents", func() {
-		l.rest.Store(int64(l.desk.Spend(ctx, "discord:identify", identifies)))
 		content := "on"
 		if intents == basicIntents {
 			content = "off"

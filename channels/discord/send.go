@@ -57,11 +57,7 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 	default:
 		body.Type = discordgo.ChannelTypeGuildPublicThread
 	}
-	var thread channel
-	err := a.desk.Send(ctx, in.chat(), channels.Prompts, func() (err error) {
-		thread, err = read[channel](a.do(ctx, request{method: http.MethodPost, path: "channels/" + in.ID + "/threads", body: encode(body)}))
-		return err
-	})
+	thread, err := read[channel](a.do(ctx, request{method: http.MethodPost, path: "channels/" + in.ID + "/threads", body: encode(body)}))
 	if err != nil {
 		return "", err
 	}
