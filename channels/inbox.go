@@ -3,7 +3,6 @@ package channels
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -78,54 +77,3 @@ func (in *Inbox) Tell(ctx context.Context, key string, send func(context.Context
 
 // Wait returns once all work has run.
 func (in *Inbox) Wait() { in.wg.Wait() }
-
-// Health holds why a listener is not connected. The zero Health has no trouble.
-type Health struct{ cause atomic.Pointer[string] }
-
-// Trouble is empty while the channel is connected or is not listening, and otherwise says why it is not.
-func (h *Health) Trouble() string {
-	if cause := h.cause.Load(); cause != nil {
-		return *cause
-	}
-	return ""
-}
-
-// Set reports whether the trouble is new, and so worth a line in the log.
-func (h *Health) Set(cause string) bool {
-	old := h.cause.Swap(&cause)
-	return old == nil && cause != "" || old != nil && *old != cause
-}
-
-// Backoff is the pause after that many failures in a row.
-func Backoff(failures int) time.Duration {
-	return min(125*time.Millisecond<<min(failures, 8), 15*time.Second)
-}
-
-// Memo keeps what a platform said about its chats for a while. The zero Memo is ready.
-type Memo[V any] struct {
-	mu      sync.Mutex
-	entries map[string]memoEntry[V]
-}
-
-type memoEntry[V any] struct {
-	value V
-	until time.Time
-}
-
-// Get reports false if there is no value or it has lapsed.
-func (m *Memo[V]) Get(key string) (V, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	e := m.entries[key]
-	return e.value, time.Now().Before(e.until)
-}
-
-// Put keeps a value for ttl. A Memo that has grown large starts afresh.
-func (m *Memo[V]) Put(key string, value V, ttl time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.entries == nil || len(m.entries) >= 50_000 {
-		m.entries = map[string]memoEntry[V]{}
-	}
-	m.entries[key] = memoEntry[V]{value, time.Now().Add(ttl)}
-}

@@ -16,11 +16,14 @@ const maxLines = 25
 
 // list holds as many lines as fit, and counts the rest.
 func (x exchange) list(lines []Text) Response {
+	if x.format.Limit == 0 {
+		return Response{Text: join("\n", lines...)}
+	}
 	const spare = 40
 	var text Text
 	for i, line := range lines {
 		longer := join("\n", text, line)
-		if x.format.Limit > 0 && (i == maxLines || !x.format.fits(longer, spare)) {
+		if i == maxLines || !x.format.fits(longer, spare) {
 			return Response{Text: join("\n", text, x.locale.say("more", number(len(lines)-i)))}
 		}
 		text = longer

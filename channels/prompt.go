@@ -1,7 +1,6 @@
 package channels
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +26,7 @@ type Format struct {
 	Measure func(Text) int // a text's length once marked up
 }
 
-func (f Format) fits(t Text, spare int) bool { return f.Limit == 0 || f.Measure(t)+spare <= f.Limit }
+func (f Format) fits(t Text, spare int) bool { return f.Measure(t)+spare <= f.Limit }
 
 // Card is a prompt, ready for a channel to mark up.
 type Card struct {
@@ -53,7 +52,7 @@ const (
 	maxParts  = 16 // Telegram drops the formatting of a message with too many spans
 	// growth is the room kept for pings, votes, the outcome and languages longer than English.
 	growth = 560
-	uncut  = math.MaxInt32
+	uncut  = 1 << 30
 )
 
 // layout is how much of a request its message shows.

@@ -209,7 +209,7 @@ type flagsOnly struct {
 func (l *listener) acknowledger(ctx context.Context, i interaction) channels.Acknowledger {
 	call := func(method, path string, body []byte) {
 		// A repeated event finds its interaction answered already, so a failure here is no news.
-		if _, err := l.do(ctx, request{method: method, path: path, body: body}); err != nil {
+		if _, err := l.retry(ctx, request{method: method, path: path, body: body}); err != nil {
 			l.log.Debug("responding to a Discord interaction", "error", err)
 		}
 	}

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -106,17 +107,14 @@ type component struct {
 	CustomID   string                  `json:"custom_id,omitempty"`
 }
 
+var colours = map[call.Answer]discordgo.ButtonStyle{call.AnswerAllow: discordgo.SuccessButton, call.AnswerDeny: discordgo.DangerButton}
+
 func compose(text channels.Text, rows [][]channels.Button) outgoing {
 	out := outgoing{Content: markdown(text), Flags: discordgo.MessageFlagsSuppressEmbeds}
 	for _, row := range rows {
 		line := component{Type: discordgo.ActionsRowComponent}
 		for _, b := range row {
-			style := discordgo.SecondaryButton
-			if b.Kind == call.AnswerAllow {
-				style = discordgo.SuccessButton
-			} else if b.Kind == call.AnswerDeny {
-				style = discordgo.DangerButton
-			}
+			style := cmp.Or(colours[b.Kind], discordgo.SecondaryButton)
 			line.Components = append(line.Components, component{Type: discordgo.ButtonComponent, Style: style, Label: b.Label, CustomID: b.Data})
 		}
 		out.Components = append(out.Components, line)

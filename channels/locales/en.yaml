@@ -56,7 +56,7 @@ which: "Which request do you mean? Tap its button, reply to it, or add its code.
 which_typed: "Which request do you mean? Add its code."
 not_understood: "That decided nothing. Answer {{.A}} or {{.B}}; a reason may follow a refusal."
 nothing_open: "No requests are open."
-failed: "elfbot could not reach its records. Try again."
+failed: "elfbot could not handle that just now; its log says why. Try again."
 slow_down: "Too many messages. Wait a moment."
 
 # Replies to commands

@@ -58,7 +58,7 @@ which: "你指的是哪个请求？请点击它的按钮、回复它，或加上
 which_typed: "你指的是哪个请求？请加上代码。"
 not_understood: "未作出任何决定。请回答 {{.A}} 或 {{.B}}；拒绝时可附上理由。"
 nothing_open: "没有待处理的请求。"
-failed: "elfbot 无法访问数据库，请重试。"
+failed: "elfbot 暂时无法处理，原因见其日志。请重试。"
 slow_down: "消息过多，请稍候。"
 
 # Replies to commands
