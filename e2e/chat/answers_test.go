@@ -1,0 +1,178 @@
+package chat_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/fake/discord"
+	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/internal/fake/telegram"
+	"github.com/elfbot/elfbot/internal/testenv"
+)
+
+func TestWordsAreUnderstoodAsPeopleTypeThem(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		mentions := []string{"@" + telegram.Username + ", yes", "да @ELF_BOT", "@elf_bot允许"}
+		if s.Discord != nil {
+			mentions = []string{"<@!" + discord.BotID + ">, yes", "да <@" + discord.BotID + ">", "<@&" + discord.BotRole + ">允许"}
+		}
+		for _, word := range append(mentions, " ＹＥＳ！ ", "Ok.", "确认。") {
+			a := s.bash("npm test")
+			s.say(s.admin, s.room, word)
+			s.allowed(a)
+		}
+		for word, reason := range map[string]string{"Нет": "", "不允许": "", "No, use Yarn": "use Yarn"} {
+			a := s.bash("npm test")
+			s.say(s.admin, s.room, word)
+			if r := s.ends(a, call.Deny, call.ByHuman); !strings.Contains(r.Reason, reason) {
+				s.Errorf("%q gave %s", word, r)
+			}
+		}
+	})
+}
+
+func TestAnythingButAWholeConsentDecidesNothing(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a := s.bash("npm test")
+		var events []string
+		for _, text := range []string{"yes but wait", "ok?", "@alice ok", "<@123> ok", "<@&456> ok", "@elf_bot2 ok", "disallow", "don't approve", "do not allow", "/yes@other_bot"} {
+			events = append(events, s.say(s.admin, s.room, text))
+		}
+		s.ignored(s.room, events...)
+		s.told(s.Reply(s.admin, a.Message, "yes but wait"), "decided nothing")
+		s.stillOpen(a)
+	})
+}
+
+func TestForwardsEditsBotsAndAnonymousSendersAnswerNothing(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a := s.bash("npm test")
+		for _, guise := range []stage.Guise{stage.Forwarded, stage.Edited, stage.FromBot, stage.Anonymous} {
+			s.ignored(s.room,
+				s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y " + a.code(), Shift: later, Guise: guise}),
+				s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", ReplyTo: a.ID, Guise: guise}))
+		}
+		s.stillOpen(a)
+	})
+}
+
+func TestAnswerFindsItsRequestByButtonReplyOrCode(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a, b, c, d := s.bash("make a"), s.bash("make b"), s.bash("make c"), s.bash("make d")
+		which := s.told(s.say(s.admin, s.room, "y"), "Which request", a.code(), d.code())
+		s.told(s.Reply(s.admin, a.Message, "y "+b.code()), "Which request")
+		s.told(s.say(s.admin, s.room, "y 1l1l"), "Which request")
+		s.stillOpen(a, b, c, d)
+
+		s.tap(s.admin, b, "Allow")
+		s.allowed(b)
+		s.Reply(s.admin, c.Message, "y")
+		s.allowed(c)
+		s.Reply(s.admin, which, "N "+strings.ToUpper(d.code())+" not today")
+		s.has(s.ends(d, call.Deny, call.ByHuman).Reason, "not today")
+		s.told(s.say(s.admin, s.room, "n "+b.code()), "already ended", "Allowed")
+		s.stillOpen(a)
+	})
+}
+
+func TestBareWordMustBeASecondNewerThanThePrompt(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		before := time.Now()
+		a := s.bash("npm test")
+		s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: -time.Since(before)})
+		s.ignored(s.room, s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: -time.Minute}))
+		s.stillOpen(a)
+	})
+}
+
+func TestBareWordAfterAWithdrawalAsksWhich(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a := s.bash("make a")
+		s.server.Do(http.MethodDelete, "/v1/requests/"+a.id, s.server.AgentToken, "")
+		s.has(s.Closed(s.T, a.Message).Text, "withdrawn")
+		b := s.bash("make b")
+		s.told(s.say(s.admin, s.room, "y"), "Which request", b.code())
+		s.stillOpen(b)
+	})
+}
+
+func TestBotIsSilentWithNothingOpenOrInAnotherConversation(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		s.ignored(s.room, s.say(s.admin, s.room, "yes"), s.say(s.admin, s.room, "no 4f2k"))
+		a := s.bash("npm test")
+		lunch := s.say(s.NewPerson(), s.room, "lunch?")
+		s.ignored(s.room, s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "yes", ReplyTo: lunch, Shift: later}))
+		s.stillOpen(a)
+	})
+}
+
+func TestRepeatedEventDoesNotLandOnTheNextPrompt(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a := s.bash("make a")
+		word := s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: 20 * time.Second})
+		s.allowed(a)
+		b := s.bash("make b")
+		s.Repeat(word)
+
+		guest := s.NewPerson()
+		refused := s.tap(guest, b, "Allow")
+		s.told(refused, "may not")
+		s.server.SetRole(guest, "admin")
+		s.Repeat(refused)
+		s.stillOpen(b)
+	})
+}
+
+func TestRepeatedTapsAreToldTheDecision(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a := s.bash("npm test")
+		first, second, third := s.tap(s.admin, a, "Allow"), s.tap(s.admin, a, "Allow"), s.tap(s.admin, a, "Deny")
+		s.told(second, "already ended", "Allowed", s.admin.ID())
+		s.told(third, "already ended", "Allowed")
+		s.Until(s.T, "the first tap's acknowledgement", func() bool { return s.Acknowledged(first) })
+		if events := s.server.Audit("event=permission_granted"); len(events) != 1 {
+			s.Errorf("the log has %+v", events)
+		}
+	})
+}
+
+func TestCodeOrButtonAnswersOnlyInItsOwnChannel(t *testing.T) {
+	play(t, setup{before: withSecondRoom}, func(s *scene) {
+		req := testenv.Bash("make b")
+		req.Chat = s.second.String()
+		a, b, c := s.bash("make a"), s.ask(req), s.bash("make c")
+		s.say(s.admin, s.second, "y "+a.code())
+		s.told(s.Press(s.admin, b.Message, a.Buttons[0].Data), "no longer open here")
+		s.told(s.Press(s.admin, c.Message, a.Buttons[0].Data), "no longer open here")
+		s.told(s.Press(s.admin, a.Message, "nonsense"), "no longer open here")
+		s.told(s.Press(s.admin, a.Message, "session:"+a.id), "not offered")
+		s.stillOpen(b, a, c)
+	})
+}
+
+func TestOneAdminIsSilentAndAnotherAnswers(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		second, a := s.person("admin"), s.bash("npm test")
+		s.Reply(second, a.Message, "approve")
+		if r := s.ends(a, call.Allow, call.ByHuman); r.Approver != second {
+			s.Errorf("got %s", r)
+		}
+	})
+}
+
+func TestDeafBotAsksOnlyForWhatItCanHear(t *testing.T) {
+	play(t, setup{Options: stage.Options{Deaf: true}}, func(s *scene) {
+		s.server.AwaitOutput(map[call.Platform]string{call.Telegram: "privacy mode", call.Discord: "Message Content"}[s.room.Platform])
+		s.Settle(s.T, s.room)
+		a, b := s.bash("make a"), s.bash("make b")
+		s.has(a.Text, "reply to this message")
+		s.lacks(a.Text, "or type")
+		s.Reply(s.admin, a.Message, "y")
+		s.allowed(a)
+		s.tap(s.admin, b, "Deny")
+		s.denied(b)
+	})
+}
