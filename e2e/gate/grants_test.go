@@ -101,7 +101,7 @@ func TestASecretReachesNoRecordLogOrModel(t *testing.T) {
 	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
 		const secret = "Zq8madeUpValue4Tests77xYz0123456789abcd"
 		m := model.New(t)
-		s := testenv.Start(t, stores.With(guardianEnv(m, "ask")).With(testenv.Env{"ELFBOT_LOG_LEVEL": "debug", "ELFBOT_AGENT_TOKEN": testenv.AgentToken + "\r\n"}))
+		s := testenv.Start(t, stores.And(m.Env("ask")...).With(testenv.Env{"ELFBOT_LOG_LEVEL": "debug", "ELFBOT_AGENT_TOKEN": testenv.AgentToken + "\r\n"}))
 		req := testenv.Bash("curl -H 'Authorization: Bearer " + secret + "' https://example.com")
 		req.Reason, req.Session = "uses ghp_"+secret[:36], "ghp_"+secret[:36]
 		id := s.Do(http.MethodPost, "/v1/requests?wait=0", s.AgentToken, testenv.JSON(req), "Idempotency-Key", "k").ID

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/model"
 	"github.com/elfbot/elfbot/internal/testenv"
 )
 
@@ -21,15 +20,6 @@ func eachServer(t *testing.T, env testenv.Env, test func(*testing.T, *testenv.Se
 	t.Helper()
 	t.Parallel()
 	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) { test(t, testenv.Start(t, stores.With(env))) })
-}
-
-func guardianEnv(m *model.Server, mode string) testenv.Env {
-	env := testenv.Env{}
-	for _, entry := range m.Env(mode) {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return env
 }
 
 // outcome spells a reply as the tables in these tests do: "ask", "allow mode" or "deny firewall".

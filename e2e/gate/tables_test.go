@@ -104,7 +104,7 @@ func TestEveryCellOfTheGuardianTable(t *testing.T) {
 			testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
 				m := model.New(t)
 				scriptRisks(m)
-				s := testenv.Start(t, stores.With(roomy).With(guardianEnv(m, mode)).With(testenv.Env{"ELFBOT_MODE": "bypassPermissions"}))
+				s := testenv.Start(t, stores.With(roomy).And(m.Env(mode)...).With(testenv.Env{"ELFBOT_MODE": "bypassPermissions"}))
 				check := func(req call.Request, want string, reviewed bool) {
 					t.Helper()
 					before := len(m.Requests())
@@ -139,7 +139,7 @@ func TestOnlyAllowingVerdictsAreCachedAndOnlyForTheSession(t *testing.T) {
 	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
 		m := model.New(t)
 		scriptRisks(m)
-		s := testenv.Start(t, stores.With(roomy).With(guardianEnv(m, "ask")))
+		s := testenv.Start(t, stores.With(roomy).And(m.Env("ask")...))
 		reviewed := func(what string, req call.Request, want bool) testenv.Reply {
 			t.Helper()
 			before := len(m.Requests())
@@ -180,7 +180,7 @@ func TestScreeningAppliesRolesRulesAndTheGuardian(t *testing.T) {
 	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
 		m := model.New(t)
 		scriptRisks(m)
-		s := testenv.Start(t, stores.With(guardianEnv(m, "guard")).With(testenv.Env{"ELFBOT_ADMINS": "telegram:1", "ELFBOT_PROMPT_LIMIT": "1"}))
+		s := testenv.Start(t, stores.And(m.Env("guard")...).With(testenv.Env{"ELFBOT_ADMINS": "telegram:1", "ELFBOT_PROMPT_LIMIT": "1"}))
 		screen := func(text string, who call.Person) testenv.Reply {
 			return s.Do(http.MethodPost, "/v1/screen", s.AgentToken, testenv.JSON(call.Screening{Text: text, Requester: who}))
 		}

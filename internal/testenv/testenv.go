@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -111,6 +112,16 @@ func (e Env) With(more Env) Env {
 	merged := Env{}
 	maps.Copy(merged, e)
 	maps.Copy(merged, more)
+	return merged
+}
+
+// And returns a copy with NAME=VALUE entries added, as the fakes give them.
+func (e Env) And(entries ...string) Env {
+	merged := e.With(nil)
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		merged[name] = value
+	}
 	return merged
 }
 

@@ -1,0 +1,171 @@
+package web_test
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/fake/chat"
+	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/internal/testenv"
+)
+
+func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	b.sees(".empty", "Nothing is waiting")
+
+	shell := testenv.Bash("npm test")
+	shell.Session = "s1"
+	first, second := s.Open(shell), s.Open(testenv.Call("Edit", "path", "a.go", "old_string", "keep\nold\n", "new_string", "keep\nnew\n"))
+	card := b.settled(second)
+	b.sees(card+" .removed", "-old")
+	b.sees(card+" .added", "+new")
+	b.until(`/^[45]:\d\d$/.test(` + find(card+" .countdown") + `.textContent) && document.title.startsWith("(2)")`)
+
+	// The second key press arrives while the next card is still settling.
+	b.settled(first)
+	b.do(chromedp.Evaluate[chromedp.Void](`new MutationObserver((_, watcher) => {
+		if (!` + find(card+".selected") + `) return;
+		watcher.disconnect();
+		document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "y", bubbles: true}));
+		window.pressedAgain = true;
+	}).observe(document.body, {subtree: true, attributes: true}), undefined`))
+	b.do(chromedp.KeyEvent("y"))
+	if r := s.Await(first); !r.Allowed() || r.Approver != call.AdminToken {
+		t.Errorf("after y: %s", r)
+	}
+	b.until("window.pressedAgain")
+	// KeyEvent would type the r as well, since it ignores preventDefault.
+	if b.is(`document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "r", bubbles: true, cancelable: true}))`) {
+		t.Error("the r would be typed into the reason")
+	}
+	b.do(chromedp.KeyEvent("say why\r"))
+	if r := s.Await(second); !r.Is(call.Deny, call.ByHuman) || r.Reason != "say why" {
+		t.Errorf("after a double press, then a reason with a y in it and Enter: %s", r)
+	}
+
+	s.Restart()
+	b.click(b.settled(s.Open(shell)) + " [value=session]")
+	b.sees(".outcome", "session, until")
+	if r := s.Ask(shell); !r.Is(call.Allow, call.ByGrant) {
+		t.Errorf("after Allow for session: %s", r)
+	}
+	b.do(chromedp.Navigate(s.URL + "/access"))
+	b.click("#grants button")
+	b.sees("#grants", "No grant")
+	s.Open(shell)
+}
+
+func TestAKeyCannotAllowWhatHasNotBeenScrolledThrough(t *testing.T) {
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	id := s.Open(testenv.Bash(strings.Repeat("echo harmless\n", 300) + "make deploy"))
+	card := b.settled(id)
+	b.do(chromedp.KeyEvent("y"))
+	b.until("scrollY > 1000")
+	b.sees(b.settled(id)+" .code", "make deploy")
+	if r := s.Peek(id); !r.Pending() {
+		t.Fatalf("the first press decided it: %s", r)
+	}
+	b.do(chromedp.KeyEvent("y"))
+	b.sees(card+" .outcome", "Allowed")
+}
+
+func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
+	const hostile = `"'></pre></bdi><img src=x onerror="window.owned=1"><script>window.owned=1</script>{{.Proof}}`
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	b.do(chromedp.EmulateViewport(360, 740))
+	req := testenv.Call(hostile, hostile, hostile+"\u202e\x1b"+strings.Repeat("w", 500))
+	req.Reason, req.Session, req.Cwd = hostile, hostile, "/home/dev/project/"+hostile
+	granted, open := s.Open(req), s.Open(req)
+	s.Admin(http.MethodPost, "/v1/requests/"+granted+"/answer", testenv.JSON(map[string]string{"answer": "always", "reason": hostile}))
+	b.sees(b.settled(open)+" .code", `\u202e`)
+	for _, path := range []string{"", "/", "/log", "/log/" + granted, "/log/" + open, "/access", "/log?request=%22%3E%3Cimg%20src=x%3E%00"} {
+		if path != "" {
+			b.do(chromedp.Navigate(s.URL + path))
+		}
+		if !strings.Contains(path, "?") {
+			b.sees("main", `<script>window.owned=1</script>{{.Proof}}`)
+		}
+		if b.is(`window.owned || document.querySelector("main img, main script") || /[\u202e\x1b]/.test(document.body.textContent)`) {
+			t.Errorf("%q: the text became markup, or can reorder other text", path)
+		}
+		if b.is(`document.documentElement.scrollWidth > innerWidth`) {
+			t.Errorf("%q is wider than a phone", path)
+		}
+	}
+}
+
+func TestThePageAndTheChatFollowEachOtherAndNameTheAdmin(t *testing.T) {
+	d := chat.New(t, call.Telegram, stage.Options{Unlimited: true})
+	admin, other, channel := d.NewPerson(), d.NewPerson(), d.NewChannel(stage.Plain)
+	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": string(admin + "," + other), "ELFBOT_CHATS": chat.Address(channel)}.And(d.Env()...))
+	d.Ready(t)
+	link := regexp.MustCompile(`http://\S+/signin\?code=\w+`).FindString(d.Response(t, d.Command(admin, d.Direct(admin), "open")).Text)
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(link))
+	b.sees(".who", string(admin))
+
+	inChat := s.Open(testenv.Bash("make one"))
+	card := b.settled(inChat)
+	d.Tap(other, d.Prompt(t, inChat), "Deny")
+	b.sees(card+" .outcome", "Denied by "+string(other))
+
+	onPage := s.Open(testenv.Bash("make two"))
+	prompt := d.Prompt(t, onPage)
+	b.click(b.settled(onPage) + " [value=allow]")
+	if r, closed := s.Await(onPage), d.Closed(t, prompt); r.Approver != admin || !strings.Contains(closed.Text, "Allowed") {
+		t.Errorf("%s; the chat shows %q", r, closed.Text)
+	}
+
+	s.SetRole(admin, "member")
+	b.sees("h1", "Sign in")
+}
+
+func TestANotificationComesOnlyOnRequest(t *testing.T) {
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	// Headless Chromium has no desktop, so the test stands in for the browser's side.
+	b.do(chromedp.Evaluate[chromedp.Void](`window.notices = []; document.hasFocus = () => false;
+		window.Notification = class { static permission = "granted"; static async requestPermission() {} constructor(_, o) { notices.push(o.body) } }; undefined`))
+	b.settled(s.Open(testenv.Bash("make quiet")))
+	b.click("#notify")
+	b.sees("#notify", "are on")
+	s.Open(testenv.Bash("make loud"))
+	b.until(`notices.join() === "Bash: make loud"`)
+}
+
+func TestTheLogIsFilteredChartedAndTellsAStory(t *testing.T) {
+	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": "telegram:1"})
+	for range 60 {
+		s.Ask(testenv.Call("Read", "path", "a.go"))
+	}
+	s.Ask(testenv.Bash("cat .env"))
+	s.Answer(s.Open(testenv.Bash("npm test")), call.AnswerAlways)
+	b := signedIn(t, s)
+	b.click(`nav a[href="/log"]`)
+	for _, total := range []string{"allow · mode 60", "allow · human 1", "deny · firewall 1"} {
+		b.sees(".legend", total)
+	}
+	b.until(find(".chart .allow-mode") + ".getBBox().height > 40 && " + find("[rel=next]"))
+	b.do(chromedp.SetValue(chromedp.CSS("[name=severity]"), "critical"))
+	b.click(".filters button")
+	b.until(`document.querySelectorAll(".events li").length === 1`)
+	b.sees(".events", "cat .env")
+
+	b.do(chromedp.Navigate(s.URL + "/log?event=grant_created"))
+	b.click(".events a")
+	b.until(`[...document.querySelectorAll(".events .tag")].map(e => e.textContent).join() === "permission_requested,grant_created,permission_granted"`)
+
+	b.do(chromedp.Navigate(s.URL+"/access"), chromedp.SendKeys(chromedp.CSS(".add [name=person]"), " Discord:7\r"))
+	b.sees("#people", "discord:7")
+	b.do(chromedp.SetValue(chromedp.CSS("#people li:nth-child(2) select"), "guest"))
+	b.click("#people li:nth-child(2) button")
+	b.sees("[role=alert]", "last admin")
+}
