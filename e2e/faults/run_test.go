@@ -1,0 +1,165 @@
+package faults_test
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/fake/chat"
+	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/internal/testenv"
+)
+
+var (
+	requests = flag.Int("requests", 300, "the least number of requests in the fault run")
+	seed     = flag.Uint64("seed", 1, "the fault run's seed")
+)
+
+var roomy = testenv.Env{"ELFBOT_RATE_LIMIT": "10000", "ELFBOT_PROMPT_LIMIT": "1000000"}
+
+func (c *cluster) faults(t *testing.T, dice *rand.Rand) []func() {
+	someReplica := func() *testenv.Server { return c.replicas[dice.IntN(len(c.replicas))] }
+	down := func() { time.Sleep(time.Duration(200+dice.IntN(1500)) * time.Millisecond) }
+	return []func(){
+		func() { s := someReplica(); s.Kill(); down(); s.Restart() },
+		func() { s := c.listener(t, chat.Platforms[dice.IntN(2)]); s.Kill(); down(); s.Restart() },
+		func() {
+			s := someReplica()
+			if status := s.Stop(); status != 0 {
+				t.Errorf("SIGTERM gave exit status %d", status)
+			}
+			s.Restart()
+		},
+		func() { must(t, c.redis.Flush()) },
+		func() { c.redis.Crash(); down(); must(t, c.redis.Start()) },
+		func() { c.postgres.Crash(); down(); must(t, c.postgres.Start()) },
+		func() {
+			for range 10 {
+				c.proxies[dice.IntN(len(c.proxies))].Cut()
+				time.Sleep(100 * time.Millisecond)
+			}
+		},
+		func() { c.platforms[dice.IntN(len(c.platforms))].Drop() },
+	}
+}
+
+// run keeps agents asking while meanwhile runs, lets everything settle, and returns the history.
+func (l *load) run(agents int, meanwhile func()) history {
+	var stopping atomic.Bool
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer stopping.Store(true)
+	for _, p := range l.platforms {
+		go p.Watch(l.t.Context(), l.notePrompt)
+	}
+	for range agents {
+		asking.Go(func() {
+			for !stopping.Load() {
+				l.runJob()
+			}
+		})
+	}
+	meanwhile()
+	stopping.Store(true)
+	asking.Wait()
+
+	h := history{jobs: l.jobs}
+	conn := l.connect()
+	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		must(l.t, conn.QueryRow(l.t.Context(), `SELECT (SELECT count(*) FROM requests WHERE ended_at = 0), (SELECT count(*) FROM copies WHERE due = 1)`).Scan(&h.open, &h.due))
+		if h.open+h.due == 0 || time.Now().After(deadline) {
+			break
+		}
+	}
+	h.events = l.replicas[0].Audit("")
+	return h
+}
+
+func (l *load) connect() *pgx.Conn {
+	conn, err := pgx.Connect(l.t.Context(), l.databaseURL)
+	must(l.t, err)
+	l.t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+func TestThePromisesHoldUnderFaults(t *testing.T) {
+	// More channels for a longer run, since each platform's pace is kept per channel.
+	c := newCluster(t, 3, max(4, *requests/150), roomy, chat.Platforms...)
+	for _, p := range c.platforms {
+		p.SetChaos(stage.Chaos{Seed: *seed, Busy: .03, Broken: .05, Cut: .02, Lost: .01, Duplicate: .1})
+	}
+	l, dice, injected := &load{cluster: c, t: t, seed: *seed}, rand.New(rand.NewPCG(*seed, 0)), 0
+	h := l.run(max(48, *requests/40), func() {
+		for faults := c.faults(t, dice); injected == 0 || l.count() < *requests; {
+			for _, i := range dice.Perm(len(faults)) {
+				time.Sleep(time.Duration(1000+dice.IntN(3000)) * time.Millisecond)
+				faults[i]()
+				injected++
+			}
+		}
+		for _, p := range c.platforms {
+			p.SetChaos(stage.Chaos{})
+		}
+	})
+	tally := h.tally()
+	t.Logf("seed %d: %d requests, %d faults, %d audit rows: %v", *seed, len(h.jobs), injected, len(h.events), tally)
+	for _, promise := range h.check() {
+		t.Error(promise)
+	}
+	for _, kind := range []string{"allow mode", "allow human", "deny firewall", "deny role", "deny timeout", "deny capacity"} {
+		if tally[kind] == 0 {
+			t.Errorf("the run never saw %s, so it shows too little", kind)
+		}
+	}
+	if r := c.replicas[1].Admin(http.MethodGet, "/v1/admin/audit/verify", ""); !strings.Contains(r.Body, `"intact":true`) {
+		t.Errorf("the chain: %s", r)
+	}
+}
+
+func expectBroken(t *testing.T, broken []string, promises ...string) {
+	t.Helper()
+	for _, promise := range promises {
+		if !slices.ContainsFunc(broken, func(s string) bool { return strings.HasPrefix(s, promise) }) {
+			t.Errorf("the checker missed %q, and found %q", promise, broken)
+		}
+	}
+}
+
+// Here the replicas really misbehave: their cap is too high, and a trigger turns each denial into an unlogged allow.
+func TestTheCheckerCatchesASabotagedCluster(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2, 1, roomy.With(testenv.Env{"ELFBOT_MAX_PENDING": "50"}), call.Discord)
+	l := &load{cluster: c, t: t, seed: 1}
+	_, err := l.connect().Exec(t.Context(), `
+		CREATE FUNCTION sabotage() RETURNS trigger AS $$ BEGIN
+			NEW.outcome := regexp_replace(NEW.outcome, '"deny","by":"[a-z]+"', '"allow","by":"human"'); RETURN NEW;
+		END $$ LANGUAGE plpgsql;
+		CREATE TRIGGER sabotage BEFORE UPDATE ON requests FOR EACH ROW EXECUTE FUNCTION sabotage()`)
+	must(t, err)
+	h := l.run(20, func() {
+		testenv.Eventually(t, "a hundred requests", func() bool { return l.count() >= 100 })
+	})
+	expectBroken(t, h.check(), "allowed without cause", "not in the log", "over the cap")
+}
+
+func TestTheCheckerCatchesSecondAndMissingDecisions(t *testing.T) {
+	j := &job{call: call.Request{Reason: "0"}, told: []call.Decision{{ID: "a", Decision: call.Deny, By: call.ByTimeout}}}
+	opened := audit.Event{Event: audit.PermissionRequested, Request: "a"}
+	ended := audit.Event{Request: "a", Detail: audit.Detail{Decision: call.Deny, By: call.ByTimeout, Call: &j.call}}
+	if broken := (history{jobs: []*job{j}, events: []audit.Event{opened, ended}}).check(); broken != nil {
+		t.Errorf("a sound history: %q", broken)
+	}
+	expectBroken(t, history{jobs: []*job{j}, events: []audit.Event{opened, ended, ended}}.check(), "decided twice")
+	expectBroken(t, history{jobs: []*job{j}, events: []audit.Event{opened}}.check(), "left pending", "not in the log")
+}
