@@ -33,6 +33,7 @@ type Config struct {
 	Metrics  http.Handler
 
 	TrustedProxies []netip.Prefix
+	ProxyHeader    string // where they name the client
 	// InProcess skips the admin token, for a command that has opened the database itself.
 	InProcess bool
 }

@@ -73,7 +73,7 @@ func (s *server) authenticate(r *http.Request, identify func(context.Context, st
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return gate.Caller{}, problem(http.StatusUnauthorized, "no_token", `send a token, as "Authorization: Bearer TOKEN"`)
 	}
-	attempt := attempt{from: clientNetwork(r, s.TrustedProxies), token: gate.HashToken(token)}
+	attempt := attempt{from: clientNetwork(r, s.TrustedProxies, s.ProxyHeader), token: gate.HashToken(token)}
 	if !s.guesses.mayTry(r.Context(), attempt) {
 		return gate.Caller{}, errGuessing
 	}

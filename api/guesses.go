@@ -71,12 +71,12 @@ func (g *guesses) passed(a attempt) {
 }
 
 // clientNetwork is the nearest hop that is no trusted proxy. An IPv6 client has a whole /64 to itself.
-func clientNetwork(r *http.Request, trusted []netip.Prefix) netip.Prefix {
+func clientNetwork(r *http.Request, trusted []netip.Prefix, header string) netip.Prefix {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	addr := peer.Addr().Unmap()
 	isProxy := func(p netip.Prefix) bool { return p.Contains(addr) }
 	if slices.ContainsFunc(trusted, isProxy) {
-		for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values(header), ","), ",")) {
 			next, err := netip.ParseAddr(strings.TrimSpace(hop))
 			if err != nil {
 				break

@@ -16,7 +16,7 @@ func TestForwardedForIsBelievedOnlyFromATrustedProxy(t *testing.T) {
 		{"[2001:db8::5]:5", "", "2001:db8::/64"},
 	} {
 		r := &http.Request{RemoteAddr: c.peer, Header: http.Header{"X-Forwarded-For": {c.forwarded}}}
-		if got := clientNetwork(r, trusted).String(); got != c.want {
+		if got := clientNetwork(r, trusted, "X-Forwarded-For").String(); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -7,12 +7,15 @@ import (
 	"os"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 type cli struct {
 	Server serverCommands `embed:""`
 	Agent  agentCommands  `embed:""`
 	Policy policyCommands `embed:""`
+
+	Completion completionCommand `cmd:"" group:"Server" help:"Print the line that turns on shell completion."`
 }
 
 // exitStatus ends the program with that status and no further message.
@@ -27,6 +30,9 @@ func main() {
 		kong.Description("The gate that AI agents ask before they run a tool."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)
+	if len(os.Args) > 1 && os.Args[1] == completeArgument {
+		kongplete.Complete(parser)
+	}
 	ctx, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		// Status 2 with text on stderr is also what makes an agent block a miswritten hook.

@@ -117,7 +117,7 @@ func (sv *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	api.Mount(mux, api.Config{
 		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version, Ping: sv.coordinator.Ping,
-		Troubles: sv.troubles, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy,
+		Troubles: sv.troubles, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy, ProxyHeader: settings.ProxyHeader(),
 	})
 	web.Mount(mux, web.Config{Gate: sv.gate, DB: sv.db, Log: sv.log, PublicURL: sv.settings.PublicURL})
 	return mux

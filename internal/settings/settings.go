@@ -140,7 +140,7 @@ func given(flags Given, name string) string {
 
 // CheckServe refuses combinations under which a server would silently split or lose its state.
 func (s *Settings) CheckServe() error {
-	onFly := os.Getenv("FLY_APP_NAME") != ""
+	onFly := runsOnFly()
 	postgres := s.DatabaseURL.IsSet()
 	for _, rule := range []struct {
 		broken bool
@@ -174,6 +174,16 @@ func (s *Settings) CheckServe() error {
 func (s *Settings) chatLacksBot(platform call.Platform, token secret.Value) bool {
 	on := func(c call.Chat) bool { return c.Platform == platform }
 	return !token.IsSet() && (on(s.EscalateTo) || slices.ContainsFunc(s.Chats, on))
+}
+
+func runsOnFly() bool { return os.Getenv("FLY_APP_NAME") != "" }
+
+// ProxyHeader is where a trusted proxy names the client. Fly ends X-Forwarded-For with the app's own address.
+func ProxyHeader() string {
+	if runsOnFly() {
+		return "Fly-Client-IP"
+	}
+	return "X-Forwarded-For"
 }
 
 // onOwnVolume reports whether dir lies on a disk mounted below the root.
