@@ -119,3 +119,6 @@ func flatten(node *yaml.Node) (string, bool) {
 	}
 	return text.String(), node.Kind != yaml.AliasNode
 }
+
+// Sets reports whether the file itself gives the setting a value.
+func (f File) Sets(name string) bool { return f.values[name].text != "" }
