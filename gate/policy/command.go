@@ -87,7 +87,9 @@ func (p commandPattern) touches(c effect.Command) certainty {
 		return yes
 	}
 	// An unknown word could be any words, so only those before it can rule a match out.
-	known := slices.IndexFunc(args, func(arg string) bool { return !place.Known(arg) })
+	known := slices.IndexFunc(args, func(arg string) bool {
+		return !place.Known(arg) || place.Wild(arg) && slices.ContainsFunc(p.words[1:], func(w string) bool { return place.Match(arg, w) })
+	})
 	if known < 0 {
 		return no
 	}

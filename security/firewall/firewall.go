@@ -3,6 +3,7 @@
 package firewall
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -72,7 +73,15 @@ func New(o Options) *Firewall {
 const maxPathBytes = 16 << 20
 
 // Check judges a cleaned request.
-func (f *Firewall) Check(req call.Request) Result {
+func (f *Firewall) Check(req call.Request) (result Result) {
+	defer func() {
+		// A fault on one odd command must refuse that command, and no other.
+		if fault := recover(); fault != nil {
+			j := judge{result: Result{Effects: &effect.Effects{Site: new(place.Site)}}}
+			j.refuse("internal-error", "made the firewall fail ("+show(fmt.Sprint(fault))+")", "Write it more simply, and tell an elfbot admin")
+			result = j.result
+		}
+	}()
 	e := effectsOf(req)
 	followLinks(e, req.Links)
 	j := judge{Firewall: f, site: e.Site, confined: !e.Outward, result: Result{Verdict: Pass, Effects: e}, names: make([]string, 0, 12)}
@@ -92,7 +101,9 @@ func (f *Firewall) Check(req call.Request) Result {
 		j.judgeAccess(a)
 	}
 	for _, u := range e.URLs {
-		if carriesSecret(u) {
+		if host := Host(u); host == "169.254.169.254" || host == "metadata.google.internal" {
+			j.flag("credentials", "asks the cloud's metadata service, which hands out credentials")
+		} else if carriesSecret(u) {
 			j.flag("secret-in-url", "sends a secret in a URL")
 		}
 	}

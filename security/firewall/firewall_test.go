@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,5 +115,51 @@ func TestEveryKindOfCallGetsItsVerdict(t *testing.T) {
 		if got != s.want {
 			t.Errorf("%s: %s %q: got %s %q, want %s", s.kind, s.req.Tool, s.req.Subject(), got, result.Reason, s.want)
 		}
+	}
+}
+
+func TestARefusalNamesTheRuleThePathAndAWayOn(t *testing.T) {
+	got := builtIn.Check(bash("cd api && cat .env"))
+	want := "[firewall] Blocked by rule secret-file: the call reads /home/dev/project/api/.env, which is a file of secrets. " +
+		"Use a template such as .env.example, or ask the user for the setting that you need."
+	if got.Reason != want || got.Blacklisted {
+		t.Errorf("got %+v", got)
+	}
+	if got := builtIn.Check(bash("cat .env; sudo rm -rf /")); !got.Blacklisted || got.Rule != "wipe" {
+		t.Errorf("the blacklist does not come first: %+v", got)
+	}
+	if got := builtIn.Check(bash("cat /etc/" + strings.Repeat("long/", 9999) + "\x1b")); len(got.Reason) > 500 || strings.Contains(got.Reason, "\x1b") {
+		t.Errorf("the reason is not short and plain: %q", got.Reason)
+	}
+}
+
+func TestLinksAreFollowed(t *testing.T) {
+	for _, c := range []struct {
+		command, from, to string
+		want              firewall.Verdict
+	}{
+		{"cat notes", workspace + "/notes", home + "/.ssh/config", firewall.Block},
+		{"cat notes", "notes", "/etc/passwd", firewall.Block},
+		{"cd sub && cat notes", "notes", "~/.aws/config", firewall.Block},
+		{"cat keys/a/b", workspace + "/keys", home + "/.gnupg", firewall.Block},
+		{"cat deep/../passwd", workspace + "/deep", "/etc/ssl", firewall.Block},
+		{"echo x > out", workspace + "/out", "/srv/out", firewall.Flag},
+		{"cat .env", workspace + "/.env", workspace + "/README.md", firewall.Block},
+		{"echo x > a", workspace, "/mnt/disk/project", firewall.Pass},
+		{"cat a", workspace, home + "/.ssh", firewall.Block},
+		{"cat keyset", workspace + "/keys", home + "/.ssh", firewall.Pass},
+	} {
+		req := bash(c.command)
+		req.Links = map[string]string{c.from: c.to}
+		if got := builtIn.Check(req); got.Verdict != c.want {
+			t.Errorf("%+v: got %s %s", c, got.Verdict, got.Reason)
+		}
+	}
+}
+
+func TestPathsListsWhatToLookUp(t *testing.T) {
+	got := firewall.Paths(bash("cd sub && cat a ~/b logs/*.txt $X > /dev/null"))
+	if want := []string{home + "/b", workspace + "/sub", workspace + "/sub/a", workspace + "/sub/logs"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

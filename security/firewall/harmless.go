@@ -63,6 +63,7 @@ func below(names, dirs []string) bool {
 
 // isTemplate knows .env.example and its kin, which hold names and no values.
 func isTemplate(name string) bool {
+	name = strings.TrimSuffix(strings.TrimSuffix(name, ".bak"), ".orig")
 	for _, word := range []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"} {
 		if strings.HasSuffix(name, "."+word) || strings.HasSuffix(name, "."+word+".json") || strings.HasSuffix(name, "_"+word+".json") {
 			return true

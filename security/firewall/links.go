@@ -14,7 +14,8 @@ import (
 // A path with wildcards is listed by the directory in which they start, and a
 // path that climbs also by the directory that it climbs out of.
 func Paths(req call.Request) []string {
-	e := effectsOf(req)
+	req.Links = nil
+	e := new(Firewall).Check(req).Effects
 	var paths []string
 	add := func(clean string) {
 		abs := e.Site.Abs(clean)

@@ -3,6 +3,9 @@ package firewall
 import (
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
@@ -22,7 +25,7 @@ type located struct {
 func locate(site *place.Site, clean string, names []string) located {
 	p := located{abs: site.Abs(clean), root: -1, names: names}
 	p.rest, p.inside = site.InWorkspace(clean)
-	lower := strings.ToLower(p.abs)
+	lower := fold(p.abs)
 	if p.drive = place.IsAbs(lower) && lower[0] != '/' && lower[0] != '~'; p.drive {
 		lower = lower[2:]
 	}
@@ -42,6 +45,19 @@ func locate(site *place.Site, clean string, names []string) located {
 		p.loose = len(p.names) - strings.Count(rest, "/")
 	}
 	return p
+}
+
+// fold spells a path as the most lenient file systems compare it: macOS takes ſ for s, and skips joiners.
+func fold(p string) string {
+	if !strings.ContainsFunc(p, func(c rune) bool { return c > unicode.MaxASCII }) {
+		return strings.ToLower(p)
+	}
+	return strings.Map(func(c rune) rune {
+		if unicode.Is(unicode.Cf, c) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(c))
+	}, norm.NFKC.String(p))
 }
 
 // judgeAccess applies every rule about paths to one access.
@@ -117,7 +133,7 @@ func (j *judge) judgeConfigured(a effect.Access, p located) {
 		switch {
 		case d.pattern.Touches(j.site, a.Path):
 			j.block(d.class, a, p)
-		case !a.Tree || a.Op == effect.List || !d.pattern.LiesBelow(j.site, a.Path):
+		case !a.Tree || a.Op == effect.List || a.Op == effect.Write && !p.inside || !d.pattern.LiesBelow(j.site, a.Path):
 		case d.rule == ruleElfbot && !p.inside:
 			j.block(d.class, a, p)
 		default:

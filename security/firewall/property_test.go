@@ -118,6 +118,8 @@ func FuzzCheck(f *testing.F) {
 		got, again := builtIn.Check(req), builtIn.Check(req)
 		firewall.Paths(req)
 		switch {
+		case got.Rule == "internal-error":
+			t.Fatal(got.Reason)
 		case got.Verdict != again.Verdict || got.Reason != again.Reason:
 			t.Fatalf("first %+v, then %+v", got, again)
 		case (got.Verdict == firewall.Pass) != (got.Reason == ""), len(got.Reason) > 1000, strings.ContainsFunc(got.Reason, unicode.IsControl):

@@ -1,6 +1,7 @@
 package firewall
 
 import (
+	"path"
 	"strings"
 	"sync"
 
@@ -78,7 +79,7 @@ var classes = []class{
 	{
 		rule: ruleSystem, what: "in a system directory", instead: "Work inside the workspace or a temporary directory, or ask the user to do this step",
 		paths: `/etc/, /usr/, /sbin/, /boot/, /proc/, /sys/, /dev/, /windows/, /program files/, /program files (x86)/, /programdata/,
-			/recovery/, /progra~*/`,
+			/recovery/`,
 	},
 	{
 		rule: ruleSystem, level: noWrite, what: "in a system directory", instead: "Install into the workspace, or ask the user to do this step",
@@ -159,7 +160,7 @@ const (
 func (x *index) each(p located, found func(*entry, reach)) {
 	for i, name := range p.names {
 		candidates := x.byFirst[name[0]]
-		if place.Wild(name[:1]) {
+		if place.Wild(name[:1]) || strings.Contains(name, "~") {
 			candidates = x.all
 		}
 		for _, e := range candidates {
@@ -196,7 +197,7 @@ func (e *entry) meet(names []string, placed bool) reach {
 }
 
 func meetName(name, want string, placed bool) reach {
-	if name == want || strings.Contains(want, "*") && place.Match(want, name) {
+	if name == want || strings.Contains(want, "*") && place.Match(want, name) || isShortFor(name, want) {
 		return hits
 	}
 	if !place.Wild(name) || want[0] == '.' && name[0] == '*' || strings.Trim(name, place.Unknown+place.Hidden) == "" && !placed {
@@ -218,6 +219,18 @@ func meetName(name, want string, placed bool) reach {
 		return mayHit
 	}
 	return misses
+}
+
+// isShortFor knows Windows' short names, such as SSH~1 for .ssh and CREDEN~1.JSO for credentials.json.
+func isShortFor(name, long string) bool {
+	stem, rest, ok := strings.Cut(name, "~")
+	if !ok || rest == "" || rest[0] < '1' || rest[0] > '9' {
+		return false
+	}
+	long = strings.ReplaceAll(strings.TrimPrefix(long, "."), " ", "")
+	ext := path.Ext(long)
+	long = strings.ReplaceAll(strings.TrimSuffix(long, ext), ".", "")
+	return stem == long[:min(6, len(long))] && (ext == ".*" || rest[1:] == ext[:min(4, len(ext))])
 }
 
 // spelled counts the characters of a name that a wildcard pins down.

@@ -90,7 +90,7 @@ func steersPrograms(name string) bool {
 			return true
 		}
 	}
-	return name == "ENV" || name == "TMPDIR"
+	return name == "ENV" || name == "PWD" || name == "TMPDIR"
 }
 
 func secretVariable(name string) bool {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -168,6 +169,8 @@ func (r *reader) hereDocument(redirect *syntax.Redirect) string {
 // split marks where an unquoted value falls apart.
 func (r *reader) split(value string) string {
 	separators := " \t\n"
+	// A file's name may hold spaces, and so stand for other paths.
+	r.Outward = r.Outward || strings.ContainsAny(value, "*?")
 	for _, ifs := range r.vars["IFS"] {
 		separators += ifs[:min(len(ifs), 16)]
 		r.Outward = true
@@ -186,8 +189,10 @@ func (r *reader) substitution(part syntax.WordPart) (out string) {
 		return r.parameter(part)
 	case *syntax.CmdSubst:
 		r.isolated(func() { out = strings.TrimRight(r.stmts(part.Stmts, ""), "\n") })
-		// A file's name may hold spaces, and so stand for other paths.
-		r.Outward = r.Outward || place.Wild(out)
+		if r.Outward = r.Outward || place.Wild(out); !printsExactly(part.Stmts) && (out == "" || strings.Trim(out, unknown) != "") {
+			// The text is a good guess: enough to refuse on, but not to allow on.
+			r.construct("$(")
+		}
 		if part.TempFile || part.ReplyVar {
 			r.construct("${")
 			return unknown
@@ -224,6 +229,19 @@ func (r *reader) substitution(part syntax.WordPart) (out string) {
 	}
 	r.unreadable()
 	return unknown
+}
+
+// printsExactly knows the substitutions whose output is all in their text.
+func printsExactly(stmts []*syntax.Stmt) bool {
+	if len(stmts) != 1 {
+		return false
+	}
+	call, ok := stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 || slices.ContainsFunc(stmts[0].Redirs, func(r *syntax.Redirect) bool { return r.Hdoc == nil || r.N != nil }) {
+		return false
+	}
+	name := call.Args[0].Lit()
+	return name == "echo" || name == "pwd" || name == "cat" && len(call.Args) == 1
 }
 
 // expression reads arithmetic and [[ ]]. Bash evaluates a variable there as

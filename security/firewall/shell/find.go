@@ -37,7 +37,10 @@ func (r *reader) matches(f *finding) (paths []string) {
 
 func find(r *reader, c *invocation) string {
 	f, i := &finding{below: "**/"}, 0
-	for ; i < len(c.args) && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-s", "--"}, c.args[i]); i++ {
+	for ; i < len(c.args) && isOption(c.args[i]) && strings.Trim(c.args[i], "-HLPEXdsxfOD0123") == ""; i++ {
+		if c.args[i] == "-D" || c.args[i] == "-f" {
+			r.impure(c) // its value is read as a root
+		}
 	}
 	for ; i < len(c.args) && !isOption(c.args[i]) && c.args[i] != "(" && c.args[i] != "!"; i++ {
 		if f.roots = append(f.roots, c.args[i]); strings.HasPrefix(c.args[i], "*") {
@@ -68,10 +71,15 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 	for ; i < len(c.args); i++ {
 		negated := negatedAt >= 0 || i > 0 && (c.args[i-1] == "!" || c.args[i-1] == "-not")
 		value := ""
+		word := c.args[i]
 		if i+1 < len(c.args) {
 			value = c.args[i+1]
 		}
-		switch c.args[i] {
+		// The word may itself be the value of a test that is not listed, so it must not hide an action.
+		if isOption(value) && !strings.HasPrefix(word, "-f") && strings.Contains("-name -iname -path -ipath -wholename -iwholename -regex -iregex -printf ", word+" ") {
+			continue
+		}
+		switch word {
 		case "(":
 			if depth++; negated && negatedAt < 0 {
 				negatedAt = depth
@@ -109,7 +117,6 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 				r.touch(effect.Delete, p, true)
 			}
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			i++
 			r.touch(effect.Write, value, false)
 		case "-printf":
 			i++
@@ -226,6 +233,10 @@ func xargs(r *reader, c *invocation) string {
 		template, input = template[:at], strings.Join(template[at+1:], "\n")
 	}
 	// Without -0, a file's name that holds a space could stand for any other path.
+	// Even with it, only find's list is sure to be what it seems.
+	if previous := c.index - 1; previous < 0 || r.Commands[previous].Program != "find" || len(c.given) > 1 || len(r.made) > 0 {
+		r.impure(c)
+	}
 	if !c.has("-0", "--null") {
 		r.impure(c)
 		input = strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(input)

@@ -11,7 +11,7 @@ type hazard struct {
 	rule, text  string
 	blacklisted bool
 	// commands are separated by semicolons. Each is programs, then the arguments
-	// that HasArguments looks for; one that starts with ! must be absent.
+	// that HasArguments looks for; one that starts with ! must be absent, and $ is an unknown word.
 	commands string
 }
 
@@ -58,7 +58,7 @@ var hazards = []hazard{
 	{rule: "system-change", text: "changes how the machine itself runs", commands: `
 		systemctl stop|disable|mask|kill; service * stop; iptables|ip6tables -F|--flush; nft flush; ufw disable|reset; sysctl -w; umount|swapoff; killall5;
 		launchctl load|unload|bootstrap|bootout; reg add|delete|import; schtasks * /create|/delete; sc create|delete|config|stop; bcdedit|setx;
-		register-scheduledtask|new-service|stop-service; netsh advfirewall set`},
+		register-scheduledtask|new-service|stop-service; netsh advfirewall set; pip|pip3 --break-system-packages`},
 
 	{rule: "destroy-data", text: "drops or empties a database", commands: `
 		dropdb|dropuser; mysqladmin * drop; pg_restore -c|--clean; mongorestore --drop; prisma migrate reset; prisma db push --force-reset|--accept-data-loss;
@@ -69,7 +69,8 @@ var hazards = []hazard{
 	{rule: "destroy-data", text: "deletes stored data", commands: `
 		aws s3 rm|rb; aws s3 sync --delete; gsutil rm|rb; gsutil rsync -d; bq rm; rclone delete|purge|sync; mc rm|rb; s3cmd del|rm|rb; zfs destroy;
 		lvremove|vgremove|pvremove; vssadmin|wbadmin delete; restic forget; borg delete|prune; tmutil delete; clear-recyclebin; cipher /w*;
-		docker|podman volume rm|remove|prune; docker|podman system prune|reset; docker|podman image|container prune -a|--all;
+		docker|podman volume rm|remove|prune; docker|podman system prune|reset; docker|podman rm|rmi $;
+		 docker|podman image|container prune -a|--all;
 		docker|podman compose down -v|--volumes; docker-compose|podman-compose down -v|--volumes; vault * delete|destroy`},
 	{rule: "destroy-infrastructure", text: "destroys infrastructure or a repository", commands: `
 		terraform|tofu|terragrunt|pulumi|cdk|cdktf|vagrant destroy; terragrunt run-all destroy; terraform|tofu apply -destroy; terraform|tofu state rm|push;
@@ -105,7 +106,7 @@ var hazardsByProgram = sync.OnceValue(func() map[string][]hazardPattern {
 				if absent, ok := strings.CutPrefix(word, "!"); ok {
 					p.unless = append(p.unless, absent)
 				} else {
-					p.want = append(p.want, word)
+					p.want = append(p.want, strings.ReplaceAll(word, "$", unknown))
 				}
 			}
 			for name := range strings.SplitSeq(words[0], "|") {

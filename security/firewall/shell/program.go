@@ -59,6 +59,7 @@ const (
 	selects                      // it prints some of the lines that it is given
 	boxes                        // its command runs in a container
 	remote                       // its command runs on another machine
+	inShell                      // its command may change the shell's own state
 	looseCase                    // its options ignore case and are never bundled, as in PowerShell
 	slashes                      // its options start with a slash, as in cmd
 )
@@ -142,6 +143,7 @@ type invocation struct {
 	rest     int // where in args a command, phrase or verb starts; len(args) if none does
 	tree     bool
 	led      bool // an option took the first operand's place
+	doubtful bool // an option may have taken an operand as its value
 	dashes   bool // "--" ended the options
 
 	lastGiven  map[string]int // for each option, one more than its last index in given
@@ -224,6 +226,7 @@ func (c *invocation) parseOption(i int) int {
 				name, role, listed = full, c.optionRoles[full], true
 				break
 			}
+			c.doubtful = c.doubtful || strings.HasPrefix(full, name) && len(name) > 2 && name != "--color"
 		}
 	} else if !long && (!listed || len(name) == 2) && len(c.optionRoles) > 0 {
 		return c.parseBundle(i)

@@ -18,8 +18,10 @@ func builtinPrograms() []program {
 	words := roles{text}
 	return []program{
 		{names: "true, false, :", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: prints("")},
-		{names: "sleep, exit, return, break, continue, clear", operands: words, traits: filesOnly, then: prints("")},
-		{names: "wait, shift, jobs, umask, ulimit, shopt, history, help, man, whatis, apropos, ps, pgrep, yes, expr, bc, logger, say", operands: words},
+		{names: "sleep, exit, clear", operands: words, traits: filesOnly, then: prints("")},
+		{names: "return, break, continue", operands: words, traits: filesOnly, then: jump},
+		{names: "shift", operands: words, then: shift},
+		{names: "wait, jobs, umask, ulimit, shopt, history, help, man, whatis, apropos, ps, pgrep, yes, expr, bc, logger, say", operands: words},
 		{names: "kill, pkill, killall", operands: words, traits: open, then: kill},
 		{names: "cd, chdir, pushd, popd", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: cd},
 		{names: "pwd", operands: words, traits: filesOnly, then: func(r *reader, _ *invocation) string { return r.lookup("PWD") + "\n" }},
@@ -56,6 +58,22 @@ func prints(text string) func(*reader, *invocation) string {
 	return func(*reader, *invocation) string { return text }
 }
 
+func jump(r *reader, _ *invocation) string {
+	r.jumped = true
+	return ""
+}
+
+func shift(r *reader, c *invocation) string {
+	args := strings.Split(r.lookup("@"), fieldBreak)
+	n, err := strconv.Atoi(cmp.Or(strings.Join(c.args, ""), "1"))
+	if err != nil || n < 0 || n >= len(args) {
+		r.setArguments([]string{unknown})
+	} else {
+		r.setArguments(args[n:])
+	}
+	return ""
+}
+
 func kill(r *reader, c *invocation) string {
 	if last := len(c.args) - 1; last > 0 && c.args[last] == "-1" {
 		r.Flag("system-change", "stops every process of the user's")
@@ -87,6 +105,11 @@ func cd(r *reader, c *invocation) string {
 		r.dirs = []directory{{path: "."}} // the path was noted from the start, which has no name
 	}
 	r.changeDir(target)
+	// The shell may stay: a program called cd cannot move it, and pushd has forms that do not.
+	if words := r.Commands[c.index].Words; words[0] != c.name || c.name != "cd" && len(c.given) > 0 || strings.HasPrefix(target, "+") || len(c.operands) > 1 {
+		r.dirs = r.mergeDirs(r.dirs, from, false)
+		r.impure(c)
+	}
 	if r.set("OLDPWD", was...); c.name == "pushd" {
 		r.set("DIRSTACK", was...)
 	} else if c.name == "popd" {
@@ -109,9 +132,15 @@ func echo(r *reader, c *invocation) string {
 	line := strings.Join(args, " ")
 	// Some shells read escapes without being asked.
 	if escapes || r.dialect == Bash && strings.Contains(line, `\`) && r.choices.pick("echo", 2) == 1 {
+		r.noteCodes(line)
 		line = unescape(line)
 	}
 	return line + end
+}
+
+// noteCodes notes text that is spelled in character codes, which no person approving it could read.
+func (r *reader) noteCodes(text string) {
+	r.coded = r.coded || strings.Count(text, `\x`)+strings.Count(text, `\1`)+strings.Count(text, `\01`)+strings.Count(text, `\u00`) > 1
 }
 
 func printf(r *reader, c *invocation) string {
@@ -126,6 +155,9 @@ func printf(r *reader, c *invocation) string {
 	}
 	if len(args) == 0 {
 		return ""
+	}
+	if r.noteCodes(strings.Join(args, " ")); strings.Contains(args[0], "%n") {
+		r.impure(c)
 	}
 	var out strings.Builder
 	format, args := unescape(args[0]), args[1:]
@@ -212,6 +244,9 @@ func export(r *reader, c *invocation) string {
 		name, value, assigns := strings.Cut(arg, "=")
 		if r.evaluated(name); !harmlessVariable(name) || len(c.given) > 0 {
 			r.impure(c)
+		}
+		if r.locals != nil && c.name != "export" && !c.has("-g") {
+			r.locals = append(r.locals, assignment{name, r.vars[name]})
 		}
 		switch {
 		case c.has("-n") || c.name == "nameref":

@@ -23,7 +23,7 @@ func filePrograms() []program {
 		{names: "base64", operands: roles{read}, traits: filesOnly | decodes, options: options{text: "-w --wrap", write: "-o --output", read: "--input"}},
 		{names: "xxd", operands: roles{read, write}, traits: filesOnly | decodes, options: options{text: "-c -g -l -s -o -cols -len", plain: "-ps -plain -revert"}},
 		{names: "zcat, bzcat, xzcat, zstdcat, uudecode", operands: roles{read}, traits: decodes},
-		{names: "less, more, bat, batcat, view, zless, readelf, objdump, nm, ldd, otool, dos2unix, iconv", operands: roles{read}, options: options{write: "-o --output"}},
+		{names: "less, more, bat, batcat, view, zless, dos2unix, iconv", operands: roles{read}, options: options{write: "-o --output"}},
 		{names: "sort", operands: roles{read}, traits: filesOnly | selects,
 			options: options{text: "-k -t -S --key --field-separator", write: "-o --output -T --temporary-directory", script: "--compress-program", outward: "--files0-from"}},
 		{names: "uniq", operands: roles{read, write}, traits: filesOnly | selects, options: options{text: "-f -s -w"}},
@@ -109,7 +109,7 @@ func cat(r *reader, c *invocation) string {
 	for _, file := range c.operands {
 		if text := r.contents(file); file == "-" || file == "/dev/stdin" {
 			r.print(&out, c.stdin)
-		} else if text != fileText || out.Len() == 0 {
+		} else if text != fileText || out.String() != fileText {
 			r.print(&out, text)
 		}
 	}

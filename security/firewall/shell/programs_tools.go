@@ -45,6 +45,7 @@ func toolPrograms() []program {
 
 		{names: "gcc, g++, cc, c++, clang, clang++, ld, rustc, nvcc, gfortran, javac", operands: roles{text}, then: compile, options: options{
 			text: "-I -L -B -F -D -U -W -l -x -isystem -idirafter -isysroot -iquote -rpath -cp -classpath --sysroot", write: "-o -MF", read: "-include"}},
+		{names: "ldd, nm, readelf, objdump, otool", operands: roles{text}, then: compile},
 		{names: "make, gmake, ninja", options: options{enter: "-C --directory", read: "-f --file", text: "-I"}},
 		{names: "pytest, py.test", options: options{text: "-k -m -p -W --deselect"}},
 		{names: "jest, vitest, mocha", options: options{text: "-t -g --testNamePattern"}},
@@ -75,6 +76,12 @@ func download(r *reader, c *invocation) string {
 				r.touch(effect.Write, "./"+path.Base(u.Path), false)
 				r.remember(path.Base(u.Path), hidden, false)
 			}
+		}
+	}
+	if r.dialect == PowerShell {
+		// There the name may stand for Invoke-WebRequest, whose options differ.
+		for _, arg := range c.operands {
+			r.mention(arg)
 		}
 	}
 	if c.has("-n", "--netrc") && c.name == "curl" {

@@ -21,11 +21,12 @@ func wrapperPrograms() []program {
 		{names: "timeout, gtimeout", operands: afterOne, traits: filesOnly | open, wrapping: transparent, options: options{text: "-s -k --signal --kill-after"}},
 		{names: "nice, ionice, stdbuf", operands: runs, traits: filesOnly | open, wrapping: transparent, options: options{text: "-n -c -i -o -e --adjustment"}},
 		{names: "time, gtime", operands: runs, traits: filesOnly | open, wrapping: transparent, options: options{text: "-f --format", write: "-o --output"}},
-		{names: "command, builtin", operands: runs, traits: filesOnly | open, wrapping: transparent, then: commandBuiltin},
+		{names: "command, builtin", operands: runs, traits: filesOnly | open | inShell, wrapping: transparent, then: commandBuiltin},
 		{names: "env", operands: runs, traits: filesOnly | open, wrapping: transparent, then: env,
 			options: options{text: "-u -a -P -S --unset --argv0 --split-string", enter: "-C --chdir"}},
 		{names: "exec", operands: runs, traits: open, wrapping: transparent, options: options{text: "-a"}},
-		{names: "nohup, noglob, nocorrect", operands: runs, traits: open, wrapping: transparent},
+		{names: "nohup", operands: runs, traits: open, wrapping: transparent},
+		{names: "noglob, nocorrect", operands: runs, traits: open | inShell, wrapping: transparent},
 		{names: "setsid, caffeinate, unbuffer, chronic, busybox, toybox, fakeroot, proxychains, torsocks, xvfb-run, valgrind, rlwrap, ccache, cross-env, " +
 			"shx, winpty, catchsegv, eatmydata, firejail, systemd-run, unshare, prlimit", operands: runs, traits: open},
 		{names: "strace, ltrace", operands: runs, traits: open, options: options{text: "-e -p -s -P", write: "-o"}},
@@ -186,6 +187,9 @@ func shellProgram(r *reader, c *invocation) string {
 		})
 		return out
 	case len(args) == 0 || c.has("-s"):
+		if c.stdin == fileText && r.parallel > 0 {
+			r.unreadable()
+		}
 		return r.runInput(c.stdin, args)
 	}
 	r.scriptArguments(c, args)

@@ -38,7 +38,7 @@ func (r *reader) run(words []string, stdin string, how launch) string {
 	c := &invocation{args: words[1:], offset: 1, stdin: stdin, index: len(r.Commands)}
 	c.name, c.program = lookupProgram(r.unalias(name))
 	r.Commands = append(r.Commands, effect.Command{Env: how.env, Words: words, Program: name, Parent: r.parent, Offset: how.offset})
-	if name != "[" && place.Wild(name) {
+	if name != "[" && place.Wild(c.name) {
 		r.unreadable()
 		r.guessProgram(name, words, stdin)
 	}
@@ -137,7 +137,7 @@ func (c *invocation) confinable() bool {
 			return false
 		}
 	}
-	return !c.hasRole(outward) && !c.hasRole(script)
+	return !c.doubtful && !c.hasRole(outward) && !c.hasRole(script)
 }
 
 func (c *invocation) roleOf(operand int) role {
@@ -346,13 +346,22 @@ func (c *invocation) transformed(input string) string {
 		return hidden
 	case strings.Contains(input, place.Secret):
 		return place.Secret
-	case c.is(selects) && place.Known(input) && input != "" && !c.has("-o", "-c", "--only-matching", "--bytes"):
+	case c.is(selects) && place.Known(input) && input != "" && c.keepsLines():
 		return fieldBreak + input
 	case input != "" && !place.Wild(input) && c.is(filesOnly):
 		// Known text that comes out changed is a way to spell something unseen.
 		return hidden
 	}
 	return unknown
+}
+
+// keepsLines reports whether a filter's options leave each line as it is.
+func (c *invocation) keepsLines() bool {
+	harmless := "vEFiuwxeznr0123456789"
+	if c.is(here) {
+		harmless = "vEFiwxez" // a search's -n and -r add to the lines
+	}
+	return !slices.ContainsFunc(c.given, func(o option) bool { return len(o.name) != 2 || !strings.Contains(harmless, o.name[1:]) })
 }
 
 func (r *reader) subcommand(c *invocation) string {
@@ -391,7 +400,7 @@ func (r *reader) wrapped(c *invocation) (out string) {
 		}
 		return unknown
 	}
-	if !c.is(boxes | remote) {
+	if c.is(inShell) {
 		return r.start(c, c.rest)
 	}
 	boxed := r.boxed

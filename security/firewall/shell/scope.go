@@ -21,6 +21,9 @@ type scope struct {
 	dirs []directory // the likeliest first
 	vars map[string][]string
 	log  []assignment // to undo a subshell, and to merge a branch
+
+	locals []assignment // to undo when the function being read returns; nil outside one
+	jumped bool         // after a break or return, what follows may not run
 }
 
 type directory struct {
@@ -42,6 +45,12 @@ func (r *reader) set(name string, values ...string) {
 	}
 	r.log = append(r.log, assignment{name, r.vars[name]})
 	r.vars[name] = values
+}
+
+func (r *reader) restore(changes []assignment) {
+	for _, old := range slices.Backward(changes) {
+		r.set(old.name, old.before...)
+	}
 }
 
 // isolated reads a part whose changes to the state do not last, such as a subshell.
@@ -124,6 +133,9 @@ func (r *reader) changeDir(written string) {
 		}
 		moved = r.mergeDirs(moved, []directory{dir}, false)
 	}
+	if r.jumped {
+		moved = r.mergeDirs(moved, r.dirs, true)
+	}
 	r.dirs = moved
 }
 
@@ -144,10 +156,10 @@ func (r *reader) inherited(name string) string {
 	if name == "PWD" {
 		return r.Site.Abs(r.dirs[0].path)
 	}
+	r.Outward = r.Outward || name != "HOME" && name != "?"
 	if value, ok := wellKnown(r.Site, name); ok {
 		return value
 	}
-	r.Outward = true
 	if secretVariable(name) {
 		return place.Secret
 	}
@@ -225,7 +237,11 @@ func (r *reader) variants(read func()) {
 
 // assign sets a variable, and reads what its value would make other programs do.
 func (r *reader) assign(name, value string) {
-	r.set(name, value)
+	if before := r.vars[name]; r.jumped && !slices.Contains(before, value) {
+		r.set(name, append([]string{value}, before[:min(len(before), maxValues-1)]...)...)
+	} else {
+		r.set(name, value)
+	}
 	switch name {
 	case "PAGER", "GIT_PAGER", "MANPAGER", "EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "PROMPT_COMMAND":
 		r.isolated(func() { r.script(Bash, value, "") })

@@ -5,6 +5,7 @@ package shell
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -50,6 +51,7 @@ type reader struct {
 	parent   int  // the command that starts the ones being read
 	boxed    bool // inside a container
 	parallel int  // pipelines and background jobs that enclose this point
+	coded    bool // text has been printed from character codes
 	depth    int
 	fuel     int
 }
@@ -60,6 +62,23 @@ func Read(e *effect.Effects, dialect Dialect, command, dir string) {
 	r.dirs = []directory{{path: dir}}
 	r.script(dialect, strings.TrimPrefix(command, "\ufeff"), "")
 	r.readUncalledFunctions()
+	r.reopenInputs()
+}
+
+// reopenInputs allows for Linux, where writing to /dev/stdin or /dev/fd/3 opens
+// anew, for writing, a file that was redirected only to be read.
+func (r *reader) reopenInputs() {
+	if !slices.ContainsFunc(r.Accesses, func(a effect.Access) bool {
+		return a.Op >= effect.Name && (strings.HasPrefix(a.Path, "/dev/std") || strings.Contains(a.Path, "/fd/"))
+	}) {
+		return
+	}
+	for _, a := range r.Accesses {
+		if a.Redirect && a.Op == effect.Read && !strings.HasPrefix(a.Path, "/dev/") {
+			a.Op = effect.Name
+			r.Accesses = append(r.Accesses, a)
+		}
+	}
 }
 
 // spend reports whether there is fuel left for work that the command's length does not bound.
@@ -107,6 +126,9 @@ func (r *reader) script(dialect Dialect, text, stdin string) string {
 		return unknown
 	}
 	defer r.leave()
+	if r.coded {
+		r.remoteCode()
+	}
 	if hasControl(text) {
 		switch {
 		case strings.Contains(text, hidden):
@@ -157,6 +179,9 @@ func (r *reader) touch(op effect.Op, written string, tree bool) {
 func (r *reader) access(a effect.Access) {
 	if a.Written == "" || a.Written == "-" || r.dialect != Bash && (strings.EqualFold(a.Written, "nul") || strings.EqualFold(a.Written, "con")) {
 		return
+	}
+	if drive, _, ok := strings.Cut(a.Written, ":"); ok && r.dialect == PowerShell && len(drive) > 1 && !strings.ContainsAny(drive, `/\.`) {
+		r.construct("provider") // such as env: or function:, which hold no files
 	}
 	a.Written, a.Boxed = r.expandHome(a.Written), r.boxed
 	for i, dir := range r.dirs {

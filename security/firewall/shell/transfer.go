@@ -65,7 +65,7 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 		r.touch(min(op, effect.Name), p, false)
 		r.boxed = boxed
 	}
-	if !strings.HasSuffix(target, "/") || len(sources) == 0 {
+	if !strings.HasSuffix(target, "/") && target != "." || len(sources) == 0 {
 		touch(effect.Write, target)
 	}
 	for _, source := range sources {

@@ -45,7 +45,11 @@ func (r *reader) stmt(s *syntax.Stmt, stdin string) (out string) {
 		r.parallel--
 		return out
 	}
-	return r.redirected(s, stdin)
+	before := r.dirs
+	if out = r.redirected(s, stdin); s.Negated {
+		r.dirs = r.mergeDirs(r.dirs, before, false)
+	}
+	return out
 }
 
 func (r *reader) redirected(s *syntax.Stmt, stdin string) string {
@@ -73,6 +77,9 @@ type sink struct {
 }
 
 func (r *reader) redirect(redirect *syntax.Redirect, stdin string, sinks []sink) (string, []sink) {
+	if redirect.N != nil && strings.HasPrefix(redirect.N.Value, "{") {
+		r.assignLocal(strings.Trim(redirect.N.Value, "{}"), someNumber)
+	}
 	switch redirect.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
 		return r.hereDocument(redirect), sinks
@@ -267,6 +274,11 @@ func (r *reader) forLoop(loop *syntax.ForClause, stdin string) string {
 // call reads a simple command, with the assignments before it.
 func (r *reader) call(call *syntax.CallExpr, stdin string) (out string) {
 	words := r.fields(make([]string, 0, len(call.Args)), call.Args...)
+	if len(words) > 0 && !strings.HasPrefix(words[0], "/") && len(call.Args[0].Parts) == 1 {
+		if _, printed := call.Args[0].Parts[0].(*syntax.CmdSubst); printed && place.Known(words[0]) {
+			r.unreadable()
+		}
+	}
 	if len(call.Assigns) == 0 {
 		return r.run(words, stdin, launch{})
 	}
@@ -295,9 +307,7 @@ func (r *reader) runWith(env, words []string, stdin string, offset int) string {
 		}
 	}
 	out := r.run(words, stdin, how)
-	for _, old := range slices.Backward(before) {
-		r.set(old.name, old.before...)
-	}
+	r.restore(before)
 	return out
 }
 
@@ -382,12 +392,15 @@ func (r *reader) callFunction(f *function, args []string, stdin string) string {
 	if !r.spend(int(f.body.End().Offset() - f.body.Pos().Offset())) {
 		return unknown
 	}
-	outer, source := r.vars["@"], r.source
+	source := r.source
 	r.source = f.source
 	f.called, f.active, f.parallel = true, true, r.parallel
+	locals := r.locals
+	r.locals = []assignment{{"@", r.vars["@"]}}
 	r.setArguments(args)
 	out := r.stmt(f.body, stdin)
-	r.set("@", outer...)
+	r.restore(r.locals)
+	r.locals = locals
 	f.active, r.source = false, source
 	return out
 }

@@ -24,6 +24,8 @@ func (r *reader) windowsScript(text, stdin string) string {
 	} else if strings.Contains(strings.ReplaceAll(text, " ", ""), "%0|%0") {
 		r.Blacklist("fork-bomb", "is a fork bomb")
 	}
+	// cmd looks for every program in the current directory first, where the agent can write one.
+	r.Outward = r.Outward || r.dialect == Cmd
 	s := scanner{reader: r, src: strings.NewReplacer("\r\n", "\n", "\r", "\n", unknownInScript, unknown).Replace(text)}
 	return s.statements(0, stdin)
 }
@@ -123,7 +125,7 @@ func (s *scanner) statement(stdin string) string {
 	if name, ok := s.assignment(); ok && s.enter() {
 		defer s.leave()
 		value := s.statement(stdin)
-		if variable, isEnv := strings.CutPrefix(name, "ENV:"); isEnv {
+		if variable, isEnv := strings.CutPrefix(name, "ENV:"); isEnv || strings.Contains(name, ":") || strings.HasPrefix(name, "PS") {
 			s.Commands = append(s.Commands, effect.Command{Env: []string{variable + "=" + value}, Parent: s.parent})
 		}
 		s.set(strings.TrimPrefix(name, "ENV:"), value)
@@ -138,6 +140,9 @@ func (s *scanner) statement(stdin string) string {
 	switch {
 	case len(words) == 0 || first == '{' || first == '(' && s.dialect == Cmd:
 	case isExpression:
+		if len(words) > 1 {
+			s.construct("expression")
+		}
 		out = joinExpression(words)
 	case s.dialect == Cmd:
 		out = s.cmdCommand(words, stdin)

@@ -62,8 +62,9 @@ func CountOperands(args []string) (n int) {
 // "*" alone skips any operands. Without more, no other operand may follow.
 func HasArguments(args, want []string, more bool) bool {
 	next, skip := 0, false
-	for _, w := range want {
+	for i, w := range want {
 		switch {
+		case i > 0 && isOption(want[i-1]) && hasValue(args, want[i-1], w):
 		case w == "*":
 			skip = true
 		case isOption(w):
@@ -83,6 +84,15 @@ func HasArguments(args, want []string, more bool) bool {
 		}
 	}
 	return more || CountOperands(args[next:]) == 0 && (len(want) > 0 || len(args) == 0)
+}
+
+func hasValue(args []string, option, value string) bool {
+	for i, arg := range args {
+		if attached, ok := strings.CutPrefix(arg, option+"="); ok && oneOf(value, attached) || i > 0 && args[i-1] == option && oneOf(value, arg) {
+			return true
+		}
+	}
+	return false
 }
 
 func oneOf(choices, arg string) bool {
@@ -129,4 +139,15 @@ func bundled(args []string, letters string) bool {
 		}
 	}
 	return true
+}
+
+// Join makes a command of arguments that a shell has already split. One alone is the whole command.
+func Join(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if len(words) > 1 && (word == "" || strings.ContainsAny(word, " \t\n'\"#\\")) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
 }
