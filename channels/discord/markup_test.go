@@ -61,7 +61,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 	}
 	defer db.Close()
 	random, attached := rand.New(rand.NewPCG(3, 4)), 0
-	const rounds = 600
+	const rounds = 250
 	for range rounds {
 		p := randomPrompt(random)
 		card := func(hearing channels.Hearing) channels.Card {

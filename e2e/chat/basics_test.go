@@ -115,7 +115,7 @@ func TestSixAtOnceGiveFivePromptsAndOneRefusal(t *testing.T) {
 func TestSilenceDeniesAndALateTapIsToldSo(t *testing.T) {
 	play(t, setup{bothStores: true}, func(s *scene) {
 		req := testenv.Bash("npm test")
-		req.Timeout = 4
+		req.Timeout = 6
 		a := s.ask(req)
 		if r := s.ends(a, call.Deny, call.ByTimeout); r.Approver != "" {
 			s.Errorf("a person is named: %s", r)

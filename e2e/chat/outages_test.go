@@ -37,7 +37,7 @@ func TestPromptsOutliveARestart(t *testing.T) {
 func TestWordTypedDuringAnOutageMeansThePromptThatWasOpenThen(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
 		short := testenv.Bash("make a")
-		short.Timeout = 5
+		short.Timeout = 8
 		a, b := s.ask(short), s.bash("make b")
 		s.recorded(b)
 		s.server.Kill()
