@@ -112,10 +112,27 @@ func (db *DB) start(ctx context.Context, lock *sql.DB) error {
 	return nil
 }
 
-// migrate keeps other replicas out by holding a transaction open. Unlike a
+// exclude keeps other replicas out by holding a transaction open. Unlike a
 // session lock, that works through a pooler, and a crash releases it at once.
+func (db *DB) exclude(ctx context.Context, lock *sql.DB) (*sql.Tx, error) {
+	for ; ; time.Sleep(100 * time.Millisecond) {
+		held, err := lock.BeginTx(ctx, nil)
+		if err != nil || !db.postgres {
+			return held, err
+		}
+		// Waiting inside the transaction could use up a pooler's connections, and starve the holder.
+		var won bool
+		if err = held.QueryRowContext(ctx, `SELECT pg_try_advisory_xact_lock(842084208420)`).Scan(&won); won {
+			return held, nil
+		}
+		if err = errors.Join(err, held.Rollback()); err != nil {
+			return nil, err
+		}
+	}
+}
+
 func (db *DB) migrate(ctx context.Context, lock *sql.DB) error {
-	held, err := lock.BeginTx(ctx, nil)
+	held, err := db.exclude(ctx, lock)
 	if err != nil {
 		return err
 	}
@@ -123,9 +140,6 @@ func (db *DB) migrate(ctx context.Context, lock *sql.DB) error {
 	dialect, foreign := goose.DialectSQLite3, "*.postgres.sql"
 	if db.postgres {
 		dialect, foreign = goose.DialectPostgres, "*.sqlite.sql"
-		if _, err := held.ExecContext(ctx, `SELECT pg_advisory_xact_lock(842084208420)`); err != nil {
-			return err
-		}
 	}
 	skipped, _ := fs.Glob(migrations.Files, foreign)
 	provider, err := goose.NewProvider(dialect, db.pool, migrations.Files, goose.WithExcludeNames(skipped))

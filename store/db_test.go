@@ -13,6 +13,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/testenv"
 	"github.com/elfbot/elfbot/roles"
 )
@@ -198,4 +199,25 @@ func TestLapsedRecordsAreGone(t *testing.T) {
 			t.Errorf("left: %v, %v", left, err)
 		}
 	})
+}
+
+// Behind a pooler, replicas that waited inside a transaction would leave the one that migrates no connection.
+func TestAReplicaWaitsToMigrateWithoutQueueingForTheLock(t *testing.T) {
+	t.Parallel()
+	url := secret.New(testenv.SharedPostgres(t).NewDatabase(t))
+	open := opener(func() (*DB, error) { return OpenPostgres(t.Context(), url) })
+	first := open.must(t)
+	held, err := first.exclude(t.Context(), first.writes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var second sync.WaitGroup
+	second.Go(func() { open.must(t) })
+	testenv.Eventually(t, "the second replica to let go between attempts", func() bool {
+		idle, _ := all(t.Context(), first.reader, single[int],
+			`SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query ILIKE 'rollback'`)
+		return len(idle) > 0
+	})
+	_ = held.Rollback()
+	second.Wait()
 }
