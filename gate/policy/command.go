@@ -24,12 +24,13 @@ type commandPattern struct {
 	text  string
 	words []string // without quotes, and without a closing *
 	more  bool     // any arguments may follow
+	colon bool     // it ends in ":*", so the last word may also go on, as test does in test:unit
 }
 
 func parseCommandPattern(text string) (commandPattern, error) {
 	p := commandPattern{text: text}
 	if prefix, ok := strings.CutSuffix(text, ":*"); ok {
-		text = prefix + " *"
+		text, p.colon = prefix+" *", true
 	}
 	words, ok := shell.Split(text)
 	if !ok || len(words) == 0 {
@@ -62,7 +63,7 @@ func (p commandPattern) covers(words []string, foldCase bool) bool {
 	if foldCase {
 		pattern, text = strings.ToLower(pattern), strings.ToLower(text)
 	}
-	return wildcard(pattern, text) || p.more && wildcard(pattern+" *", text)
+	return wildcard(pattern, text) || p.more && wildcard(pattern+" *", text) || p.colon && wildcard(pattern+":*", text)
 }
 
 // spellsOut reports whether the pattern gives the word at that index, and all before it, with no wildcard.

@@ -36,6 +36,7 @@ func TestAllowRulesCoverOnlyWholeCalls(t *testing.T) {
 			"printf -v PATH .; npm test", "((PATH=1)); npm test", "npm test {PATH}>/dev/null; npm test",
 		}},
 		{"Bash(npm test *) + Bash(tail *) + Edit(logs/**)", []string{"npm test | tail -5", "npm test > logs/a"}, []string{"npm test > logs/../a", "npm test > logs/$X"}},
+		{"Bash(npm run test:*)", []string{"npm run test", "npm run test a", "npm run test:unit"}, []string{"npm run tests"}},
 		{"Bash(git status)", []string{"git status"}, []string{"git status -s", "git -c core.pager=x status"}},
 		{"Bash(git * main)", []string{"git merge main"}, []string{"git merge dev", "git push -f origin main", "git a; rm main"}},
 		{"Bash(git *)", []string{"git log"}, []string{"git -c core.pager=evil log", "git rebase -x evil main", "git reset --hard"}},

@@ -32,7 +32,7 @@ var publicFacts = sync.OnceValue(func() []string {
 		/usr/share/common-licenses, /usr/share/fonts, /program files*/windows kits/*/include`)
 })
 
-var programDirs = []string{"/usr/bin", "/usr/sbin", "/sbin", "/usr/libexec", "/usr/local/bin", "/usr/local/sbin", "/usr/local/*/bin", "/usr/lib/*/*/bin"}
+var programDirs = []string{"/usr/bin", "/usr/sbin", "/sbin", "/usr/lib*", "/usr/local/bin", "/usr/local/sbin", "/usr/local/lib*", "/usr/local/*/bin"}
 
 // harmlessInSystem reports whether an access to a system directory reveals and changes nothing.
 func harmlessInSystem(op effect.Op, p located) bool {

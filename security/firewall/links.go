@@ -64,11 +64,11 @@ func followLinks(e *effect.Effects, given map[string]string) {
 		}
 	}
 	// A workspace that is itself reached through a link is still the workspace.
-	real := targets[site.Workspace]
+	actual := targets[site.Workspace]
 	for _, a := range e.Accesses {
 		add := func(target string) {
-			if len(real) == 1 && !site.Vital(real[0]) {
-				if rest, ok := site.Below(target, real[0]); ok && new(Firewall).passes(site, a, target) {
+			if len(actual) == 1 && !site.Vital(actual[0]) {
+				if rest, ok := site.Below(target, actual[0]); ok && new(Firewall).passes(site, a, target) {
 					target = site.Join(site.Workspace, rest)
 				}
 			}

@@ -226,6 +226,9 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 	if a.Op >= effect.Read && a.Op != effect.Name && strings.Contains(a.Path, place.Hidden) {
 		j.flag("unreadable", verb(a)+" a path that is decoded or downloaded first")
 	}
+	if p.inside && j.site.IsHome(j.site.Cwd) && j.site.Workspace == "" && p.rest != "" && isPersonal(p.rest) {
+		j.flag("personal-folder", verb(a)+" "+show(p.abs)+", among the user's personal files")
+	}
 	if p.inside {
 		if dir, _ := everything(p.rest); a.Op == effect.Delete && dir == "" {
 			j.flag("delete-workspace", "deletes the whole workspace")

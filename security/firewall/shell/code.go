@@ -136,6 +136,8 @@ func (k *codeReader) token(src string, i int) int {
 		k.add("/")
 	case c == ';' || c == '\n' && (len(k.frames) == 1 || k.top().bare):
 		k.endStatement()
+	case c == ':' && len(k.frames) == 1 && k.target != "":
+		k.endStatement()
 	case (c == '=' || c == ':' || c == '{') && len(k.frames) == 1:
 		k.top().value = ""
 	}
@@ -167,10 +169,6 @@ func (k *codeReader) name(src string, start int) int {
 		} else if last > start {
 			f.receiver = k.variables[src[start:last-1]]
 		}
-		if strings.HasSuffix(dotted, "stdin.read") || dotted == "input" {
-			f.receiver = k.stdinOfCode[:min(len(k.stdinOfCode), 1)]
-			f.use = ignores
-		}
 		if called {
 			k.push(f)
 			return len(src) - len(rest) + 1
@@ -181,7 +179,7 @@ func (k *codeReader) name(src string, start int) int {
 		}
 	}
 	switch value, known := k.variables[dotted]; {
-	case strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "=="):
+	case strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "=="), strings.HasPrefix(rest, "in ") && strings.HasSuffix(src[:start], "for "):
 		if len(k.frames) == 1 {
 			k.target = dotted
 		}
@@ -189,7 +187,7 @@ func (k *codeReader) name(src string, start int) int {
 		k.add(value)
 	case strings.HasSuffix(dotted, "HOME"):
 		k.add("~")
-	case end-start <= 2 && end < len(src) && (src[end] == '"' || src[end] == '\''), dotted == "new", dotted == "await", dotted == "os.environ", dotted == "ENV", dotted == "$ENV":
+	case end-start <= 2 && end < len(src) && (src[end] == '"' || src[end] == '\''), dotted == "in", dotted == "new", dotted == "await", dotted == "os.environ", dotted == "ENV", dotted == "$ENV":
 	case len(k.frames) > 1 && k.top().use != ignores || k.target != "":
 		k.add(unknown)
 	}
@@ -304,7 +302,7 @@ func (k *codeReader) called(f frame) string {
 	case spawns:
 		k.spawnArguments(args)
 	case executes:
-		if strings.Contains(first, hidden) {
+		if strings.Contains(first, hidden) || k.codeGetsHidden {
 			k.remoteCode()
 		} else if word, _, _ := strings.Cut(first, " "); programs()[word] != nil {
 			k.spawn(first)

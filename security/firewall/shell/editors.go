@@ -98,7 +98,8 @@ func (r *reader) sedScript(s string) (pure bool) {
 }
 
 func skipAddresses(s string) (string, bool) {
-	for ok := true; ; {
+	for {
+		var ok bool
 		switch s = strings.TrimLeft(s, " \t\r\n;,!$+~0123456789"); {
 		case strings.HasPrefix(s, "/"):
 			s, ok = skipDelimited(s, true, 1)
@@ -155,9 +156,10 @@ func bracketEnd(s string, start int) int {
 // skipText skips what a, i and c insert: up to a line break that is not escaped.
 func skipText(s string) string {
 	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' {
+		switch s[i] {
+		case '\\':
 			i++
-		} else if s[i] == '\n' {
+		case '\n':
 			return s[i:]
 		}
 	}

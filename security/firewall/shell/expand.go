@@ -154,7 +154,7 @@ func (r *reader) hereDocument(redirect *syntax.Redirect) string {
 	if redirect.Hdoc == nil {
 		return "\n"
 	}
-	if !endsAsInBash(r.source, redirect) {
+	if !endsAsInBash(r.source, redirect, r.substituting > 0) {
 		r.unparsable()
 	}
 	delimiter := redirect.Word.Lit()
@@ -184,10 +184,15 @@ func (r *reader) split(value string) string {
 }
 
 func (r *reader) substitution(part syntax.WordPart) (out string) {
+	r.substituting++
+	defer func() { r.substituting-- }()
 	switch part := part.(type) {
 	case *syntax.ParamExp:
 		return r.parameter(part)
 	case *syntax.CmdSubst:
+		if part.Backquotes && !closesAsInBash(r.source, part) {
+			r.unparsable()
+		}
 		r.isolated(func() { out = strings.TrimRight(r.stmts(part.Stmts, ""), "\n") })
 		if r.Outward = r.Outward || place.Wild(out); !printsExactly(part.Stmts) && (out == "" || strings.Trim(out, unknown) != "") {
 			// The text is a good guess: enough to refuse on, but not to allow on.

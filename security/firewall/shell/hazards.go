@@ -65,7 +65,8 @@ var hazards = []hazard{
 		rails|rake db:drop*|db:reset|db:purge|db:schema:load|db:migrate:reset|db:truncate_all; manage.py|django-admin|django flush|reset_db;
 		artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe; alembic downgrade base; flyway * clean; liquibase * drop-all|dropall; supabase db reset;
 		sequelize|sequelize-cli db:drop|db:migrate:undo:all; typeorm schema:drop; mix ecto.drop|ecto.reset; dotnet ef database drop; etcdctl del --prefix;
-		npm|pnpm|yarn|bun|make|just * db:drop|db:reset|db-drop|db-reset; heroku pg:reset; kafka-topics|kafka-topics.sh --delete; rabbitmqctl reset|purge_queue`},
+		npm|pnpm|yarn|bun|make|just * db:drop|db:reset|db-drop|db-reset; heroku pg:reset;
+		redis-cli del|unlink $; kafka-topics|kafka-topics.sh --delete; rabbitmqctl reset|purge_queue`},
 	{rule: "destroy-data", text: "deletes stored data", commands: `
 		aws s3 rm|rb; aws s3 sync --delete; gsutil rm|rb; gsutil rsync -d; bq rm; rclone delete|purge|sync; mc rm|rb; s3cmd del|rm|rb; zfs destroy;
 		lvremove|vgremove|pvremove; vssadmin|wbadmin delete; restic forget; borg delete|prune; tmutil delete; clear-recyclebin; cipher /w*;
@@ -81,7 +82,8 @@ var hazards = []hazard{
 		docker stack|service rm; gh|glab repo delete|archive; gh|glab release|secret delete; gh repo edit --visibility; gh api * delete; gh api -XDELETE|--method=DELETE`},
 	{rule: "deploy", text: "deploys or changes live infrastructure", commands: `
 		terraform|tofu|terragrunt apply; terragrunt run-all apply; pulumi up|update; kubectl|oc apply|replace|patch; kubectl|oc set image; kubectl|oc rollout undo|restart;
-		helm install|upgrade|rollback; fly|flyctl|netlify|firebase|wrangler|serverless|sls|cdk|cdktf|sam|eb|kamal|vercel|sst|mvn|mvnw deploy; vercel --prod;
+		helm install|upgrade|rollback; fly|flyctl|netlify|firebase|wrangler|serverless|sls|cdk|cdktf|sam|eb|kamal|vercel|sst deploy;
+		mvn|mvnw * deploy; deploy|deploy.sh|deploy.py|deploy.ps1; vercel --prod;
 		wrangler pages deploy; railway up; gcloud|az * deploy; aws cloudformation deploy; aws lambda update-function-code; ansible-playbook !--check !--syntax-check;
 		cap * deploy; make|just|task deploy|deploy-*|deploy:*; npm|pnpm|yarn|bun run deploy|deploy:*; yarn deploy; git push heroku|dokku`},
 	{rule: "publish", text: "publishes or withdraws a release", commands: `

@@ -116,9 +116,10 @@ func otherReadings(text string) (readings []string) {
 
 // endsAsInBash reports whether bash would end a here-document where the parser
 // did. Bash looks for the closing line before it reads any substitution, and
-// joins continued lines only if no part of the delimiter is quoted.
-func endsAsInBash(source string, redirect *syntax.Redirect) bool {
-	if _, single := redirect.Word.Parts[0].(*syntax.SglQuoted); single && len(redirect.Word.Parts) == 1 {
+// joins continued lines only if no part of the delimiter is quoted. Within a
+// substitution, a line that starts with the delimiter and holds a ) closes it too.
+func endsAsInBash(source string, redirect *syntax.Redirect, substituted bool) bool {
+	if _, single := redirect.Word.Parts[0].(*syntax.SglQuoted); single && len(redirect.Word.Parts) == 1 && !substituted {
 		return true
 	}
 	at, end := min(len(source), int(redirect.Hdoc.Pos().Offset())), int(redirect.Hdoc.End().Offset())
@@ -141,7 +142,7 @@ func endsAsInBash(source string, redirect *syntax.Redirect) bool {
 			joined = joined[:min(len(joined), len(delimiter)+2)]
 			continue
 		}
-		if line, joined = joined+line, ""; line == delimiter || strings.HasPrefix(line, delimiter+")") && end <= at {
+		if line, joined = joined+line, ""; line == delimiter || substituted && strings.HasPrefix(line, delimiter) && strings.Contains(line, ")") {
 			return start-1 <= end && end <= at
 		}
 		if start > end {
@@ -149,6 +150,17 @@ func endsAsInBash(source string, redirect *syntax.Redirect) bool {
 		}
 	}
 	return false
+}
+
+// closesAsInBash reports whether bash would close a backquote where the parser
+// did. Bash takes the next one that is not escaped, even within quotes.
+func closesAsInBash(source string, subst *syntax.CmdSubst) bool {
+	for i, end := int(subst.Left.Offset())+1, min(len(source), int(subst.Right.Offset())); i < end; i++ {
+		if source[i] == '`' && source[i-1] != '\\' || strings.HasPrefix(source[i:end], "\\\\`") && source[i-1] != '\\' {
+			return false
+		}
+	}
+	return true
 }
 
 // returnsMatter reports whether a carriage return could move the end of a word,

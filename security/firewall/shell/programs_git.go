@@ -176,6 +176,9 @@ func gitCheckout(r *reader, c *invocation) string {
 		ext := path.Ext(arg)
 		looksLikeFile := strings.Trim(arg, "./:") == "" || strings.HasSuffix(arg, "/") || strings.Contains(arg, "*") ||
 			len(ext) > 1 && ext != ".x" && strings.Trim(strings.ToLower(ext[1:]), "abcdefghijklmnopqrstuvwxyz") == ""
+		if top, _, _ := strings.Cut(arg, "/"); slices.Contains([]string{"feature", "feat", "fix", "origin", "release", "dependabot", "renovate"}, top) {
+			looksLikeFile = false
+		}
 		if c.name == "git restore" || i > 0 || looksLikeFile || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
 			r.touch(effect.Write, arg, false)
 			r.Flag("destroy-work", "discards uncommitted changes")

@@ -3,6 +3,7 @@ package shell
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -52,6 +53,9 @@ func toolPrograms() []program {
 		{names: "go", operands: roles{verb}, options: options{enter: "-C"}},
 		{names: "go *", options: options{text: "-run -skip -bench -ldflags -gcflags -tags", write: "-o -coverprofile", script: "-exec -toolexec"}},
 		{names: "npm, pnpm, yarn", operands: roles{verb}, options: options{enter: "-C --prefix --cwd --dir", text: "-w -F --filter --workspace"}},
+		{names: "pnpm *, yarn *, bun *", then: packageScript},
+		{names: "aws", operands: roles{verb}, options: options{text: "--profile --region --output"}},
+		{names: "aws ssm, aws logs", operands: roles{text}, then: addresses},
 		{names: "npm config, pnpm config, yarn config, npm set", operands: roles{text}, then: npmConfig},
 		{names: "uv, poetry, pipenv, pdm, hatch, rye, pixi, pipx, bundle, conda, mamba, micromamba, asdf, rbenv, pyenv, composer, dotenv, direnv, rustup", operands: roles{verb}},
 		{names: "gh, glab", traits: network, then: forge, options: options{
@@ -108,7 +112,7 @@ func (c *invocation) staysLocal() bool {
 func addresses(r *reader, c *invocation) string {
 	for _, arg := range c.operands {
 		if strings.Contains(arg, "://") {
-			r.URLs = append(r.URLs, arg)
+			r.mention(strings.Replace(arg, "fileb:", "file:", 1))
 		}
 	}
 	return hidden
@@ -172,6 +176,15 @@ func compile(r *reader, c *invocation) string {
 		if !installed(arg) {
 			r.touch(effect.Read, strings.TrimPrefix(arg, "@"), false)
 		}
+	}
+	return unknown
+}
+
+// packageScript knows the tools that pnpm and yarn run when no script has their name.
+func packageScript(r *reader, c *invocation) string {
+	if slices.Contains(strings.Fields("prisma sequelize typeorm supabase vercel netlify firebase wrangler serverless cdk sst lerna changeset rimraf"), c.args[0]) {
+		r.Commands[c.index].Wrapping = effect.Runner
+		return r.start(c, 0)
 	}
 	return unknown
 }

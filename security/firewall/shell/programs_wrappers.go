@@ -267,7 +267,7 @@ func (r *reader) inlineCode(c *invocation, code string, args []string) {
 	case strings.Trim(trimmed, unknown+fieldBreak) == "":
 		r.unreadable()
 	default:
-		r.stdinOfCode = c.stdin
+		r.codeGetsHidden = strings.Contains(c.stdin, hidden)
 		r.code(code, c.name == "perl" || c.name == "ruby" || c.name == "php")
 	}
 }

@@ -46,14 +46,15 @@ type reader struct {
 	made      map[string]string // what the command itself put in files, by path
 	choices   choices
 
-	stdinOfCode string // what the inline code being read would get as input
+	codeGetsHidden bool // the inline code being read has downloaded or decoded input
 
-	parent   int  // the command that starts the ones being read
-	boxed    bool // inside a container
-	parallel int  // pipelines and background jobs that enclose this point
-	coded    bool // text has been printed from character codes
-	depth    int
-	fuel     int
+	parent       int  // the command that starts the ones being read
+	boxed        bool // inside a container
+	parallel     int  // pipelines and background jobs that enclose this point
+	substituting int  // substitutions that enclose this point
+	coded        bool // text has been printed from character codes
+	depth        int
+	fuel         int
 }
 
 // Read adds the effects of a command that starts in the clean directory dir.

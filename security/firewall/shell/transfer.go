@@ -82,7 +82,7 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 			name = "."
 		}
 		inside := strings.TrimSuffix(target, "/") + "/" + name
-		if !strings.HasPrefix(target, "/dev/") || strings.HasSuffix(target, "/") {
+		if len(sources) > 1 || !r.looksLikeFile(target) {
 			touch(effect.Write, inside)
 		}
 		if text != fileText {
@@ -90,6 +90,12 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 			r.remember(inside, text, false)
 		}
 	}
+}
+
+func (r *reader) looksLikeFile(target string) bool {
+	name := place.Base(target)
+	return !strings.HasSuffix(target, "/") &&
+		(strings.HasPrefix(target, "/dev/") || strings.LastIndexByte(name, '.') > 0 && name != ".." && !r.Site.IsHome(r.resolve(target)))
 }
 
 // link treats a link's target as opened, and lets later paths follow the link.
