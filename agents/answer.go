@@ -17,14 +17,16 @@ const (
 	approved         // by a person, now or in a grant
 )
 
-func stanceOf(tool string, d call.Decision) stance {
+func stanceOf(r call.Request, d call.Decision) stance {
 	switch {
 	case !d.Allowed():
 		return refused
 	case d.By == call.ByHuman || d.By == call.ByGrant:
 		return approved
-	case call.LookupTool(tool).Safe():
+	case call.LookupTool(r.Tool).Safe():
 		return noOpinion
+	case r.Input["dangerouslyDisableSandbox"] != nil && r.Input["dangerouslyDisableSandbox"].Kind() != 'f':
+		return noOpinion // only a person lets Claude Code out of its sandbox
 	}
 	return permitted
 }

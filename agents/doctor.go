@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -80,7 +81,7 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 			report(doctor.Warn, err.Error(), "repair the file, or no hook in it will run")
 			continue
 		}
-		if f.root.Get("disableAllHooks").Scalar() == "true" || f.root.Get("hooksConfig").Get("enabled").Scalar() == "false" {
+		if f.switchesOff() {
 			switchedOff = path
 		}
 		hooks := slices.DeleteFunc(f.find(), func(i installed) bool { return a.events[i.event.Name] != beforeTool })
@@ -101,7 +102,7 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 		report(doctor.Warn, "there is more than one hook, so a call may be put to people twice", "run `elfbot uninstall "+a.Name+"` for the user or with --project")
 	}
 	if len(dataDirs) > 0 && switchedOff != "" {
-		report(doctor.Fail, switchedOff+" switches all hooks off", "remove disableAllHooks or hooksConfig.enabled from it")
+		report(doctor.Fail, switchedOff+" switches the hook off", "remove disableAllHooks or hooksConfig from it")
 	}
 	if len(dataDirs) > 0 && a == codex {
 		if config, _ := os.ReadFile(filepath.Join(filepath.Dir(user), "config.toml")); !strings.Contains(string(config), "trusted_hash") {
@@ -109,6 +110,12 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 		}
 	}
 	return findings, dataDirs
+}
+
+func (f *settingsFile) switchesOff() bool {
+	config := f.root.Get("hooksConfig")
+	return f.root.Get("disableAllHooks").Scalar() == "true" || config.Get("enabled").Scalar() == "false" ||
+		slices.ContainsFunc(config.Get("disabled").Items(), func(n *jsonedit.Node) bool { return f.agent.hookArgs(n.Scalar()) != nil })
 }
 
 func (a *Agent) fault(hook installed) (doctor.Level, string) {

@@ -109,7 +109,7 @@ func (h Hook) decide(ctx context.Context, sender *Agent, kind eventKind, p paylo
 	if kind == beforeTool && decision.By == call.ByHuman && sender.events["PermissionRequest"] == ownPrompt {
 		leaveReceipt(gate.local, p.Turn, request)
 	}
-	return verdict{stanceOf(request.Tool, decision), "Allowed by elfbot (" + string(decision.By) + ")"}, nil
+	return verdict{stanceOf(request, decision), "Allowed by elfbot (" + string(decision.By) + ")"}, nil
 }
 
 func failure(err error) verdict { return verdict{reason: Refusal(call.Decision{}, err)} }

@@ -182,6 +182,16 @@ func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
 	}
 }
 
+func TestOnlyAPersonLetsClaudeOutOfItsSandbox(t *testing.T) {
+	for by, allows := range map[call.Cause]bool{call.ByMode: false, call.ByHuman: true} {
+		useGate(t, call.Allow, by)
+		got := hook(t, "claude", `{"tool_name":"Bash","tool_input":{"command":"ls","dangerouslyDisableSandbox":true}}`)
+		if strings.Contains(got, `"allow"`) != allows || strings.Contains(got, "deny") {
+			t.Errorf("by %s: got %s", by, got)
+		}
+	}
+}
+
 func TestApprovalAnswersCodexsOwnPromptOnceAndOnlyForThatCall(t *testing.T) {
 	g := useGate(t, call.Allow, call.ByHuman)
 	play(t, "codex-shell")
@@ -296,7 +306,7 @@ func TestLinksAreJudgedAsWhatTheyLeadTo(t *testing.T) {
 	write(t, filepath.Join(project, "plain.md"), "")
 	for link, target := range map[string]string{
 		"project/a.txt": "plain.md", "project/notes.txt": "../.ssh/config", "project/chain": "notes.txt", "project/keys": "../.ssh",
-		"project/dangling": "../.bashrc", "project/deep": "../.aws/cache", "project/loop": "loop", "alias": "project",
+		"project/dangling": "../.bashrc", "project/deep": "../.aws/cache", "project/loop": "loop", "project/.hidden.md": "../.ssh/config", "alias": "project",
 	} {
 		if err := os.Symlink(target, filepath.Join(home, link)); err != nil {
 			t.Fatal(err)

@@ -139,7 +139,8 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		"no timeout":             {"gemini", `"timeout": 390000`, `"name": "x"`, doctor.Fail, "time out"},
 		"no fallback":            {"gemini", "exit 2", "true", doctor.Fail, "crashes"},
 		"the binary has gone":    {"cursor", " hook cursor", "-gone hook cursor", doctor.Fail, "missing"},
-		"hooks are switched off": {"claude", "{", `{"disableAllHooks": true,`, doctor.Fail, "switches all hooks off"},
+		"hooks are switched off": {"claude", "{", `{"disableAllHooks": true,`, doctor.Fail, "switches the hook off"},
+		"this hook is disabled":  {"gemini", "{", `{"hooksConfig": {"disabled": ["elfbot hook gemini"]},`, doctor.Fail, "switches the hook off"},
 		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
 		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
 	} {

@@ -72,6 +72,7 @@ func resolve(path string, hops int) string {
 func addWildcards(r call.Request, links map[string]string) {
 	wall := firewall.New(firewall.Options{})
 	effects := wall.Check(r).Effects
+	workspace := resolve(r.Workspace, maxHops)
 	for _, access := range effects.Accesses {
 		pattern := effects.Site.Abs(access.Path)
 		if !strings.ContainsAny(pattern, "*?[") {
@@ -80,8 +81,11 @@ func addWildcards(r call.Request, links map[string]string) {
 		matches, _ := filepath.Glob(filepath.FromSlash(pattern))
 		judged := 0
 		for _, match := range matches {
+			if filepath.Base(match)[0] == '.' && filepath.Base(pattern)[0] != '.' {
+				continue // a shell's wildcard skips hidden files
+			}
 			target := resolve(match, maxHops)
-			if _, inside := below(resolve(r.Workspace, maxHops), target); target == match || inside && filepath.Base(target) == filepath.Base(match) {
+			if _, inside := below(workspace, target); target == match || inside && filepath.Base(target) == filepath.Base(match) {
 				continue
 			}
 			r.Links = map[string]string{access.Written: target}
