@@ -23,9 +23,19 @@ type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// grammar leaves the other commands out for a hook, which runs before every
+// tool call and would spend a quarter of its time on describing them to kong.
+func grammar(args []string) any {
+	if len(args) > 0 && args[0] == "hook" {
+		return &struct {
+			Hook hookCommand `cmd:"" help:"Answer one of a coding agent's hook events."`
+		}{}
+	}
+	return &cli{Server: newServerCommands()}
+}
+
 func main() {
-	commands := cli{Server: newServerCommands()}
-	parser := kong.Must(&commands,
+	parser := kong.Must(grammar(os.Args[1:]),
 		kong.Name("elfbot"),
 		kong.Description("The gate that AI agents ask before they run a tool."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
