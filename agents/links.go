@@ -49,8 +49,8 @@ func resolveAll(r call.Request) map[string]string {
 
 // resolve follows links even where the file does not exist yet, since a write would create it there.
 func resolve(path string, hops int) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if found, err := filepath.EvalSymlinks(path); err == nil {
+		return found
 	}
 	dir, name := filepath.Split(strings.TrimRight(path, string(filepath.Separator)))
 	if dir == "" || name == "" {
