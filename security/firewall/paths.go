@@ -169,6 +169,8 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 		j.flag(e.rule, verb(a)+" "+show(p.abs)+", which may match "+e.what)
 	case e.level == askToWrite:
 		j.flag(e.rule, verb(a)+" "+show(p.abs)+", "+e.what)
+	case r == holds:
+		j.block(&class{rule: e.rule, what: "a directory that holds " + e.what, instead: e.instead}, a, p)
 	default:
 		j.block(e.class, a, p)
 	}
@@ -185,7 +187,7 @@ func (e *entry) reachedThrough(a effect.Access, p located) bool {
 		return a.Op.Changes() && !slices.Contains([]string{".config", ".github", ".vscode"}, last) && !place.Wild(last)
 	case a.Op == effect.Write:
 		return false
-	case a.Op == effect.Name:
+	case a.Op == effect.Name || a.Op == effect.Delete && e.rule != ruleElfbot:
 		return len(e.names) == 2 && (last == ".kube" || last == ".docker") && p.loose > 0
 	}
 	return p.loose > 0 && p.loose > len(p.names)-len(e.names)
