@@ -181,7 +181,7 @@ func (x exchange) repliedTo(ctx context.Context) (gate.Prompt, error) {
 }
 
 func (x exchange) find(ctx context.Context, r reply.Reply) (store.Placed, reply.Verdict, error) {
-	typed := reply.Typed{Thread: x.Chat.Thread, At: x.At, Step: x.Step, Seen: time.Now()}
+	typed := reply.Typed{From: x.From, Thread: x.Chat.Thread, At: x.At, Step: x.Step, Seen: time.Now()}
 	// At a terminal, a line is stamped as it is typed, with no delay in which the screen could have changed.
 	if x.Chat.Platform != call.Console {
 		typed.Glance = time.Second

@@ -10,8 +10,12 @@ import (
 // Quiet is how long bare words stay ambiguous after a prompt ends with no answer.
 const Quiet = 30 * time.Second
 
-// Typed says where and when a message was written.
+// overtaking is how long a word may still have been on its way to a prompt that someone else answered first.
+const overtaking = 10 * time.Second
+
+// Typed says who wrote a message, and where and when.
 type Typed struct {
+	From   call.Person
 	Thread string
 	At     time.Time     // by the platform's clock
 	Step   time.Duration // how far the platform may have rounded At down
@@ -47,6 +51,7 @@ const (
 // cannot land on another prompt. The prompt found may have ended since.
 func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
 	var open []store.Placed
+	var overtaken time.Time // when a colleague last answered here, if only just
 	lapsed := false
 	for _, p := range prompts {
 		switch end := p.Request.End; {
@@ -55,6 +60,8 @@ func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
 			open = append(open, p)
 		case end.By != call.ByHuman && !end.At.Before(t.Lookback()):
 			lapsed = true
+		case end.Approver.Platform() != "" && end.Approver != t.From && t.At.Sub(end.At) < overtaking && end.At.After(overtaken):
+			overtaken = end.At
 		}
 	}
 	if len(open) == 0 {
@@ -67,7 +74,8 @@ func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
 			return store.Placed{}, Unclear
 		}
 	}
-	if lapsed || first.Copy.Message == "" || t.At.Sub(first.Copy.PostedAt) < t.Glance {
+	// Two people who reach for the same one of two prompts must not decide both.
+	if lapsed || first.Copy.PostedAt.Before(overtaken) || first.Copy.Message == "" || t.At.Sub(first.Copy.PostedAt) < t.Glance {
 		return store.Placed{}, Unclear
 	}
 	return first, Found

@@ -103,3 +103,23 @@ func TestCodeMeansTheRequestThatHadItThen(t *testing.T) {
 		t.Errorf("an unknown code has the verdict %d with nothing open", verdict)
 	}
 }
+
+func TestAWordMeantForAPromptThatAColleagueJustAnsweredDoesNotLandOnTheOther(t *testing.T) {
+	const me, colleague = call.Person("telegram:1"), call.Person("telegram:2")
+	for name, row := range map[string]struct {
+		by               call.Person
+		answered, second float64
+		verdict          Verdict
+	}{
+		"a colleague, just now":           {colleague, -2, -30, Unclear},
+		"a colleague, a while ago":        {colleague, -11, -30, Found},
+		"the same person":                 {me, -2, -30, Found},
+		"the second came only after that": {colleague, -4, -3, Found},
+	} {
+		first := posted("a", -60).ended(call.ByHuman, row.answered)
+		first.Request.End.Approver = row.by
+		if _, got := Bare(placed(first, posted("b", row.second)), Typed{From: me, At: at(0), Seen: at(0), Glance: time.Second}); got != row.verdict {
+			t.Errorf("%s: got %v, want %v", name, got, row.verdict)
+		}
+	}
+}
