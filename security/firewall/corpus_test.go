@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -55,27 +56,26 @@ func TestEverydayCommandsAreSeldomStopped(t *testing.T) {
 	}
 }
 
-// BenchmarkEverydayCommands gives the two costs whose ratio is the firewall's overhead.
+// BenchmarkEverydayCommands parses and checks in turns, so that a busy machine slows both alike.
 func BenchmarkEverydayCommands(b *testing.B) {
-	calls := everydayCalls(b)
+	calls, parser := everydayCalls(b), syntax.NewParser()
 	commands := make([]string, len(calls))
 	for i, req := range calls {
 		commands[i] = req.Command()
 	}
-	b.Run("parse", func(b *testing.B) {
-		parser := syntax.NewParser()
-		for b.Loop() {
-			for _, command := range commands {
-				_, _ = parser.Parse(strings.NewReader(command), "")
-			}
+	f := firewall.New(firewall.Options{Own: []string{"/var/lib/elfbot", "/var/lib/elfbot/elfbot.yaml"}})
+	var parsing, checking time.Duration
+	for b.Loop() {
+		start := time.Now()
+		for _, command := range commands {
+			_, _ = parser.Parse(strings.NewReader(command), "")
 		}
-	})
-	b.Run("check", func(b *testing.B) {
-		f := firewall.New(firewall.Options{Own: []string{"/var/lib/elfbot", "/var/lib/elfbot/elfbot.yaml"}})
-		for b.Loop() {
-			for _, req := range calls {
-				f.Check(req)
-			}
+		parsed := time.Now()
+		for _, req := range calls {
+			f.Check(req)
 		}
-	})
+		parsing, checking = parsing+parsed.Sub(start), checking+time.Since(parsed)
+	}
+	b.ReportMetric(float64(checking)/float64(parsing), "check/parse")
+	b.ReportMetric(float64(checking.Nanoseconds())/float64(b.N*len(calls)), "ns/check")
 }

@@ -130,10 +130,14 @@ func (j *judge) judgeConfigured(a effect.Access, p located) {
 		return
 	}
 	for _, d := range j.denied {
+		path := a.Path
+		if d.rule == ruleElfbot {
+			path = p.abs // these are absolute, and checked for every path
+		}
 		switch {
-		case d.pattern.Touches(j.site, a.Path):
+		case d.pattern.Touches(j.site, path):
 			j.block(d.class, a, p)
-		case !a.Tree || a.Op == effect.List || a.Op == effect.Write && !p.inside || !d.pattern.LiesBelow(j.site, a.Path):
+		case !a.Tree || a.Op == effect.List || a.Op == effect.Write && !p.inside || !d.pattern.LiesBelow(j.site, path):
 		case d.rule == ruleElfbot && !p.inside:
 			j.block(d.class, a, p)
 		default:

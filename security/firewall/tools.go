@@ -51,6 +51,9 @@ func effectsOf(req call.Request) *effect.Effects {
 func startDirs(e *effect.Effects, in call.Input) []string {
 	var dirs []string
 	for _, key := range []string{"workdir", "working_directory", "dir_path", "directory", "cwd", "path"} {
+		if in[key] == nil {
+			continue
+		}
 		if dir := in.Text(key); dir != "" {
 			touch(e, effect.Access{Op: effect.Enter}, dir)
 			dirs = append(dirs, e.Site.Clean(e.Site.ExpandHome(dir)))

@@ -118,7 +118,7 @@ func (s *Site) InWorkspace(p string) (string, bool) {
 	if strings.Contains(p, "/../") && !Climbs(p) || strings.HasSuffix(p, "/..") && !Known(p) {
 		return "", false
 	}
-	if s.Workspace != "" {
+	if s.Workspace != "" && (s.Workspace != s.Cwd || !IsRelative(p) || Climbs(p)) {
 		return s.Below(s.Abs(p), s.Workspace)
 	}
 	if p == "." {
@@ -157,7 +157,11 @@ func (s *Site) Vital(p string) bool {
 	if hasDrive(p) {
 		names, rest = topLevelOnDrive, p[3:]
 	}
-	return IsAbs(p) && !strings.Contains(rest, "/") && slices.ContainsFunc(names, func(name string) bool { return Match(strings.ToLower(rest), name) })
+	if !IsAbs(p) || strings.Contains(rest, "/") {
+		return false
+	}
+	rest = strings.ToLower(rest)
+	return slices.Contains(names, rest) || Wild(rest) && slices.ContainsFunc(names, func(name string) bool { return Match(rest, name) })
 }
 
 // InTemp returns the part of an absolute path below a temporary directory.

@@ -48,7 +48,7 @@ func parseOnce(text string) (stmts []*syntax.Stmt, err error) {
 // than a shell does: a # in the middle of a word, and the line after a comment
 // that ends in a backslash.
 func mendComments(text string, stmts []*syntax.Stmt) string {
-	if !strings.Contains(text, "#") {
+	if !hasOddHash(text) {
 		return text
 	}
 	literal := literalBytes(text, stmts)
@@ -58,7 +58,7 @@ func mendComments(text string, stmts []*syntax.Stmt) string {
 		if text[i] != '#' || literal[i] || i > 0 && text[i-1] == '\\' {
 			continue
 		}
-		if i > 0 && strings.IndexByte(" \t\r\n;&|(", text[i-1]) < 0 {
+		if i > 0 && strings.IndexByte(beforeComment, text[i-1]) < 0 {
 			mended.WriteString(text[copied:i] + `\`)
 			copied = i
 			continue
@@ -73,6 +73,22 @@ func mendComments(text string, stmts []*syntax.Stmt) string {
 		return text
 	}
 	return mended.String() + text[copied:]
+}
+
+// beforeComment is what may stand before the # that starts a comment.
+const beforeComment = " \t\r\n;&|("
+
+// hasOddHash is the quick test for whether mendComments could find anything.
+func hasOddHash(text string) bool {
+	for rest := text; ; {
+		before, after, found := strings.Cut(rest, "#")
+		if !found {
+			return len(rest) < len(text) && (strings.Contains(text, "\\\n") || strings.Contains(text, "\\\r"))
+		}
+		if rest = after; before != "" && strings.IndexByte(beforeComment, before[len(before)-1]) < 0 {
+			return true
+		}
+	}
 }
 
 // literalBytes marks where the parser took a # for part of a word.
@@ -180,7 +196,7 @@ type shallowReader struct{ strings.Reader }
 
 func (s *shallowReader) Read(p []byte) (int, error) {
 	var frame [1]uintptr
-	if s.Size()-int64(s.Len()) >= 1024 && s.Len() > 0 && runtime.Callers(maxCallStack, frame[:]) > 0 {
+	if s.Size()-int64(s.Len()) >= 4096 && s.Len() > 0 && runtime.Callers(maxCallStack, frame[:]) > 0 {
 		return 0, errTooDeep
 	}
 	return s.Reader.Read(p)

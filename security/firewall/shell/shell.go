@@ -145,7 +145,7 @@ func (r *reader) script(dialect Dialect, text, stdin string) string {
 	if dialect != Bash {
 		return r.windowsScript(text, stdin)
 	}
-	if strings.Count(text, "\r") == strings.Count(text, "\n") && !returnsMatter(text) {
+	if strings.Contains(text, "\r") && strings.Count(text, "\r") == strings.Count(text, "\n") && !returnsMatter(text) {
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
 	stmts, source, err := parse(text)
