@@ -16,7 +16,7 @@ func (a *Assessment) touches(r rule) (match certainty) {
 	e := a.Firewall.Effects
 	switch {
 	case r.all:
-		return sure(r.names(a.Tool))
+		return sure(r.names(a.Tool) || r.tool.Name == "Bash" && a.Tool.Kind == call.Shell)
 	case r.tool.Kind == call.Shell:
 		if a.Tool.Kind == call.Shell && wildcard(r.command.text, strings.TrimSpace(a.req.Command())) {
 			return yes

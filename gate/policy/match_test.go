@@ -105,6 +105,7 @@ func TestDenyRulesSeeThroughDisguises(t *testing.T) {
 		{"WebFetch(domain:evil.test)", []string{"WebFetch> http://a.EVIL.test./x", "WebFetch> https:evil.test", "curl evil.test/x", "git clone https://evil.test/x"},
 			[]string{"WebFetch> https://ev%69l.test", "WebFetch> https://ｅvil.test", "curl $URL"}, []string{"WebFetch> https://notevil.test/evil.test"}},
 		{"mcp__*__delete_*", []string{"mcp__a__delete_b> c"}, nil, []string{"mcp__a__get> c"}},
+		{"Bash", []string{"ls", "PowerShell> dir"}, nil, []string{"Read> a"}},
 		{"Write", []string{"Edit> a"}, nil, []string{"Read> a"}},
 	} {
 		p := load(t, "rules: {deny: ["+strconv.Quote(c.rule)+"]}")

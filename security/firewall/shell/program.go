@@ -118,6 +118,9 @@ var unknownProgram program
 // lookupProgram also finds python3.12 under python, and mkfs.ext4 under mkfs.
 func lookupProgram(name string) (string, *program) {
 	table := programs()
+	if strings.Contains(name, " ") {
+		return name, &unknownProgram // a row with a space in its name is a subcommand's
+	}
 	if row := table[name]; row != nil {
 		return name, row
 	}

@@ -197,7 +197,7 @@ func (r *reader) subcommand(c *invocation) string {
 		return unknown
 	}
 	sub := &invocation{name: c.name + " " + c.args[c.rest], args: c.args[c.rest+1:], offset: c.offset + c.rest + 1, stdin: c.stdin, index: c.index}
-	if sub.program = programs()[sub.name]; sub.program == nil {
+	if sub.program = programs()[sub.name]; sub.program == nil || strings.ContainsAny(c.args[c.rest], "* ") {
 		sub.args, sub.offset = c.args[c.rest:], sub.offset-1
 		if sub.program = programs()[c.name+" *"]; sub.program == nil {
 			sub.program = &unknownProgram
