@@ -56,7 +56,7 @@ func startBare(b *testing.B) string {
 	return url
 }
 
-var unlimited = testenv.Env{"ELFBOT_RATE_LIMIT": "10000000", "ELFBOT_PROMPT_LIMIT": "10000000", "ELFBOT_MODE": "riskyOnly"}
+var unlimited = testenv.Env{"ELFBOT_RATE_LIMIT": "10000000", "ELFBOT_PROMPT_LIMIT": "10000000", "ELFBOT_MODE": "workspace"}
 
 // eachStore measures on both store pairs, with their default durability.
 func eachStore(b *testing.B, measure func(b *testing.B, env testenv.Env)) {
