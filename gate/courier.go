@@ -16,14 +16,16 @@ const (
 	claimLife    = 6 * time.Second // how long a crashed replica keeps a prompt from the others
 	postAttempts = 7               // about 15 s in all
 	editAttempts = 40              // about half an hour
+	mostAtOnce   = 200             // posts, and edits: more would only queue for the platform, each holding a claim
 	stopGrace    = 2 * time.Second // lets a send in flight be recorded, so that it is not sent twice
 )
 
 // courier brings prompts in line with their requests. What is due is in SQL;
 // the queues here only order this replica's share of it.
 type courier struct {
-	gate *Gate
-	name string
+	gate  *Gate
+	name  string
+	turns map[bool]chan struct{} // by lane.edits
 
 	mu      sync.Mutex
 	ctx     context.Context // nil unless running
@@ -44,7 +46,10 @@ type queuedCopy struct {
 }
 
 func newCourier(g *Gate, name string) *courier {
-	return &courier{gate: g, name: name, lanes: map[lane][]store.Copy{}, queued: map[queuedCopy]bool{}}
+	return &courier{
+		gate: g, name: name, lanes: map[lane][]store.Copy{}, queued: map[queuedCopy]bool{},
+		turns: map[bool]chan struct{}{false: make(chan struct{}, mostAtOnce), true: make(chan struct{}, mostAtOnce)},
+	}
 }
 
 func (c *courier) run(ctx context.Context) {
@@ -79,21 +84,28 @@ func (c *courier) send(copies ...store.Copy) {
 }
 
 func (c *courier) work(l lane) {
-	for {
-		c.mu.Lock()
-		ctx, queue := c.ctx, c.lanes[l]
-		if ctx == nil || len(queue) == 0 {
-			delete(c.lanes, l)
-			c.mu.Unlock()
-			return
-		}
-		c.lanes[l] = queue[1:]
-		delete(c.queued, queuedCopy{queue[0].Request, queue[0].Number})
-		c.mu.Unlock()
-		if err := c.deliver(ctx, queue[0]); err != nil && ctx.Err() == nil {
-			c.gate.log.Error("delivering a prompt", "request", queue[0].Request, "error", err)
-		}
+	for more := true; more; {
+		c.turns[l.edits] <- struct{}{}
+		more = c.deliverNext(l)
+		<-c.turns[l.edits]
 	}
+}
+
+func (c *courier) deliverNext(l lane) (more bool) {
+	c.mu.Lock()
+	ctx, queue := c.ctx, c.lanes[l]
+	if ctx == nil || len(queue) == 0 {
+		delete(c.lanes, l)
+		c.mu.Unlock()
+		return false
+	}
+	c.lanes[l] = queue[1:]
+	delete(c.queued, queuedCopy{queue[0].Request, queue[0].Number})
+	c.mu.Unlock()
+	if err := c.deliver(ctx, queue[0]); err != nil && ctx.Err() == nil {
+		c.gate.log.Error("delivering a prompt", "request", queue[0].Request, "error", err)
+	}
+	return true
 }
 
 // deliver posts or redraws one copy, unless another worker has it or it is no longer due.

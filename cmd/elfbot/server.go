@@ -57,6 +57,7 @@ func (c *serveCommand) Run() error {
 	context.AfterFunc(ctx, stop) // a second signal ends the drain
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
+	server.TuneMemory()
 	return server.Serve(ctx, s, version(), reload)
 }
 
