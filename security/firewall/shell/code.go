@@ -34,7 +34,9 @@ func useOf(function string) use {
 		return opens
 	case "read", "read_text", "read_bytes", "readFile", "readFileSync", "readTextFile", "readTextFileSync", "createReadStream", "readlines", "binread", "foreach",
 		"file_get_contents", "readfile", "file", "load_dotenv", "dotenv_values", "read_csv", "read_json", "loadtxt", "connect", "require", "slurp", "read_file",
-		"pg_read_file", "load_file", "LOAD_FILE", "parse_ini_file", "from_service_account_file", "readLines":
+		"pg_read_file", "load_file", "LOAD_FILE", "parse_ini_file", "from_service_account_file", "readLines",
+		"fileinput.input", "FileInput", "linecache.getline", "getlines", "read_table", "genfromtxt", "fromfile", "run_path", "ZipFile",
+		"from_private_key_file", "load_kube_config", "YAML.load_file", "readJson", "readJsonSync", "loadEnvFile", "Dotenv.load":
 		return reads
 	case "listdir", "scandir", "iterdir", "readdir", "readdirSync", "walk", "glob", "rglob", "opendir":
 		return lists

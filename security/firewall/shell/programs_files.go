@@ -13,6 +13,7 @@ func filePrograms() []program {
 		{names: "cat", operands: roles{read}, traits: filesOnly, then: cat},
 		{names: "tac", operands: roles{read}, traits: filesOnly | selects, options: options{text: "-s --separator"}},
 		{names: "head, tail", operands: roles{read}, traits: filesOnly | selects, options: options{text: "-n -c --lines --bytes --pid"}},
+		{names: "shellcheck, yamllint, hadolint", operands: roles{read}},
 		{names: "nl", operands: roles{read}, traits: filesOnly, options: options{text: "-b -d -f -h -i -l -n -s -v -w"}},
 		{names: "wc", operands: roles{read}, traits: filesOnly, options: options{outward: "--files0-from"}, then: printsNumber},
 		{names: "cut", operands: roles{read}, traits: filesOnly, options: options{text: "-d -f -c -b --delimiter --fields --output-delimiter"}},
