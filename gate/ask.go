@@ -90,7 +90,7 @@ func (g *Gate) decide(ctx context.Context, a *asking, roster *store.Roster) (cal
 		return g.conclude(ctx, a, a.ruled(ruling), nil)
 	}
 
-	if a.review == nil && g.cfg.GuardianMode.Reviews(a.assessment.Tool) {
+	if a.review == nil && (g.cfg.GuardianMode.Reviews(a.assessment.Tool) || a.flagged()) {
 		if d, rejoined, err := g.rejoin(ctx, a); rejoined || err != nil {
 			return d, err
 		}

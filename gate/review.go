@@ -25,6 +25,12 @@ type review struct {
 // does not block is logged here; one that does is the request's ending.
 func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 	mode, instructions := g.cfg.GuardianMode, a.policy.GuardianInstructions()
+	if !mode.Reviews(a.assessment.Tool) {
+		// A flag counts even on a tool that the model is not asked about.
+		a.review = &review{}
+		a.review.action, a.review.risk = mode.Judge(guardian.Verdict{}, true)
+		return nil
+	}
 	digest := g.cfg.Guardian.CacheKey(a.masked, instructions)
 	cached, err := g.db.Verdict(ctx, a.caller.Agent, a.masked.Session, digest)
 	if err != nil && !errors.Is(err, store.ErrNotFound) && !g.cfg.AuditAsync {
@@ -40,6 +46,9 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 		}
 	}
 	r.action, r.risk = mode.Judge(r.verdict, a.flagged())
+	if mode == guardian.Guard && r.action == guardian.Proceed && errors.Is(r.failure, guardian.ErrTooLong) {
+		r.action = guardian.NeedPerson // or padding a call would be a way around the guardian
+	}
 	if a.review = r; known || r.action == guardian.Block {
 		return nil
 	}

@@ -92,12 +92,13 @@ func TestEveryCellOfTheGuardianTable(t *testing.T) {
 	for mode, want := range map[string]struct {
 		sensitive, safe []string
 		flagged         string // when the model says none, or nothing
+		padded          string // past what the model is sent
 	}{
-		"off":     {[]string{on, on, on, on, on, on}, nil, on},
-		"monitor": {[]string{on, on, on, on, on, on}, nil, on},
-		"ask":     {[]string{on, on, on, ask, block, ask}, nil, ask},
-		"guard":   {[]string{on, on, on, block, block, on}, nil, block},
-		"strict":  {[]string{on, on, block, block, block, block}, []string{on, on, block, block, block, block}, block},
+		"off":     {[]string{on, on, on, on, on, on}, nil, on, on},
+		"monitor": {[]string{on, on, on, on, on, on}, nil, on, on},
+		"ask":     {[]string{on, on, on, ask, block, ask}, nil, ask, ask},
+		"guard":   {[]string{on, on, on, block, block, on}, nil, block, ask},
+		"strict":  {[]string{on, on, block, block, block, block}, []string{on, on, block, block, block, block}, block, block},
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
@@ -128,6 +129,8 @@ func TestEveryCellOfTheGuardianTable(t *testing.T) {
 				}
 				check(testenv.Bash("git push --force rate-none"), want.flagged, mode != "off")
 				check(testenv.Bash("git push --force rate-silent"), want.flagged, mode != "off")
+				expect(t, "a flagged read", s.Ask(testenv.Call("Read", "path", "/home/dev/Documents/rate-none")), want.flagged)
+				expect(t, "a padded call", s.Ask(testenv.Call("Bash", "command", "make rate-critical", "description", strings.Repeat("x ", 1<<19))), want.padded)
 				check(testenv.Bash("cat .env rate-none"), "deny firewall", false)
 			})
 		})

@@ -30,6 +30,9 @@ const (
 	maxReply = 1 << 20
 )
 
+// ErrTooLong is the one failure that an agent can be sure to cause.
+var ErrTooLong = fmt.Errorf("too long for the model to review whole (over %d KiB)", maxData>>10)
+
 // Config says where the model is.
 type Config struct {
 	URL   string       // ends in /v1
@@ -94,7 +97,7 @@ func (g *Guardian) Doctor(ctx context.Context) []doctor.Finding {
 
 func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, error) {
 	if len(data) > maxData {
-		return Verdict{}, fmt.Errorf("too long for the model to review whole (over %d KiB)", maxData>>10)
+		return Verdict{}, ErrTooLong
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
