@@ -36,6 +36,8 @@ func (e *Busy) Error() string { return fmt.Sprintf("rate limited for %s", e.Afte
 type pacer struct {
 	mu    sync.Mutex
 	chats map[call.Chat]*traffic
+
+	reserved sync.Map // by platform, the time until which its allowance is kept for prompts
 }
 
 type traffic struct {
@@ -60,7 +62,7 @@ func (d *Desk) Send(ctx context.Context, chat call.Chat, lane Lane, send func() 
 				if wait := d.pacer.delay(t, lane); wait > 0 {
 					return wait
 				}
-				return d.limiter.Allow(ctx, "send:"+string(chat.Platform), perBot)
+				return d.botTurn(ctx, chat.Platform, lane)
 			})
 		}
 		if err != nil {
@@ -73,6 +75,20 @@ func (d *Desk) Send(ctx context.Context, chat call.Chat, lane Lane, send func() 
 		}
 		d.pacer.hold(t, lane, busy.After)
 	}
+}
+
+// botTurn takes from the allowance that all chats share. While a prompt waits for it, nothing else competes.
+func (d *Desk) botTurn(ctx context.Context, platform call.Platform, lane Lane) time.Duration {
+	if until, ok := d.pacer.reserved.Load(platform); ok && lane != Prompts && lane != Opening {
+		if wait := time.Until(until.(time.Time)); wait > 0 {
+			return wait
+		}
+	}
+	wait := d.limiter.Allow(ctx, "send:"+string(platform), perBot)
+	if wait > 0 && lane == Prompts {
+		d.pacer.reserved.Store(platform, time.Now().Add(wait+50*time.Millisecond))
+	}
+	return wait
 }
 
 func (p *pacer) enter(chat call.Chat, lane Lane) *traffic {

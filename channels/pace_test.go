@@ -3,6 +3,7 @@ package channels
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -81,5 +82,25 @@ func TestWaitingEndsWithTheContext(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestPromptsGoAheadOfOtherChatsEditsWhenTheBotIsAtItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		var edits, prompts sync.WaitGroup
+		send := func(senders *sync.WaitGroup, lane Lane, n int) {
+			for i := range n {
+				chat := call.Chat{Platform: call.Telegram, ID: fmt.Sprint(lane, i)}
+				senders.Go(func() { _ = d.Send(t.Context(), chat, lane, func() error { return nil }) })
+			}
+			synctest.Wait()
+		}
+		send(&edits, Edits, 20*perBot.Rate)
+		send(&prompts, Prompts, 2*perBot.Rate)
+		if prompts.Wait(); time.Since(start) > 2100*time.Millisecond {
+			t.Errorf("two seconds' worth of prompts took %s", time.Since(start))
+		}
+		edits.Wait()
 	})
 }
