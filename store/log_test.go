@@ -138,3 +138,18 @@ func TestFiltersAndPages(t *testing.T) {
 		}
 	})
 }
+
+func TestAClockSetBackMovesNeitherTheLogNorDeadlines(t *testing.T) {
+	eachDB(t, func(t *testing.T, open opener) {
+		db, tomorrow := open.must(t), time.Now().Add(24*time.Hour).Truncate(time.Second)
+		write(t, db, func(tx *Tx) { tx.exec(`UPDATE head SET at = $1`, tomorrow.UnixMicro()) })
+		write(t, db, func(tx *Tx) {
+			if tx.Now.After(time.Now()) {
+				t.Errorf("deadlines would count from %s", tx.Now)
+			}
+		})
+		if first := fill(t, db)[0]; !first.Time.Equal(tomorrow) {
+			t.Errorf("the log's time fell to %s", first.Time)
+		}
+	})
+}

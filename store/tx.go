@@ -13,7 +13,7 @@ import (
 // Tx is a write in progress. Its methods return no errors: the first failure
 // sticks, later calls do nothing and return zero values, and Write reports it.
 type Tx struct {
-	// Now is when the lock was taken, and never earlier than the last audit row.
+	// Now is when the lock was taken.
 	Now time.Time
 
 	db     *DB
@@ -22,6 +22,7 @@ type Tx struct {
 	read   reader
 	err    error
 	head   audit.Head
+	at     int64 // the time of new rows, which a clock that is set back cannot make fall
 	epoch  int64
 	roster *Roster
 	wrote  bool // the current job has changed something
@@ -45,9 +46,9 @@ func (db *DB) begin(ctx context.Context, batch []*job) (*Tx, error) {
 		// The timeout frees the lock if this replica is cut off while it holds it.
 		query = `SELECT seq, at, hash, epoch, set_config('idle_in_transaction_session_timeout', '5s', true) FROM head FOR UPDATE`
 	}
-	var last int64
-	tx.fail(inner.QueryRowContext(ctx, query).Scan(&tx.head.Seq, &last, &tx.head.Hash, &tx.epoch, new(string)))
-	tx.Now = time.UnixMicro(max(last, time.Now().UnixMicro())).UTC()
+	tx.fail(inner.QueryRowContext(ctx, query).Scan(&tx.head.Seq, &tx.at, &tx.head.Hash, &tx.epoch, new(string)))
+	tx.Now = time.Now().UTC().Truncate(time.Microsecond)
+	tx.at = max(tx.at, tx.Now.UnixMicro())
 	if tx.loadKeys(batch); tx.err != nil {
 		_ = inner.Rollback()
 		return nil, tx.err
@@ -125,7 +126,7 @@ func (tx *Tx) Audit(e audit.Event) {
 
 // AuditRow is Audit for an event that the caller encoded beforehand, outside the lock.
 func (tx *Tx) AuditRow(row audit.Row) {
-	row.Seq, row.At = tx.head.Seq+1, tx.Now.UnixMicro()
+	row.Seq, row.At = tx.head.Seq+1, tx.at
 	row.Hash = row.Sum(tx.head.Hash)
 	tx.head = audit.Head{Seq: row.Seq, Hash: row.Hash}
 	tx.rows, tx.wrote = append(tx.rows, row), true
@@ -141,5 +142,5 @@ func (tx *Tx) flush() {
 		columns.add([]int64{r.Seq, r.At}, r.Event, r.Severity, r.Request, r.Agent, r.Cause, r.Detail, r.Hash)
 	}
 	tx.insertAll(`audit_log (seq, at, event, severity, request, agent, cause, detail, hash)`, columns, "")
-	tx.exec(`UPDATE head SET seq = $1, at = $2, hash = $3`, tx.head.Seq, tx.Now.UnixMicro(), tx.head.Hash)
+	tx.exec(`UPDATE head SET seq = $1, at = $2, hash = $3`, tx.head.Seq, tx.at, tx.head.Hash)
 }
