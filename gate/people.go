@@ -132,21 +132,39 @@ func (g *Gate) afterDemotion(tx *store.Tx, actor, who call.Person) {
 	}
 }
 
-// SetPaused throws the pause switch. Pausing denies every open request in the same commit.
+// SetPaused throws the pause switch. By the time that a pause returns, every open request is denied.
 func (g *Gate) SetPaused(ctx context.Context, actor call.Person, paused bool) error {
-	return g.asAdmin(ctx, actor, "pause or resume the gate", func(tx *store.Tx) error {
-		if tx.Roster().Paused == paused {
-			return nil
+	var more bool
+	err := g.asAdmin(ctx, actor, "pause or resume the gate", func(tx *store.Tx) error {
+		if tx.Roster().Paused != paused {
+			tx.SetPaused(paused)
+			kind := audit.GateResumed
+			if paused {
+				kind = audit.GatePaused
+			}
+			tx.Audit(change(kind, audit.Warn, actor, audit.Detail{}))
 		}
-		tx.SetPaused(paused)
-		kind := audit.GateResumed
-		if paused {
-			kind = audit.GatePaused
-		}
-		tx.Audit(change(kind, audit.Warn, actor, audit.Detail{}))
-		for _, r := range tx.OpenRequests("") {
-			g.endIfLapsed(tx, &r)
-		}
+		more = g.denySomeIfPaused(tx)
 		return nil
 	})
+	for err == nil && more {
+		err = g.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+			more = g.denySomeIfPaused(tx)
+			return nil
+		})
+	}
+	return err
+}
+
+// denySomeIfPaused keeps each commit small, so that thousands of open requests cannot make the pause itself time out.
+func (g *Gate) denySomeIfPaused(tx *store.Tx) (more bool) {
+	const batch = 50
+	if !tx.Roster().Paused {
+		return false
+	}
+	open := tx.SomeOpenRequests(batch)
+	for _, r := range open {
+		g.endIfLapsed(tx, &r)
+	}
+	return len(open) == batch
 }

@@ -42,8 +42,8 @@ func (db *DB) Standing(ctx context.Context, id string) (Request, error) {
 }
 
 // OpenRequests lists up to limit open requests, the most urgent first.
-func (db *DB) OpenRequests(ctx context.Context, limit int) ([]Request, error) {
-	return db.requests(ctx, `ended_at = 0 ORDER BY expires_at LIMIT $1`, limit)
+func (r reader) OpenRequests(ctx context.Context, limit int) ([]Request, error) {
+	return r.requests(ctx, `ended_at = 0 ORDER BY expires_at LIMIT $1`, limit)
 }
 
 // CountOpen counts the open requests of all channels.
@@ -106,6 +106,12 @@ func (tx *Tx) OpenRequests(agent string) []Request {
 	found, _ := get(tx, func() ([]Request, error) {
 		return tx.read.requests(tx.ctx, `ended_at = 0 AND $1 IN ('', agent)`, agent)
 	})
+	return found
+}
+
+// SomeOpenRequests lists up to limit open requests.
+func (tx *Tx) SomeOpenRequests(limit int) []Request {
+	found, _ := get(tx, func() ([]Request, error) { return tx.read.OpenRequests(tx.ctx, limit) })
 	return found
 }
 

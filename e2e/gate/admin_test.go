@@ -49,9 +49,13 @@ func TestRolesFromTheCommandLine(t *testing.T) {
 }
 
 func TestPauseDeniesOpenAndNewRequests(t *testing.T) {
-	eachServer(t, nil, func(t *testing.T, s *testenv.Server) {
+	eachServer(t, roomy, func(t *testing.T, s *testenv.Server) {
 		read, open := testenv.Call("Read", "path", "a"), s.Open(testenv.Bash("make"))
+		together(t, 109, func(int) (testenv.Reply, error) { return post(t, s, testenv.Bash("make")) })
 		s.MustRun("pause")
+		if denied := len(s.Audit("event=permission_denied")); denied != 110 {
+			t.Errorf("%d of 110 open requests were denied", denied)
+		}
 		s.Restart()
 		expect(t, "a safe call", s.Ask(read), "deny paused")
 		s.MustRun("resume")
