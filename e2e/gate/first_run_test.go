@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -50,4 +51,9 @@ func TestTheFirstRunNeedsOnlyATerminalAndCurl(t *testing.T) {
 	if r := testenv.Run(t, env, "", "doctor"); r.Status != 0 || strings.Count(r.Stdout, "is in force") != 2 {
 		t.Errorf("doctor: %+v", r)
 	}
+
+	// A read in progress keeps the terminal open, until the line that a reload logs ends it.
+	_ = terminal.Close()
+	_ = serve.Process.Signal(syscall.SIGHUP)
+	testenv.Eventually(t, "the server to end with its terminal", func() bool { return testenv.Run(t, env, "", "health").Status != 0 })
 }

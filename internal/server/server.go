@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
@@ -180,6 +182,10 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 	for err == nil && ctx.Err() == nil {
 		select {
 		case <-reload:
+			if sv.terminal != nil && !term.IsTerminal(int(os.Stdin.Fd())) {
+				err = errors.New("the terminal was closed") // which sends the same signal
+				break
+			}
 			sv.rules.reload(sv.settings, sv.log)
 		case err = <-sv.fatal:
 		case <-ctx.Done():
