@@ -54,6 +54,12 @@ func withRows(b *testing.B, env testenv.Env, n int) *testenv.Server {
 	if closeErr := db.Close(); err != nil || closeErr != nil {
 		b.Fatal(err, closeErr)
 	}
+	if url := env["ELFBOT_DATABASE_URL"]; url != "" {
+		// Autovacuum would do this long before a real log grew so large.
+		if _, err := connect(b, url).Exec(b.Context(), "VACUUM ANALYZE audit_log"); err != nil {
+			b.Fatal(err)
+		}
+	}
 	s.Restart()
 	return s
 }

@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -120,12 +121,17 @@ func keepWaiting(conn net.Conn, body string, key int) {
 	}
 }
 
-func busyConnections(b *testing.B, url string) float64 {
+func connect(b *testing.B, url string) *pgx.Conn {
 	conn, err := pgx.Connect(b.Context(), url)
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer conn.Close(b.Context())
+	b.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+func busyConnections(b *testing.B, url string) float64 {
+	conn := connect(b, url)
 	return medians(11, func() (busy float64) {
 		time.Sleep(50 * time.Millisecond)
 		if err := conn.QueryRow(b.Context(), `SELECT count(*) FROM pg_stat_activity WHERE state <> 'idle' AND datname IS NOT NULL AND pid <> pg_backend_pid()`).Scan(&busy); err != nil {

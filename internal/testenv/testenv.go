@@ -5,6 +5,7 @@ package testenv
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -41,16 +42,21 @@ func Main(m *testing.M) {
 		f()
 	}
 	_ = os.RemoveAll(scratch)
-	// go test hides a passing package's output, but not what is written to the terminal itself.
-	out := os.Stdout
-	if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-		out = tty
-	}
 	dir, _ := os.Getwd()
 	for what := range skipped {
-		fmt.Fprintf(out, "SKIPPED in %s: the tests that need %s, which is not installed\n", filepath.Base(dir), what)
+		fmt.Fprintf(pastGoTest(), "SKIPPED in %s: the tests that need %s, which is not installed\n", filepath.Base(dir), what)
 	}
 	os.Exit(status)
+}
+
+// pastGoTest reaches whoever reads go test's output, which leaves out all that a passing package prints.
+func pastGoTest() *os.File {
+	for _, path := range []string{fmt.Sprintf("/proc/%d/fd/2", os.Getppid()), "/dev/tty"} {
+		if out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+			return out
+		}
+	}
+	return os.Stderr
 }
 
 // Missing skips a test for want of a program. With ELFBOT_TEST_STRICT set, as in CI, it fails the test instead.
@@ -81,6 +87,13 @@ var build = sync.OnceValues(func() (string, error) {
 	if scratch == "" {
 		return "", fmt.Errorf("TestMain must call testenv.Main")
 	}
+	// go test caches results by the files that a test looks at, and would not know what the build reads.
+	_ = filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
 	path := filepath.Join(scratch, "elfbot")
 	args := []string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
