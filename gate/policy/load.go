@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -88,7 +89,18 @@ func (l *loader) text(node *yaml.Node) string {
 	if node.Kind != yaml.ScalarNode {
 		l.fail(node, errors.New(`expected one value; put text that holds ": " in quotes`))
 	}
-	return strings.TrimSpace(node.Value)
+	return strings.TrimSpace(strings.Map(asSeen, node.Value))
+}
+
+// asSeen reads pasted text as it looks: a no-break or zero-width space would silently switch a rule off.
+func asSeen(c rune) rune {
+	switch {
+	case unicode.Is(unicode.Zs, c):
+		return ' '
+	case strings.ContainsRune("\u00ad\u200b\u200e\u200f\u2060\ufeff", c):
+		return -1
+	}
+	return c
 }
 
 func (l *loader) pairs(node *yaml.Node, read func(key, value *yaml.Node)) {

@@ -205,6 +205,15 @@ func TestMistakesNameTheirFileAndLine(t *testing.T) {
 	}
 }
 
+func TestAPastedRuleMeansWhatItLooksLike(t *testing.T) {
+	p := load(t, "rules:\n  deny:\n    - Bash(make\u00a0all\u3000*)\n    - Bash(cu\u200brl *)\n")
+	for _, command := range []string{"make all -j", "curl x"} {
+		if got := p.Assess("default", request(command)).Decide(policy.Facts{Mode: call.ModeBypass}); got.Outcome != call.Deny {
+			t.Errorf("%s: got %+v", command, got)
+		}
+	}
+}
+
 func TestAFileAsPeopleSaveItMeansTheSame(t *testing.T) {
 	p := load(t, "\ufeffRules:\r\n  Allow:\r\n    - ' bash ( npm  test:* ) '\r\n  ask:\r\nguardian-instructions: |\r\n  Staging is harmless.\r\n")
 	if got := p.Assess("default", request("npm test -- -u\r\n")).Decide(policy.Facts{Mode: call.ModeDefault}); got.Outcome != call.Allow {
