@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,8 +42,20 @@ func Decode[T any](data []byte, v *T) error {
 	if tooDeep(data) {
 		return &LimitError{What: "the JSON's nesting depth", Limit: fmt.Sprint(MaxDepth)}
 	}
-	return explain(json.Unmarshal(data, v, json.RejectUnknownMembers(true)))
+	return explain(json.Unmarshal(data, v, strict()))
 }
+
+// strict also takes 30.0 for 30, as JSON Schema does, since some languages write every number so.
+var strict = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFunc(func(data []byte, n *int) error {
+		var f float64
+		if err := json.Unmarshal(data, &f); err != nil || f != math.Trunc(f) || math.Abs(f) > 1<<53 {
+			return errors.New("not a whole number")
+		}
+		*n = int(f)
+		return nil
+	})))
+})
 
 func tooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {

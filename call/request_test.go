@@ -41,6 +41,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		"a chat elsewhere":      {`{"tool":"X","input":{},"chat":"slack:1"}`, `"chat"`},
 		"an unknown mode":       {`{"tool":"X","input":{},"mode":"yolo"}`, "acceptEdits"},
 		"a negative timeout":    {`{"tool":"X","input":{},"timeout":-1}`, `"timeout"`},
+		"half a second":         {`{"tool":"X","input":{},"timeout":0.5}`, `"timeout" must be a whole number`},
 		"a timeout as text":     {`{"tool":"X","input":{},"timeout":"5m"}`, "whole number"},
 	} {
 		if _, err := Parse([]byte(c.body)); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -67,9 +68,9 @@ func TestLimitsAreExact(t *testing.T) {
 }
 
 func TestTypedInputReadsLikeCleanInput(t *testing.T) {
-	clean, _ := Parse([]byte(`{"tool":"Bash","input":{"command":"ls"},"cwd":"/a","session":"s","requester":"telegram:42","chat":"telegram:-100/7","mode":"acceptEdits"}`))
+	clean, _ := Parse([]byte(`{"tool":"Bash","input":{"command":"ls"},"cwd":"/a","session":"s","requester":"telegram:42","chat":"telegram:-100/7","mode":"acceptEdits","timeout":30}`))
 	typed, err := Parse([]byte("\ufeff{\r\n" + `"tool":" Bash ","input":{"command":"ls"},"cwd":"/a\r\n","session":" s","requester":" Telegram: 042 ",` +
-		`"chat":"TELEGRAM:-100 / 7","mode":"ACCEPTEDITS ","reason":null}` + "\r\n"))
+		`"chat":"TELEGRAM:-100 / 7","mode":"ACCEPTEDITS ","reason":null,"timeout":30.0}` + "\r\n"))
 	if err != nil || !reflect.DeepEqual(clean, typed) {
 		t.Errorf("got %+v, %v; want %+v", typed, err, clean)
 	}
