@@ -194,3 +194,21 @@ func TestMetricsCountDecisionsAndNeedNoTokenOnTheirOwnPort(t *testing.T) {
 		return has(`elfbot_decisions_total{by="firewall",decision="deny"} 1`) && has("elfbot_open_requests 1") && has("elfbot_time_to_answer_seconds_count 1")
 	})
 }
+
+func TestDoctorNamesWhatIsWrongAndHowToFixIt(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	s.MustRun("pause")
+	s.WriteConfig("agents:\n  lpatop:\n    rules: {deny: [Bash]}\n")
+	r := testenv.Run(t, s.Env.With(testenv.Env{"ELFBOT_AGENT_TOKEN": "another-token"}), "", "doctor")
+	for _, want := range []string{"SQLite answers", "elfbot resume", `"lpatop"`, "ELFBOT_AGENT_TOKEN is not the one in force"} {
+		if !strings.Contains(r.Stdout, want) || r.Status != 0 {
+			t.Errorf("want %q in %+v", want, r)
+		}
+	}
+	closed := testenv.FreeAddress()
+	r = testenv.Run(t, s.Env.And("ELFBOT_DATABASE_URL=postgres://u:hunter2@"+closed+"/x", "ELFBOT_REDIS_URL=redis://:hunter2@"+closed), "", "doctor")
+	if r.Status != 1 || !strings.Contains(r.Stdout, "Start Postgres") || !strings.Contains(r.Stdout, "Start Redis") || strings.Contains(r.Stdout, "hunter2") {
+		t.Errorf("with both stores down: %+v", r)
+	}
+}

@@ -207,7 +207,8 @@ func TestScreeningAppliesRolesRulesAndTheGuardian(t *testing.T) {
 		}
 		expectProblem(t, "no text", s.Do(http.MethodPost, "/v1/screen", s.AgentToken, `{}`), http.StatusBadRequest, "text")
 		sent := 1
-		for ; screen("rate-none", "telegram:1").Allowed() && sent < 100; sent++ {
+		for screen("rate-none", "telegram:1").Allowed() && sent < 100 {
+			sent++
 		}
 		if r := screen("rate-none", "telegram:1"); sent < 20 || r.Status != http.StatusTooManyRequests || r.Header.Get("Retry-After") == "" {
 			t.Errorf("after %d messages: %s", sent, r)

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/elfbot/elfbot/call"
@@ -22,6 +23,9 @@ type ruleSet struct{ allow, ask, deny []rule }
 
 // GuardianInstructions is the operator's extra text for the guardian.
 func (p *Policy) GuardianInstructions() string { return p.instructions }
+
+// Agents lists the agents that have rules of their own.
+func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 
 // Assessment is all that can be said about a call from its text.
 type Assessment struct {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
@@ -43,18 +44,20 @@ func (e *examination) check(err error, good, fix string) bool {
 func Doctor(ctx context.Context, where settings.Where) []doctor.Finding {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
+	var loaded rules
 	s, err := where.Load()
 	if err == nil {
 		err = s.CheckServe()
 	}
 	if err == nil {
-		err = (&rules{}).load(s)
+		err = loaded.load(s)
 	}
 	e := &examination{settings: s}
 	if !e.check(err, "The settings and the policy are valid.", "Correct it, and run `elfbot doctor` again.") && s == nil {
 		return e.findings
 	}
 	roster := e.stores(ctx)
+	e.ruledAgents(loaded.policy.Load(), roster)
 	e.tokens(roster)
 	e.server(ctx)
 	e.chats(ctx, roster)
@@ -95,6 +98,17 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 		e.add(doctor.Warn, "The gate is paused, so every request is denied.", "Run `elfbot resume`.")
 	}
 	return db.Roster()
+}
+
+func (e *examination) ruledAgents(p *policy.Policy, roster *store.Roster) {
+	if p == nil {
+		return
+	}
+	for _, name := range p.Agents() {
+		if name != store.DefaultAgent && roster.Agent(name) == nil {
+			e.add(doctor.Warn, fmt.Sprintf("elfbot.yaml has rules for the agent %q, but there is none of that name.", name), "Correct the name, or run `elfbot agents add`.")
+		}
+	}
 }
 
 func (e *examination) tokens(roster *store.Roster) {
