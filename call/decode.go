@@ -96,6 +96,8 @@ func fieldName(p jsontext.Pointer) string {
 
 func jsonType(t reflect.Type) string {
 	switch t.Kind() {
+	case reflect.Pointer:
+		return jsonType(t.Elem())
 	case reflect.String:
 		return "a string"
 	case reflect.Int, reflect.Int64:
