@@ -119,7 +119,7 @@ func (g *Gate) cancelOpen(tx *store.Tx, agent, reason string) {
 func agentEvent(kind audit.Kind, actor call.Person, agent store.Agent) audit.Event {
 	e := change(kind, audit.Info, actor, audit.Detail{
 		Mode: agent.Mode, Person: agent.Owner,
-		Summary: oneLine(fmt.Sprintf("approvers %s, quorum %d, timeout %ds, chats %v", agent.Approvers, agent.Quorum, agent.Timeout, agent.Chats), 500),
+		Reason: oneLine(fmt.Sprintf("approvers %s, quorum %d, timeout %ds, chats %v", agent.Approvers, agent.Quorum, agent.Timeout, agent.Chats), 500),
 	})
 	e.Agent = agent.Name
 	return e
