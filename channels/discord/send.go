@@ -47,11 +47,12 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 		Archive int                   `json:"auto_archive_duration"`
 		Type    discordgo.ChannelType `json:"type,omitzero"` // without it, the thread would be private
 		Message *outgoing             `json:"message,omitempty"`
+		Tags    []string              `json:"applied_tags,omitempty"`
 	}{Name: name, Archive: 24 * 60}
 	switch {
 	case in.isForum():
 		first := compose(channels.Text{{Style: channels.Code, Text: name}}, nil)
-		body.Message = &first
+		body.Message, body.Tags = &first, a.requiredTags(ctx, in)
 	case in.Type == discordgo.ChannelTypeGuildNews:
 		body.Type = discordgo.ChannelTypeGuildNewsThread
 	default:
@@ -67,6 +68,20 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 	a.learn(channel{ID: thread.ID, Type: discordgo.ChannelTypeGuildPublicThread, Guild: in.Guild, Parent: in.ID})
 	a.desk.Remember(ctx, parentKey(thread.ID), in.ID, 8*24*time.Hour)
 	return thread.ID, nil
+}
+
+// requiredTags is the first tag that anyone may apply, if the forum wants one. It asks afresh, since moderators change them.
+func (a *Adapter) requiredTags(ctx context.Context, forum channel) []string {
+	now, _ := read[struct {
+		Flags discordgo.ChannelFlags `json:"flags"`
+		Tags  []discordgo.ForumTag   `json:"available_tags"`
+	}](a.do(ctx, request{method: http.MethodGet, path: "channels/" + forum.ID}))
+	for _, tag := range now.Tags {
+		if now.Flags&discordgo.ChannelFlagRequireTag != 0 && !tag.Moderated {
+			return []string{tag.ID}
+		}
+	}
+	return nil
 }
 
 func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {

@@ -48,11 +48,19 @@ func (r *room) json() object {
 	if r.kind == direct {
 		return object{"id": r.id, "type": r.kind}
 	}
-	return object{
+	described := object{
 		"id": r.id, "type": r.kind, "guild_id": GuildID, "parent_id": r.parent,
 		"permission_overwrites": []object{{"id": BotRole, "type": 0, "allow": "0", "deny": strconv.FormatInt(r.denied, 10)}},
 	}
+	if r.kind == forum {
+		described["flags"] = 1 << 4 // a post needs a tag
+		described["available_tags"] = []object{{"id": "71", "name": "staff", "moderated": true}, {"id": openTag, "name": "misc", "moderated": false}}
+	}
+	return described
 }
+
+// openTag is the one tag of a forum that the bot may apply.
+const openTag = "72"
 
 func (r *room) chat() call.Chat {
 	if r.kind == publicThread {
@@ -238,6 +246,7 @@ func (s *Server) createThread(r request) answer {
 		Name    string   `json:"name"`
 		Type    int      `json:"type"`
 		Message *payload `json:"message"`
+		Tags    []string `json:"applied_tags"`
 	}
 	in := s.rooms[r.PathValue("channel_id")]
 	switch {
@@ -247,6 +256,8 @@ func (s *Server) createThread(r request) answer {
 		return s.invalid("thread name")
 	case in.kind == forum && body.Message == nil:
 		return s.invalid("a forum's thread needs a first message")
+	case in.kind == forum && !slices.Equal(body.Tags, []string{openTag}):
+		return refuse(http.StatusBadRequest, 40067, "A tag is required to create a forum post in this channel")
 	case in.kind != forum && (in.kind != textChannel || body.Type != publicThread):
 		return s.invalid("the thread would be private, or its channel has none")
 	}
