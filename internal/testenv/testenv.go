@@ -27,7 +27,6 @@ var (
 	scratch string
 	mu      sync.Mutex
 	atExit  []func()
-	skipped = map[string]bool{}
 )
 
 // Main runs the tests, and then stops the servers that they shared.
@@ -42,33 +41,8 @@ func Main(m *testing.M) {
 		f()
 	}
 	_ = os.RemoveAll(scratch)
-	dir, _ := os.Getwd()
-	for what := range skipped {
-		fmt.Fprintf(pastGoTest(), "SKIPPED in %s: the tests that need %s, which is not installed\n", filepath.Base(dir), what)
-	}
+	reportSkipped()
 	os.Exit(status)
-}
-
-// pastGoTest reaches whoever reads go test's output, which leaves out all that a passing package prints.
-func pastGoTest() *os.File {
-	for _, path := range []string{fmt.Sprintf("/proc/%d/fd/2", os.Getppid()), "/dev/tty"} {
-		if out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-			return out
-		}
-	}
-	return os.Stderr
-}
-
-// Missing skips a test for want of a program. With ELFBOT_TEST_STRICT set, as in CI, it fails the test instead.
-func Missing(t testing.TB, what string) {
-	t.Helper()
-	if os.Getenv("ELFBOT_TEST_STRICT") != "" {
-		t.Fatalf("%s is not installed, and ELFBOT_TEST_STRICT forbids skipping", what)
-	}
-	mu.Lock()
-	skipped[what] = true
-	mu.Unlock()
-	t.Skipf("%s is not installed", what)
 }
 
 func onExit(f func()) {
