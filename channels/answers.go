@@ -9,6 +9,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/reply"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
@@ -215,7 +216,7 @@ func (x exchange) recorded(ctx context.Context, endedSince time.Time) ([]store.P
 		if err != nil || !posting || time.Since(start) > recording {
 			return prompts, err
 		}
-		if !Sleep(ctx, poll) {
+		if !ctxtime.Sleep(ctx, poll) {
 			return nil, ctx.Err()
 		}
 	}

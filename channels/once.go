@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
@@ -35,7 +36,7 @@ func (d *Desk) Once(ctx context.Context, key string, ttl time.Duration, do func(
 		if won, err = d.db.Claim(ctx, claim, turn); err != nil {
 			return "", err
 		}
-		if !won && !Sleep(ctx, poll) {
+		if !won && !ctxtime.Sleep(ctx, poll) {
 			return "", ctx.Err()
 		}
 	}

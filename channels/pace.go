@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -151,19 +152,9 @@ func (p *pacer) delay(t *traffic, lane Lane) time.Duration {
 // waitFor sleeps for as long as delay says, until it says not to.
 func waitFor(ctx context.Context, delay func() time.Duration) error {
 	for wait := delay(); wait > 0; wait = delay() {
-		if !Sleep(ctx, wait) {
+		if !ctxtime.Sleep(ctx, wait) {
 			break
 		}
 	}
 	return ctx.Err()
-}
-
-// Sleep reports false if ctx ended first.
-func Sleep(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-time.After(span):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

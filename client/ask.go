@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
@@ -75,7 +76,7 @@ func (c *Client) queue(ctx context.Context, request call.Request) (call.Decision
 		if err != nil || delay == 0 || time.Until(giveUp) < delay+time.Second {
 			return decision, err
 		}
-		sleep(ctx, delay)
+		ctxtime.Sleep(ctx, delay)
 	}
 }
 
@@ -102,7 +103,7 @@ func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
 		return call.Decision{}, errNotElfbot
 	}
 	if decision.Decision == call.Pending {
-		sleep(ctx, max(pause, decision.RetryAfter)) // a draining server answers at once
+		ctxtime.Sleep(ctx, max(pause, decision.RetryAfter)) // a draining server answers at once
 	}
 	return decision, err
 }
@@ -150,7 +151,7 @@ func (c *Client) persist(ctx context.Context, attempt func() (call.Decision, err
 		if time.Since(down) >= cmp.Or(c.Patience, defaultPatience) {
 			return call.Decision{}, failure
 		}
-		sleep(ctx, pause)
+		ctxtime.Sleep(ctx, pause)
 	}
 	if failure != nil {
 		return call.Decision{}, fmt.Errorf("%w: %w", context.Cause(ctx), failure)
@@ -166,10 +167,3 @@ func (c *Client) withdraw(ctx context.Context, id string) {
 }
 
 func requestPath(id string) string { return "/v1/requests/" + url.PathEscape(id) }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

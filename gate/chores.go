@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -43,7 +44,7 @@ func (g *Gate) repeat(ctx context.Context, c chore) {
 		if err != nil && !failing && ctx.Err() == nil {
 			g.log.Error(c.name, "error", err)
 		}
-		if failing = err != nil; !sleep(ctx, c.every) {
+		if failing = err != nil; !ctxtime.Sleep(ctx, c.every) {
 			return
 		}
 	}

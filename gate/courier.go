@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
@@ -136,7 +137,7 @@ func (c *courier) deliver(ctx context.Context, cp store.Copy) error {
 	}
 	// A message that went out but is not recorded would be posted again, so this outlasts a store's outage.
 	for {
-		if err = c.gate.db.Write(context.WithoutCancel(ctx), record); err == nil || failure != nil || !sleep(ctx, 500*time.Millisecond) {
+		if err = c.gate.db.Write(context.WithoutCancel(ctx), record); err == nil || failure != nil || !ctxtime.Sleep(ctx, 500*time.Millisecond) {
 			return err
 		}
 	}
@@ -221,15 +222,5 @@ func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure e
 	}
 	if tx.SettleCopy(cp) {
 		tx.AfterCommit(func() { c.send(cp) })
-	}
-}
-
-// sleep reports whether it slept the whole time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
@@ -41,10 +43,8 @@ func (p *progress) report(ctx context.Context, client mcp.Connection, id jsonrpc
 	var running sync.WaitGroup
 	running.Go(func() {
 		for count, delay := 1, firstReport; ; count, delay = count+1, reportEvery {
-			select {
-			case <-ctx.Done():
+			if !ctxtime.Sleep(ctx, delay) {
 				return
-			case <-time.After(delay):
 			}
 			p.mu.Lock()
 			if p.sent == nil {

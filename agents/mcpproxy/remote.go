@@ -17,6 +17,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const versionHeader = "Mcp-Protocol-Version"
@@ -176,10 +178,8 @@ func withoutURL(err error) error {
 // listen relays the messages that the server sends outside any call, for as long as it offers them.
 func (c *remoteConn) listen() {
 	for c.stream() {
-		select {
-		case <-c.life.Done():
+		if !ctxtime.Sleep(c.life, time.Second) {
 			return
-		case <-time.After(time.Second):
 		}
 	}
 }

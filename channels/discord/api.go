@@ -18,6 +18,7 @@ import (
 
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 // rebased sends the library's requests to another root, since its own endpoints are process-wide.
@@ -72,7 +73,7 @@ func (a *Adapter) retry(ctx context.Context, r request) ([]byte, error) {
 		if busy, ok := errors.AsType[*channels.Busy](err); ok {
 			pause = busy.After
 		}
-		if err == nil || try == 3 || channels.IsRefused(err) || !channels.Sleep(ctx, pause) {
+		if err == nil || try == 3 || channels.IsRefused(err) || !ctxtime.Sleep(ctx, pause) {
 			return data, err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -90,7 +91,7 @@ func (a *Adapter) Listen(ctx context.Context) error {
 		} else if failures = min(failures, 2); time.Since(start) > time.Minute {
 			failures = 0
 		}
-		channels.Sleep(ctx, channels.Backoff(failures))
+		ctxtime.Sleep(ctx, channels.Backoff(failures))
 	}
 }
 

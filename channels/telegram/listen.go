@@ -11,6 +11,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 // listener is one spell of listening.
@@ -59,7 +60,7 @@ func (a *Adapter) Listen(ctx context.Context) error {
 		if busy, ok := errors.AsType[*channels.Busy](err); ok {
 			pause = max(pause, busy.After)
 		}
-		channels.Sleep(ctx, pause)
+		ctxtime.Sleep(ctx, pause)
 	}
 }
 

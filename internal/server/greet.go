@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -50,10 +51,8 @@ func (sv *server) offerPairing(ctx context.Context) {
 			fmt.Printf("To finish setting up, send this to the bot in the chat that should get prompts:\n\n  /pair %s\n\n", code)
 			fmt.Printf("The code works once, for %.0f minutes, and makes its sender an admin.\n\n", gate.PairingLife.Minutes())
 		}
-		select {
-		case <-ctx.Done():
+		if !ctxtime.Sleep(ctx, 15*time.Second) {
 			return
-		case <-time.After(15 * time.Second):
 		}
 	}
 }

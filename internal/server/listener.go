@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
@@ -57,10 +58,7 @@ func (l *listener) run(ctx context.Context) {
 				pause = retryHopeless
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		ctxtime.Sleep(ctx, pause)
 	}
 }
 
