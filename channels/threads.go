@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"path"
 	"strings"
 	"time"
@@ -54,7 +53,7 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 		if err == nil {
 			var posted gate.Posted
 			posted, err = t.Post(call.Chat{Platform: chat.Platform, ID: chat.ID, Thread: thread})
-			if !IsRefused(err) {
+			if !gate.IsRefused(err) {
 				return posted, err
 			}
 			if err := d.db.DropNote(ctx, key); err != nil {
@@ -69,18 +68,12 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 		}
 		d.log.Warn("posting in the chat itself, since a thread could not be used", "chat", chat, "error", err)
 		pause := stumbleFor
-		if IsRefused(err) {
+		if gate.IsRefused(err) {
 			pause = restFor
 		}
 		d.Remember(ctx, rest, "resting", pause)
 		return t.Post(chat)
 	}
-}
-
-// IsRefused reports whether err is a platform's final no.
-func IsRefused(err error) bool {
-	_, ok := errors.AsType[*gate.Refused](err)
-	return ok
 }
 
 // Digest is a name of 24 characters for a list of texts.

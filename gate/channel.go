@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -42,6 +43,12 @@ type Refused struct {
 }
 
 func (e *Refused) Error() string { return e.Cause }
+
+// IsRefused reports whether err is a platform's final no.
+func IsRefused(err error) bool {
+	_, ok := errors.AsType[*Refused](err)
+	return ok
+}
 
 // Directory gives people roles from a platform's own groups.
 type Directory interface {

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -204,12 +203,11 @@ func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure e
 		if posting {
 			attempts = postAttempts
 		}
-		_, final := errors.AsType[*Refused](failure)
 		failures, cause := tx.FailCopy(cp), redact.Text(failure.Error())
 		tx.AfterCommit(func() {
 			c.gate.log.Warn("the platform did not take a prompt", "request", r.ID, "chat", cp.Chat.String(), "attempt", failures, "error", cause)
 		})
-		if !final && failures < attempts {
+		if !IsRefused(failure) && failures < attempts {
 			pause := min(250*time.Millisecond<<min(failures-1, 8), time.Minute)
 			tx.HoldCopy(cp, c.name, tx.Now.Add(pause))
 			tx.AfterCommit(func() { time.AfterFunc(pause, func() { c.send(cp) }) })

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -43,7 +42,7 @@ func (g *Gate) namedChat(ctx context.Context, a *asking, roster *store.Roster) (
 	channel := g.channels[chat.Platform]
 	if channel != nil && slices.ContainsFunc(a.agent.Chats, func(own call.Chat) bool { return own.Platform == chat.Platform }) {
 		chat, err = channel.Locate(ctx, chat)
-		if _, final := errors.AsType[*Refused](err); err != nil && !final {
+		if err != nil && !IsRefused(err) {
 			return chat, fmt.Errorf("looking up %s: %w", a.call.Chat, err)
 		}
 		if err == nil && slices.ContainsFunc(a.agent.Chats, holds) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
 )
@@ -121,7 +122,7 @@ func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
 		return c, nil
 	}
 	c = channel{ID: id}
-	if err == nil || channels.IsRefused(err) {
+	if err == nil || gate.IsRefused(err) {
 		a.channels.Put(id, c, 30*time.Second)
 		return c, nil
 	}

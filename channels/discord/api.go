@@ -73,7 +73,7 @@ func (a *Adapter) retry(ctx context.Context, r request) ([]byte, error) {
 		if busy, ok := errors.AsType[*channels.Busy](err); ok {
 			pause = busy.After
 		}
-		if err == nil || try == 3 || channels.IsRefused(err) || !ctxtime.Sleep(ctx, pause) {
+		if err == nil || try == 3 || gate.IsRefused(err) || !ctxtime.Sleep(ctx, pause) {
 			return data, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/roles"
 )
 
@@ -71,7 +72,7 @@ func (a *Adapter) mappedGuilds(ctx context.Context) ([]string, error) {
 		return ids, nil
 	}
 	listed, err := get[[]guild](ctx, a, "users/@me/guilds")
-	if err != nil && !channels.IsRefused(err) {
+	if err != nil && !gate.IsRefused(err) {
 		return nil, err
 	}
 	for _, g := range listed {

@@ -118,7 +118,7 @@ func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
 		if !hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
 			return err
 		}
-		if _, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)}); channels.IsRefused(err) {
+		if _, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)}); gate.IsRefused(err) {
 			// Writing in a thread reopens it too, and needs no further right.
 			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.desk.Status(ctx, p), nil))})
 		}

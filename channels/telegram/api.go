@@ -64,7 +64,7 @@ func (a *Adapter) explain(err error) error {
 }
 
 func says(err error, text string) bool {
-	return channels.IsRefused(err) && strings.Contains(strings.ToLower(err.Error()), text)
+	return gate.IsRefused(err) && strings.Contains(strings.ToLower(err.Error()), text)
 }
 
 const pollFor = 25 * time.Second
