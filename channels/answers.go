@@ -188,7 +188,7 @@ func (x exchange) find(ctx context.Context, r reply.Reply) (store.Placed, reply.
 		typed.Glance = time.Second
 	}
 	if r.Code != "" {
-		prompts, err := x.placed(ctx, typed.Lookback().Add(-codesFor))
+		prompts, err := x.db.CopiesIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
 		p, verdict := reply.ByCode(prompts, r.Code, typed)
 		return p, verdict, err
 	}
@@ -197,19 +197,10 @@ func (x exchange) find(ctx context.Context, r reply.Reply) (store.Placed, reply.
 	return p, verdict, err
 }
 
-func (x exchange) placed(ctx context.Context, endedSince time.Time) ([]store.Placed, error) {
-	prompts, err := x.gate.PromptsIn(ctx, x.Chat.Channel(), endedSince)
-	placed := make([]store.Placed, len(prompts))
-	for i, p := range prompts {
-		placed[i] = store.Placed{Request: p.Request, Copy: p.Copy}
-	}
-	return placed, err
-}
-
-// recorded is placed, after a short wait for the prompts that were being posted.
+// recorded lists the channel's prompts, after a short wait for those that were being posted.
 func (x exchange) recorded(ctx context.Context, endedSince time.Time) ([]store.Placed, error) {
 	for start := time.Now(); ; {
-		prompts, err := x.placed(ctx, endedSince)
+		prompts, err := x.db.CopiesIn(ctx, x.Chat.Channel(), endedSince)
 		posting := slices.ContainsFunc(prompts, func(p store.Placed) bool {
 			return p.Request.Open() && p.Copy.Message == "" && p.Request.CreatedAt.Before(start)
 		})
