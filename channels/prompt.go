@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -231,13 +232,8 @@ func (c card) votes() Text {
 	return join(" · ", c.tally(c.Request), people(c.Request.Votes, maxVoters))
 }
 
-// tally counts the best platform's votes, since only people on one platform add up.
 func (l locale) tally(r store.Request) Text {
-	counts, most := map[call.Platform]int{}, 0
-	for _, who := range r.Votes {
-		counts[who.Platform()]++
-		most = max(most, counts[who.Platform()])
-	}
+	most := roles.Agreed(r.Votes)
 	if r.End.Decision == call.Allow {
 		most = r.Terms.Panel.Quorum
 	}

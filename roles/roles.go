@@ -83,14 +83,16 @@ func (p Panel) MayGrantSession(who call.Person, role Role) bool {
 	return p.Quorum <= 1 && p.MayAllow(who, role) && (role == Admin || who == p.Owner)
 }
 
-// Met reports whether these entitled people are enough. One person may hold
-// an id on each platform, so platforms are counted apart.
-func (p Panel) Met(people []call.Person) bool {
+// Met reports whether these entitled people are enough.
+func (p Panel) Met(people []call.Person) bool { return Agreed(people) >= max(p.Quorum, 1) }
+
+// Agreed is how many of these people count together. One person may hold an
+// id on each platform, so platforms are counted apart.
+func Agreed(people []call.Person) (most int) {
 	count := map[call.Platform]int{}
 	for _, who := range people {
-		if count[who.Platform()]++; count[who.Platform()] >= p.Quorum {
-			return true
-		}
+		count[who.Platform()]++
+		most = max(most, count[who.Platform()])
 	}
-	return false
+	return most
 }
