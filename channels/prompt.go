@@ -191,18 +191,12 @@ func (c card) origin() Text {
 }
 
 func (c card) covers() Text {
-	always := "covers_input"
-	if kind := call.LookupTool(c.Request.Call.Tool).Kind; kind == call.Shell {
-		always = "covers_command"
-	} else if kind == call.EditFile {
-		always = "covers_paths"
-	}
 	terms := c.Request.Terms
 	var pattern Text
 	if c.hearing != NoButtons {
 		pattern = c.about("covers_pattern", terms.Pattern)
 	}
-	return join("\n", c.when(terms.Offers(call.AnswerAlways), always), c.when(terms.Session, "covers_session"), pattern)
+	return join("\n", c.when(terms.Offers(call.AnswerAlways), "covers_"+c.view.Always), c.when(terms.Session, "covers_session"), pattern)
 }
 
 func (c card) how() Text {

@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,8 @@ type View struct {
 	Tool    string
 	Subject string // one short line
 	Parts   []Part
-	Escaped bool // a part holds characters that are shown as escapes
+	Always  string // what the answer always would cover: "command", "paths" or "input"
+	Escaped bool   // a part holds characters that are shown as escapes
 }
 
 // Syntax says how a Part could be coloured. Empty is plain text.
@@ -43,6 +45,7 @@ const subjectLimit = 80
 // Describe lays out a call whose secrets are already masked.
 func Describe(r call.Request) View {
 	v, tool, rest := heading(r), call.LookupTool(r.Tool), r.Input
+	v.Always = cmp.Or(map[call.Kind]string{call.Shell: "command", call.EditFile: "paths"}[tool.Kind], "input")
 	switch {
 	case tool.Kind == call.Shell:
 		rest = v.take(rest, "command", "", Shell)

@@ -22,19 +22,13 @@ const mostShown = 100
 type card struct {
 	store.Request
 	View     channels.View
-	Kind     string // what Always would bind: "command", "paths" or "input"
-	MayAllow bool   // the visitor's consent would count
+	MayAllow bool // the visitor's consent would count
 	Proof    string
 }
 
 func newCard(r store.Request, v visitor, roster *store.Roster) card {
-	c := card{Request: r, View: channels.Describe(r.Call), Kind: "input", Proof: v.Proof}
+	c := card{Request: r, View: channels.Describe(r.Call), Proof: v.Proof}
 	c.MayAllow = r.Terms.Panel.MayAllow(v.Person, roster.RoleOf(v.Person)) && !slices.Contains(r.Votes, v.Person)
-	if kind := call.LookupTool(r.Call.Tool).Kind; kind == call.Shell {
-		c.Kind = "command"
-	} else if kind == call.EditFile {
-		c.Kind = "paths"
-	}
 	return c
 }
 
