@@ -43,7 +43,7 @@ func Commands() []Command {
 		{"audit", []Arg{{Name: "count", Optional: true}}, exchange.audit},
 		{"pause", nil, exchange.pause},
 		{"resume", nil, exchange.resume},
-		{"language", []Arg{{Name: "language", Choices: Languages}}, exchange.setLanguage},
+		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, exchange.setLanguage},
 		{"open", nil, exchange.open},
 		{"pair", []Arg{{Name: "code"}}, exchange.pair},
 		{"help", nil, exchange.help},

@@ -8,10 +8,9 @@ import (
 	"github.com/nicksnyder/go-i18n/v2/i18n"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/language"
-)
 
-// Languages are those that prompts and replies come in.
-var Languages = []string{"en", "ru", "zh", "ja"}
+	"github.com/elfbot/elfbot/internal/settings"
+)
 
 //go:embed locales/*.yaml
 var localeFiles embed.FS
@@ -20,7 +19,7 @@ var localizers = sync.OnceValue(func() map[string]*i18n.Localizer {
 	bundle := i18n.NewBundle(language.English)
 	bundle.RegisterUnmarshalFunc("yaml", yaml.Unmarshal)
 	byLanguage := map[string]*i18n.Localizer{}
-	for _, name := range Languages {
+	for _, name := range settings.Languages {
 		if _, err := bundle.LoadMessageFileFS(localeFiles, "locales/"+name+".yaml"); err != nil {
 			panic("loading an embedded locale: " + err.Error())
 		}
@@ -29,7 +28,7 @@ var localizers = sync.OnceValue(func() map[string]*i18n.Localizer {
 	return byLanguage
 })
 
-// locale is one of Languages. Any other value speaks English.
+// locale is one of settings.Languages. Any other value speaks English.
 type locale string
 
 const english locale = "en"

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/elfbot/elfbot/internal/settings"
 )
 
 func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
@@ -20,7 +22,7 @@ func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
 		return slices.Sorted(slices.Values(regexp.MustCompile(`{{.*?}}`).FindAllString(s, -1)))
 	}
 	reference := read("en")
-	for _, language := range Languages {
+	for _, language := range settings.Languages {
 		messages := read(language)
 		if len(messages) != len(reference) {
 			t.Errorf("%s has %d messages, and English %d", language, len(messages), len(reference))

@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
@@ -65,7 +66,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 	for range rounds {
 		p := randomPrompt(random)
 		card := func(hearing channels.Hearing) channels.Card {
-			language := channels.Languages[random.IntN(len(channels.Languages))]
+			language := settings.Languages[random.IntN(len(settings.Languages))]
 			return channels.NewDesk(channels.Config{DB: db, Language: language, Log: slog.Default()}).Card(t.Context(), p, format, hearing)
 		}
 		open := card(channels.HearsAll)

@@ -88,10 +88,13 @@ func span(least, most time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
+// Languages are those that prompts and replies come in.
+var Languages = []string{"en", "ru", "zh", "ja"}
+
 // ParseLanguage reads a prompt language, also in forms such as "ja-JP" and "en_US.UTF-8".
 func ParseLanguage(s string) (string, error) {
 	base, _, _ := strings.Cut(strings.ReplaceAll(s, "_", "-"), "-")
-	return call.OneOf(base, "en", "ru", "zh", "ja")
+	return call.OneOf(base, Languages...)
 }
 
 func address(s string) (string, error) {
