@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/elfbot/elfbot/agents/jsonedit"
+	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // Change is an edit to an agent's settings that has not been saved yet.
@@ -237,16 +238,7 @@ func (c Change) Save() error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	tmp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(tmp.Name())
-	_, err = tmp.WriteString(c.after)
-	if err = errors.Join(err, tmp.Chmod(mode), tmp.Sync(), tmp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(tmp.Name(), path)
+	return settings.ReplaceFile(path, c.after, mode)
 }
 
 // installedForUser reports whether the user's settings send every tool to this agent's hook.

@@ -48,13 +48,24 @@ func (l Local) Write(name, text string) error {
 	if err := l.Make(); err != nil {
 		return err
 	}
-	tmp, err := os.CreateTemp(string(l), name+".*")
+	return ReplaceFile(l.Path(name), text+"\n", private)
+}
+
+// private is the mode with which os.CreateTemp makes a file.
+const private os.FileMode = 0o600
+
+// ReplaceFile writes a file in one step, so that no reader sees a part of it.
+func ReplaceFile(path, text string, mode os.FileMode) error {
+	tmp, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
-	_, err = tmp.WriteString(text + "\n")
-	if err = errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
-		return errors.Join(err, os.Remove(tmp.Name()))
+	defer os.Remove(tmp.Name())
+	if _, err = tmp.WriteString(text); err == nil && mode != private {
+		err = tmp.Chmod(mode)
 	}
-	return os.Rename(tmp.Name(), l.Path(name))
+	if err = errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(tmp.Name(), path)
 }
