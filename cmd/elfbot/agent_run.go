@@ -29,7 +29,7 @@ type runCommand struct {
 	Reason    string         `help:"Why; shown to the approver." placeholder:"TEXT"`
 	Session   string         `help:"Groups requests into one thread, and lets a grant cover them all." placeholder:"NAME"`
 	Workspace string         `help:"The project's root. Default: this directory." placeholder:"DIR"`
-	Timeout   waitLimit      `help:"Wait no longer than this for a person." placeholder:"TIME"`
+	Timeout   seconds        `help:"Wait no longer than this for a person." placeholder:"TIME"`
 	Options   agents.Options `embed:""`
 	Command   []string       `arg:"" passthrough:"partial" help:"The program and its arguments. No shell reads them."`
 }
@@ -73,7 +73,7 @@ func (c *runCommand) ask(args []string) (call.Decision, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return gate.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
-		Session: c.Session, Reason: c.Reason, Timeout: int((c.Timeout.length + time.Second - 1) / time.Second)})
+		Session: c.Session, Reason: c.Reason, Timeout: int(c.Timeout)})
 }
 
 // become hands this process to the command, so that its streams, signals and status are its own. Windows can only imitate that.
