@@ -69,10 +69,7 @@ func standard(word string) bool {
 
 // ownProgram reads a program that is named by its path: it may be anything, whatever it is called.
 func (r *reader) ownProgram(c *invocation, words []string) {
-	cmd := &r.Commands[c.index]
-	if cmd.FilesOnly = false; cmd.Wrapping == effect.Transparent {
-		cmd.Wrapping = effect.Plain
-	}
+	r.impure(c)
 	r.touch(effect.Stat, words[0], false)
 	if c.is(filesOnly) {
 		for _, arg := range words[1:] {
