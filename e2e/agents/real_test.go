@@ -28,11 +28,7 @@ func newRig(t *testing.T, agent string) *rig {
 	r := &rig{agent: agent, chat: chat.New(t, call.Telegram, stage.Options{})}
 	r.admin = r.chat.NewPerson()
 	settings := testenv.Env{"ELFBOT_ADMINS": string(r.admin), "ELFBOT_CHATS": chat.Address(r.chat.Direct(r.admin))}
-	for _, variable := range r.chat.Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		settings[name] = value
-	}
-	r.machine = newMachine(t, settings)
+	r.machine = newMachine(t, settings.And(r.chat.Env()...))
 	r.env["AGENTS_PREFIX"] = os.Getenv("AGENTS_PREFIX")
 	r.chat.Ready(t)
 	return r

@@ -57,7 +57,7 @@ func withGuardian(mode string, reply model.Reply) func(*scene) {
 	return func(s *scene) {
 		s.model = model.New(s.T)
 		s.model.Always(reply)
-		s.server.Env = s.server.Env.With(envOf(s.model.Env(mode)))
+		s.server.Env = s.server.Env.And(s.model.Env(mode)...)
 	}
 }
 

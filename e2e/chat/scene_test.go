@@ -70,21 +70,12 @@ func play(t *testing.T, with setup, scenario func(*scene)) {
 	}
 }
 
-func envOf(pairs []string) testenv.Env {
-	env := testenv.Env{}
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
-}
-
 func open(t *testing.T, platform call.Platform, with setup, stores testenv.Env) *scene {
 	with.Unlimited = !with.limited
 	d := chat.New(t, platform, with.Options)
 	s := &scene{T: t, Driver: d, admin: d.NewPerson(), room: d.NewChannel(with.kind)}
 	env := testenv.Env{"ELFBOT_ADMINS": string(s.admin), "ELFBOT_CHATS": s.room.String(), "ELFBOT_PROMPT_LIMIT": "1000"}
-	s.server = testenv.New(t, env.With(envOf(d.Env())).With(stores).With(with.env))
+	s.server = testenv.New(t, env.And(d.Env()...).With(stores).With(with.env))
 	if with.before != nil {
 		with.before(s)
 	}

@@ -34,7 +34,7 @@ func TestEscalatedCopyOnTheOtherPlatformClosesBoth(t *testing.T) {
 	play(t, setup{before: func(s *scene) {
 		s.far = chat.New(s.T, chat.Platforms[1-slices.Index(chat.Platforms, s.room.Platform)], stage.Options{})
 		s.second = s.far.NewChannel(stage.Plain)
-		s.server.Env = s.server.Env.With(envOf(s.far.Env())).With(testenv.Env{"ELFBOT_ESCALATE_TO": s.second.String(), "ELFBOT_ESCALATE_AFTER": "1s"})
+		s.server.Env = s.server.Env.And(s.far.Env()...).With(testenv.Env{"ELFBOT_ESCALATE_TO": s.second.String(), "ELFBOT_ESCALATE_AFTER": "1s"})
 	}}, func(s *scene) {
 		s.far.Ready(s.T)
 		onCall := s.far.NewPerson()

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -41,25 +40,13 @@ func postgresBin(t testing.TB) string {
 	return filepath.Dir(path)
 }
 
-var sharedPostgres struct {
-	sync.Once
-	server *Postgres
-	err    error
-}
+var sharedPostgres shared[*Postgres]
 
 // SharedPostgres is one server for all of a package's tests. It does not sync its disk.
 func SharedPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	bin := postgresBin(t)
-	sharedPostgres.Do(func() {
-		if sharedPostgres.server, sharedPostgres.err = newPostgres(bin, false); sharedPostgres.err == nil {
-			onExit(sharedPostgres.server.Crash)
-		}
-	})
-	if sharedPostgres.err != nil {
-		t.Fatal(sharedPostgres.err)
-	}
-	return sharedPostgres.server
+	return sharedPostgres.get(t, func() (*Postgres, error) { return newPostgres(bin, false) })
 }
 
 // OwnPostgres is a server with default durability, for one test to break or measure.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 )
 
@@ -32,25 +31,13 @@ func redisProgram(t testing.TB) string {
 	return path
 }
 
-var sharedRedis struct {
-	sync.Once
-	server *Redis
-	err    error
-}
+var sharedRedis shared[*Redis]
 
 // SharedRedis is one server for all of a package's tests. Each database has its own key prefix there.
 func SharedRedis(t testing.TB) *Redis {
 	t.Helper()
 	program := redisProgram(t)
-	sharedRedis.Do(func() {
-		if sharedRedis.server, sharedRedis.err = newRedis(program); sharedRedis.err == nil {
-			onExit(sharedRedis.server.Crash)
-		}
-	})
-	if sharedRedis.err != nil {
-		t.Fatal(sharedRedis.err)
-	}
-	return sharedRedis.server
+	return sharedRedis.get(t, func() (*Redis, error) { return newRedis(program) })
 }
 
 // OwnRedis is a server for one test to break or measure.

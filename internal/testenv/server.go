@@ -133,9 +133,6 @@ func (s *Server) Stop() int {
 // Signal sends a signal and does not wait.
 func (s *Server) Signal(signal os.Signal) { _ = s.process.cmd.Process.Signal(signal) }
 
-// Running reports whether the process is alive.
-func (s *Server) Running() bool { return s.process != nil && s.process.running() }
-
 // Output is all that the server has printed, across restarts.
 func (s *Server) Output() string { return s.output.String() }
 

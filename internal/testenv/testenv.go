@@ -51,6 +51,26 @@ func onExit(f func()) {
 	atExit = append(atExit, f)
 }
 
+// shared is a server that starts when a test first needs it, and stops after the last test.
+type shared[T interface{ Crash() }] struct {
+	once   sync.Once
+	server T
+	err    error
+}
+
+func (s *shared[T]) get(t testing.TB, start func() (T, error)) T {
+	t.Helper()
+	s.once.Do(func() {
+		if s.server, s.err = start(); s.err == nil {
+			onExit(s.server.Crash)
+		}
+	})
+	if s.err != nil {
+		t.Fatal(s.err)
+	}
+	return s.server
+}
+
 // Root is the module's directory.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
