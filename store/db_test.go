@@ -14,8 +14,8 @@ import (
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/secret"
-	"github.com/elfbot/elfbot/internal/testenv"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
-	fake "github.com/elfbot/elfbot/internal/fake/discord"
-	"github.com/elfbot/elfbot/internal/fake/stage"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
+	fake "github.com/elfbot/elfbot/testkit/fake/discord"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 func adapterFor(s *fake.Server, token string, mapped map[string]roles.Role) *Adapter {

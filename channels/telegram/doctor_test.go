@@ -7,9 +7,9 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	fake "github.com/elfbot/elfbot/internal/fake/telegram"
 	"github.com/elfbot/elfbot/internal/secret"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	fake "github.com/elfbot/elfbot/testkit/fake/telegram"
 )
 
 func adapterFor(s *fake.Server, token string) *Adapter {

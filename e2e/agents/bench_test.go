@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // BenchmarkHook times whole processes, in turn with the peer that HOOK_PEER names, so that load falls on both alike.

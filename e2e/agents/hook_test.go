@@ -9,7 +9,7 @@ import (
 
 	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // installedCommand runs install, and returns the shell line that it wrote.

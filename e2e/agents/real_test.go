@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/chat"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/chat"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // rig runs one real agent, with a server whose admin answers in a fake Telegram.

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // The test binary is also the bare server, so that it has a process of its own as elfbot does.

@@ -10,8 +10,8 @@ import (
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/server"
 	"github.com/elfbot/elfbot/internal/settings"
-	"github.com/elfbot/elfbot/internal/testenv"
 	"github.com/elfbot/elfbot/store"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func BenchmarkThroughput(b *testing.B) {

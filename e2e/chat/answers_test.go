@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/discord"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/fake/telegram"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/discord"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/telegram"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestWordsAreUnderstoodAsPeopleTypeThem(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestPairingNeedsOnlyTheToken(t *testing.T) {

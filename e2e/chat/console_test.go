@@ -10,7 +10,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // terminal is a server run with a terminal attached, and no chat.

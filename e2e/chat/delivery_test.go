@@ -4,11 +4,11 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/chat"
-	"github.com/elfbot/elfbot/internal/fake/discord"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/fake/telegram"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/chat"
+	"github.com/elfbot/elfbot/testkit/fake/discord"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/telegram"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestPromptAndFollowUpsStayInTheNamedThread(t *testing.T) {

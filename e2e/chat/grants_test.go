@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/chat"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/chat"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func withSharedStores(s *scene) { s.server.Env = s.server.Env.With(testenv.Shared(s.T)) }

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // recorded waits until the gate has stored the prompt's message id, which a reply to it shows.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/chat"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/chat"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func eachPlatform(t *testing.T, test func(*testing.T, *cluster, platform)) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestTheFirstRunNeedsOnlyATerminalAndCurl(t *testing.T) {

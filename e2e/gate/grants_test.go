@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/model"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/model"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestAlwaysCoversOnlyTheSameCall(t *testing.T) {

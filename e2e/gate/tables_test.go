@@ -8,8 +8,8 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/model"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/model"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestEveryCellOfTheModeTable(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // fetch follows no redirect; headers alternate names and values.

@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/model"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/fake/model"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // With ELFBOT_SCREENSHOTS set to a directory, this also saves each view there.

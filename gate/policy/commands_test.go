@@ -11,7 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
-	"github.com/elfbot/elfbot/internal/testenv"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

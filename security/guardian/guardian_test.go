@@ -12,9 +12,9 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
-	"github.com/elfbot/elfbot/internal/fake/model"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/security/guardian"
+	"github.com/elfbot/elfbot/testkit/fake/model"
 )
 
 func start(t *testing.T) (*guardian.Guardian, *model.Server) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 type tap struct{ chat call.Chat }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 func userOf(who call.Person) object { return object{"id": who.ID(), "username": "person"} }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/discord"
-	"github.com/elfbot/elfbot/internal/fake/stage"
-	"github.com/elfbot/elfbot/internal/fake/telegram"
+	"github.com/elfbot/elfbot/testkit/fake/discord"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/telegram"
 )
 
 // Platforms lists the fakes.

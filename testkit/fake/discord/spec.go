@@ -8,7 +8,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 // schemas compiles the schema of a route's body when it is first asked for. It is nil without the specification.

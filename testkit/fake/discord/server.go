@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 // The bot's identity, and that of the one server that it is in.

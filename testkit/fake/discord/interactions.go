@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/fake/stage"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 type interaction struct {
