@@ -33,6 +33,7 @@ type Request struct {
 	Mode      Mode              `json:"mode,omitempty" doc:"A mode no looser than the agent's own."`
 	Reason    string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
 	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
+	Sandbox   Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
 	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. It can only tighten a verdict."`
 }
 
@@ -79,6 +80,11 @@ func (r *Request) Clean() (err error) {
 			return fmt.Errorf(`"mode": %w`, err)
 		}
 	}
+	if r.Sandbox != "" {
+		if r.Sandbox, err = OneOf(string(r.Sandbox), SandboxInside, SandboxLeaving); err != nil {
+			return fmt.Errorf(`"sandbox": %w`, err)
+		}
+	}
 	r.Workspace, r.Cwd, r.Home = trimLineEnd(r.Workspace), trimLineEnd(r.Cwd), trimLineEnd(r.Home)
 	return errors.Join(
 		checkName("tool", r.Tool), checkName("session", r.Session),
@@ -86,6 +92,9 @@ func (r *Request) Clean() (err error) {
 		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.checkInput(),
 	)
 }
+
+// Leaving reports whether the call would run outside the agent's sandbox.
+func (r Request) Leaving() bool { return r.Sandbox == SandboxLeaving }
 
 // Dir is the directory in which the call runs; empty if the request names none.
 func (r Request) Dir() string {

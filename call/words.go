@@ -40,6 +40,15 @@ func ParseMode(s string) (Mode, error) { return OneOf(s, Modes...) }
 // AtLeast reports whether m is as loose as other, or looser.
 func (m Mode) AtLeast(other Mode) bool { return slices.Index(Modes, m) >= slices.Index(Modes, other) }
 
+// Sandbox says where a call would run. Empty means that the caller does not say.
+type Sandbox string
+
+// The two sides of an agent's sandbox.
+const (
+	SandboxInside  Sandbox = "inside"
+	SandboxLeaving Sandbox = "leaving"
+)
+
 // Risk is the guardian's rating. Empty means that there is no rating, which is not RiskNone.
 type Risk string
 
