@@ -85,6 +85,9 @@ func (r *Request) Clean() (err error) {
 			return fmt.Errorf(`"sandbox": %w`, err)
 		}
 	}
+	if r.Leaving() {
+		r.Sandbox = SandboxLeaving
+	}
 	r.Workspace, r.Cwd, r.Home = trimLineEnd(r.Workspace), trimLineEnd(r.Cwd), trimLineEnd(r.Home)
 	return errors.Join(
 		checkName("tool", r.Tool), checkName("session", r.Session),
@@ -93,8 +96,13 @@ func (r *Request) Clean() (err error) {
 	)
 }
 
-// Leaving reports whether the call would run outside the agent's sandbox.
-func (r Request) Leaving() bool { return r.Sandbox == SandboxLeaving }
+// Leaving reports whether the call would run outside the agent's sandbox. The
+// agents' own arguments count too, since an older hook sends only those.
+func (r Request) Leaving() bool {
+	disabled := strings.Trim(string(r.Input["dangerouslyDisableSandbox"]), "\" \t\r\n")
+	permissions := r.Input.Text("sandbox_permissions")
+	return r.Sandbox == SandboxLeaving || strings.EqualFold(disabled, "true") || permissions != "" && permissions != "use_default"
+}
 
 // Dir is the directory in which the call runs; empty if the request names none.
 func (r Request) Dir() string {

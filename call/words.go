@@ -27,12 +27,13 @@ const (
 	ModeDefault     Mode = "default"
 	ModeAcceptEdits Mode = "acceptEdits"
 	ModeWorkspace   Mode = "workspace"
+	ModeSandboxed   Mode = "sandboxed"
 	ModeRiskyOnly   Mode = "riskyOnly"
 	ModeBypass      Mode = "bypassPermissions"
 )
 
 // Modes runs from strict to loose.
-var Modes = []Mode{ModePlan, ModeDefault, ModeAcceptEdits, ModeWorkspace, ModeRiskyOnly, ModeBypass}
+var Modes = []Mode{ModePlan, ModeDefault, ModeAcceptEdits, ModeWorkspace, ModeSandboxed, ModeRiskyOnly, ModeBypass}
 
 // ParseMode reads a mode's name.
 func ParseMode(s string) (Mode, error) { return OneOf(s, Modes...) }

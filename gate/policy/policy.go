@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -37,6 +38,15 @@ type Assessment struct {
 	denyRule string
 	asks     []rule
 	allow    []rule
+}
+
+// AssessContext is Assess for a caller who may leave. Its only error is the context's.
+func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Request) (*Assessment, error) {
+	a := p.Assess(agent, req)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 // Assess does the costly work for a cleaned, unmasked request.
@@ -97,6 +107,9 @@ func (a *Assessment) Decide(f Facts) Ruling {
 	case f.GuardianAsks:
 		return Ruling{Outcome: call.Pending, By: call.ByGuardian, Reason: "The guardian wants a person to look."}
 	}
+	if a.req.Leaving() && f.Mode != call.ModeBypass {
+		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Leaving the sandbox needs approval.", Grantable: true}
+	}
 	rules := a.allow
 	if f.Role == roles.Member {
 		rules = slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.members })
@@ -143,6 +156,8 @@ func (a *Assessment) passesIn(mode call.Mode) bool {
 		return mode.AtLeast(call.ModeAcceptEdits)
 	case a.Tool.Kind == call.Shell && a.Firewall.Confined:
 		return mode.AtLeast(call.ModeWorkspace)
+	case a.Tool.Kind == call.Shell && a.req.Sandbox == call.SandboxInside:
+		return mode.AtLeast(call.ModeSandboxed)
 	case a.Tool.Kind == call.Shell:
 		return mode.AtLeast(call.ModeRiskyOnly)
 	}

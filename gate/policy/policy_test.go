@@ -63,17 +63,17 @@ func brief(r policy.Ruling) string {
 func TestEveryCellOfTheModeTable(t *testing.T) {
 	p := load(t, "")
 	for text, want := range map[string]string{
-		"Read> a":               "allow allow allow allow allow allow",
-		"Notify> done":          "deny allow allow allow allow allow",
-		"Edit> a":               "deny ask allow allow allow allow",
-		"cat a":                 "deny ask ask allow allow allow",
-		"npm test":              "deny ask ask ask allow allow",
-		"mcp__x__y> z":          "deny ask ask ask ask allow",
-		"Delete> a":             "deny ask ask ask ask allow",
-		"git push -f":           "deny ask! ask! ask! ask! allow",
-		"Read> ../Documents/a":  "deny ask! ask! ask! ask! allow",
-		"Edit> /home/dev/other": "deny ask! ask! ask! ask! allow",
-		"cat .env":              "deny deny deny deny deny deny",
+		"Read> a":               "allow allow allow allow allow allow allow",
+		"Notify> done":          "deny allow allow allow allow allow allow",
+		"Edit> a":               "deny ask allow allow allow allow allow",
+		"cat a":                 "deny ask ask allow allow allow allow",
+		"npm test":              "deny ask ask ask ask allow allow",
+		"mcp__x__y> z":          "deny ask ask ask ask ask allow",
+		"Delete> a":             "deny ask ask ask ask ask allow",
+		"git push -f":           "deny ask! ask! ask! ask! ask! allow",
+		"Read> ../Documents/a":  "deny ask! ask! ask! ask! ask! allow",
+		"Edit> /home/dev/other": "deny ask! ask! ask! ask! ask! allow",
+		"cat .env":              "deny deny deny deny deny deny deny",
 	} {
 		var got []string
 		for _, mode := range call.Modes {
