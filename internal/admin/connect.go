@@ -35,7 +35,7 @@ func Connect(ctx context.Context, s *settings.Settings) (c *Client, disconnect f
 		}
 	}
 	// The local token goes to the local server alone.
-	isLocal := strings.Replace(c.URL, "//localhost:", "//127.0.0.1:", 1) == localURL
+	isLocal := settings.SameServer(c.URL, localURL)
 	if !c.Token.IsSet() && isLocal {
 		c.Token = secret.New(localToken)
 	}

@@ -69,3 +69,11 @@ func ReplaceFile(path, text string, mode os.FileMode) error {
 	}
 	return os.Rename(tmp.Name(), path)
 }
+
+// SameServer reports whether two URLs name one server. A stored token is sent only where this holds for its own URL.
+func SameServer(a, b string) bool {
+	spell := func(url string) string {
+		return strings.Replace(strings.ToLower(strings.TrimRight(url, "/")), "://localhost:", "://127.0.0.1:", 1)
+	}
+	return a != "" && spell(a) == spell(b)
+}
