@@ -10,10 +10,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/invisible"
 )
 
 // View is a call laid out for a person. Its Parts hold every field of the
-// input, uncut. All its text is escaped as by Escape, but is not HTML-safe.
+// input, uncut. All its text is escaped by invisible.Escape, but is not HTML-safe.
 type View struct {
 	Tool    string
 	Subject string // one short line
@@ -79,7 +80,7 @@ func heading(r call.Request) View {
 }
 
 func (v *View) add(label string, syntax Syntax, text string) {
-	shown := Escape(text)
+	shown := invisible.Escape(text)
 	v.Escaped = v.Escaped || shown != text
 	v.Parts = append(v.Parts, Part{Label: label, Syntax: syntax, Text: shown})
 }

@@ -9,21 +9,6 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-func TestHiddenCharactersAreSpeltOut(t *testing.T) {
-	for text, want := range map[string]string{
-		"ls\t-l\nпривет 你好 😀 é":                 "ls\t-l\nпривет 你好 😀 é",
-		"a\x1b[2Kb\rc\x00\x7f":                  `a\x1b[2Kb\rc\x00\x7f`,
-		"\u202eab\u2066\u200b\ufeff\u00ad":      `\u202eab\u2066\u200b\ufeff\u00ad`,
-		"rm\u00a0-r\u3000x\u2028\u0085":         `rm\u00a0-r\u3000x\u2028\u0085`,
-		"\u3164\u2800\ufe0f\U000e0041\ue000":    `\u3164\u2800\ufe0f\U000e0041\ue000`,
-		"a\u0301\u0301\u0301\u0301\u0301\u0301": "a\u0301\u0301\u0301\u0301" + `\u0301\u0301`,
-	} {
-		if got := Escape(text); got != want {
-			t.Errorf("Escape(%q) = %q", text, got)
-		}
-	}
-}
-
 func TestLinesAreCutWithoutSplittingACharacter(t *testing.T) {
 	for text, want := range map[string]string{"abcde": "abcde", "abcdef": "abcd…", "abc😀d": "abc…", "😀😀😀": "😀😀…", "a\nb": `a\nb`, "a\n\nb": `a\n\…`} {
 		if got := Line(text, 5); got != want {

@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
@@ -79,7 +80,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 		if open.File.Name != "" {
 			shown, attached = open.File.Text, attached+1
 		}
-		if !strings.Contains(shown, channels.Escape(p.Request.Call.Command())) || !strings.Contains(shown, channels.Line(p.Request.Call.Reason, 1<<20)) {
+		if !strings.Contains(shown, invisible.Escape(p.Request.Call.Command())) || !strings.Contains(shown, channels.Line(p.Request.Call.Reason, 1<<20)) {
 			t.Fatalf("something is cut from:\n%s", shown)
 		}
 	}

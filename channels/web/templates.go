@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/internal/invisible"
 )
 
 // templates holds each page, parsed together with the layout and the shared parts.
@@ -14,7 +15,7 @@ type templates map[string]*template.Template
 func parseTemplates() templates {
 	base := template.Must(template.New("").Funcs(template.FuncMap{
 		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
-		"text":   channels.Escape,
+		"text":   invisible.Escape,
 		"line":   func(s string) string { return channels.Line(s, 300) },
 		"runs":   runs,
 		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },

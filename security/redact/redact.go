@@ -6,11 +6,9 @@
 package redact
 
 import (
-	"cmp"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/elfbot/elfbot/call"
 )
 
 // Mask stands in place of a secret.
@@ -19,71 +17,73 @@ const Mask = "[masked]"
 // Text masks the secrets in s, in time linear in its length.
 func Text(s string) string {
 	sc := scanner{text: s}
-	sc.words()
-	sc.privateKeys()
-	if len(sc.spans) == 0 {
+	return replace(s, sc.secrets(), func(string) string { return Mask })
+}
+
+func replace(s string, secrets []span, mask func(secret string) string) string {
+	if len(secrets) == 0 {
 		return s
 	}
-	slices.SortFunc(sc.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	out.Grow(len(s))
 	copied := 0
-	for i, sp := range sc.spans {
-		if i == 0 || sp.start > copied {
-			out.WriteString(s[copied:sp.start])
-			out.WriteString(Mask)
-		}
-		copied = max(copied, sp.end)
+	for _, sp := range secrets {
+		out.WriteString(s[copied:sp.start])
+		out.WriteString(mask(s[sp.start:sp.end]))
+		copied = sp.end
 	}
 	out.WriteString(s[copied:])
 	return out.String()
 }
 
-// Request returns a masked copy of r, and whether r held a secret. The tool's
-// name and the session stay as they are: they are identifiers, and two masked
-// sessions would share their grants.
-func Request(r call.Request) (masked call.Request, held bool) {
-	mask := func(key, value string) string {
-		changed := member(key, value)
-		held = held || changed != value
-		return changed
-	}
-	r.Input = r.Input.Rewrite(mask)
-	r.Reason = mask("", r.Reason)
-	r.Workspace, r.Cwd, r.Home = mask("path", r.Workspace), mask("path", r.Cwd), mask("path", r.Home)
-	return r, held
-}
-
-// member masks a JSON string, with the help of its member's name.
-func member(key, value string) string {
-	switch name := classify(key); {
-	case name == authorization || name == cookie:
-		return strings.TrimPrefix(Text(key+": "+value), key+": ")
-	case name == password && passphrase(value):
-		return Mask
-	case name != plain && literalEnd(value, 0) == len(value) && maskable(value):
-		if start, end := shape(value); end == len(value) {
-			return value[:start] + Mask
+// Leaks reports whether text that a tool sends out, such as a URL or a search,
+// holds a secret. It finds what Text masks, also when it is percent-encoded or
+// in a host's name, and passes over the stand-ins that manuals use.
+func Leaks(text string) bool {
+	const mostEncodings = 3
+	for range mostEncodings {
+		if leaks(text) {
+			return true
 		}
-		return Mask
-	case namesPath(key) && !strings.ContainsAny(value, ":?= "):
-		return value
-	}
-	return Text(value)
-}
-
-func namesPath(key string) bool {
-	return hasSuffixFold(key, "path") || hasSuffixFold(key, "file") || hasSuffixFold(key, "dir")
-}
-
-// passphrase reports whether s is several plain words, none an option or a path.
-func passphrase(s string) bool {
-	count := 0
-	for word := range strings.SplitSeq(s, " ") {
-		if word == "" || !is(word[0], alnum) || literalEnd(word, 0) != len(word) || strings.Contains(word, "/") {
-			return false
+		decoded := percentDecode(text)
+		if decoded == text {
+			break
 		}
-		count++
+		text = decoded
 	}
-	return count > 1
+	// A query writes a space as a plus.
+	return leaks(strings.ReplaceAll(text, "+", " "))
+}
+
+func leaks(text string) bool {
+	sc := scanner{text: text, everywhere: true}
+	return slices.ContainsFunc(sc.secrets(), func(sp span) bool {
+		v := text[sp.start:sp.end]
+		// What a name marks may be a search such as "POSTGRES_PASSWORD=postgres is ignored".
+		return !standIn(v) && (sp.certain && len(v) >= 6 || len(v) >= 8 && mixed(v) && !strings.Contains(v, "+"))
+	})
+}
+
+// standIn reports whether v is what a manual writes in place of a secret.
+func standIn(v string) bool {
+	folded := strings.ToLower(v)
+	return slices.Contains([]string{"password", "passwd", "secret", "mypassword", "mysecretpassword", "changeme", "example"}, v) ||
+		strings.Trim(folded, "x-_.") == "" ||
+		count(v, digit) == 0 && (strings.HasPrefix(folded, "your") || count(v, joiner) > 0 && classify(v) != plain)
+}
+
+// percentDecode keeps a bad escape as it is. net/url would refuse the whole text.
+func percentDecode(s string) string {
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == '%' && i+2 < len(s) && is(s[i+1], alnum) {
+			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				c = byte(n)
+				i += 2
+			}
+		}
+		out = append(out, c)
+	}
+	return string(out)
 }

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Classes of bytes.
 const (
@@ -53,25 +57,54 @@ func hasSuffixFold(s, suffix string) bool {
 	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
 }
 
-type span struct{ start, end int }
+type span struct {
+	start, end int
+	certain    bool // its own form, or its place in a URL, marks it as a secret
+}
 
 // scanner collects the spans to mask in one text.
 type scanner struct {
 	text  string
 	spans []span
+	// everywhere finds known tokens in the names of hosts and files too.
+	everywhere bool
 
-	host   span // of the latest URL
-	urlEnd int
+	host     span // of the latest URL
+	urlEnd   int
+	labelEnd int // of the latest telling name
 	// Values and tokens are judged once each, which keeps the scan linear.
 	valueEnd, shapeEnd int
-	lookbacks          int
+	reread             int            // bytes of commands that were split into words
 	expansions         map[string]use // nil until an assignment needs it
 }
 
 func (s *scanner) mask(start, end int) {
 	if start < end {
-		s.spans = append(s.spans, span{start, end})
+		s.spans = append(s.spans, span{start: start, end: end})
 	}
+}
+
+func (s *scanner) maskCertain(start, end int) {
+	if start < end {
+		s.spans = append(s.spans, span{start, end, true})
+	}
+}
+
+// secrets lists the spans to mask, in order, with none touching the next.
+func (s *scanner) secrets() []span {
+	s.words()
+	s.privateKeys()
+	slices.SortFunc(s.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	merged := s.spans[:0]
+	for _, next := range s.spans {
+		if len(merged) == 0 || next.start > merged[len(merged)-1].end {
+			merged = append(merged, next)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		last.end, last.certain = max(last.end, next.end), last.certain || next.certain
+	}
+	return merged
 }
 
 // at returns zero outside the text.
@@ -82,8 +115,11 @@ func (s *scanner) at(i int) byte {
 	return s.text[i]
 }
 
-func (s *scanner) skipBlanks(i int) int {
-	for s.at(i) == ' ' || s.at(i) == '\t' {
+func (s *scanner) skipBlanks(i int) int { return s.skip(i, " \t") }
+
+// skip passes over any of the bytes in set.
+func (s *scanner) skip(i int, set string) int {
+	for i < len(s.text) && strings.IndexByte(set, s.text[i]) >= 0 {
 		i++
 	}
 	return i
@@ -103,24 +139,47 @@ func (s *scanner) words() {
 		}
 		start := i
 		i = runEnd(text, i, wordByte)
-		if start < s.host.end && i > s.host.start {
-			continue
-		}
-		if s.at(i) == ':' && strings.HasPrefix(text[i:], "://") {
+		inHost := start < s.host.end && i > s.host.start
+		if !inHost && strings.HasPrefix(text[i:], "://") {
 			s.url(text[start:i], i+len("://"))
 			continue
 		}
-		if start >= s.shapeEnd && (i-start >= shortestShape || s.at(i) == '.' || s.at(i) == ':') {
-			s.token(start)
+		if (!inHost || s.everywhere) && start >= s.shapeEnd && (i-start >= shortestShape || s.at(i) == '.' || s.at(i) == ':') {
+			s.tokens(start, i)
 		}
-		if start < s.valueEnd {
-			continue
+		if !inHost && start >= s.valueEnd {
+			s.word(start, i)
 		}
-		if name := classify(text[start:i]); name != plain {
-			s.named(name, start, i)
-		} else if text[start] == '-' {
-			s.option(start, i)
-		}
+	}
+}
+
+// word masks a value that the word at [start, end) marks as secret.
+func (s *scanner) word(start, end int) {
+	word := s.text[start:end]
+	k := classify(word)
+	switch {
+	case start < s.urlEnd && s.at(end) == '=' && strings.IndexByte("?&#", s.at(start-1)) >= 0:
+		s.parameter(word, end+1)
+	case k != plain:
+		s.labelEnd = end
+		s.named(k, start, end)
+	case word[0] == '-' && s.at(start-1) == ' ':
+		s.option(start, end)
+	default:
+		s.keyword(start, end)
+	}
+}
+
+// parameter masks the value at from, in a URL's query. More names tell there than in code.
+func (s *scanner) parameter(name string, from int) {
+	name = strings.ToLower(name)
+	telling := classify(name) != plain || name == "pwd" || strings.HasSuffix(strings.TrimSuffix(name, "s"), "credential")
+	if !telling && !slices.Contains([]string{"key", "auth", "sig", "signature", "x-amz-signature", "x-goog-signature"}, name) {
+		return
+	}
+	v, at, _ := s.value(from)
+	if telling || len(v) >= 20 && mixed(v) && !slug(v) {
+		s.maskCertain(at, at+len(v))
 	}
 }
 
@@ -133,7 +192,7 @@ func (s *scanner) url(scheme string, start int) {
 	for c := s.at(end); c != '/' && c != '#' && (is(c, literal) || c == '$' || c == '{' || c == '}' || c == '*'); c = s.at(end) {
 		end++
 	}
-	s.host = span{start + strings.LastIndexByte(s.text[start:end], '@') + 1, end}
+	s.host = span{start: start + strings.LastIndexByte(s.text[start:end], '@') + 1, end: end}
 	if end > s.urlEnd {
 		s.urlEnd = len(s.text)
 		if n := strings.IndexAny(s.text[end:], " \t\r\n\"'`<>|;()"); n >= 0 {
@@ -147,7 +206,7 @@ func (s *scanner) url(scheme string, start int) {
 	s.valueEnd = max(s.valueEnd, end)
 	user, secret, _ := strings.Cut(s.text[start:s.host.start-1], ":")
 	if runEnd(user, 0, alnum) == len(user) && len(user) >= 32 && mixed(user) {
-		s.mask(start, start+len(user))
+		s.maskCertain(start, start+len(user))
 	}
 	secret = secret[:literalEnd(secret, 0)]
 	// Parsers disagree about which @ ends the password, so a part that could be the host stays.
@@ -155,7 +214,11 @@ func (s *scanner) url(scheme string, start int) {
 		secret = first
 	}
 	from := start + len(user) + 1
-	s.mask(from, from+len(secret))
+	if secret == user { // as in every manual's postgres:postgres
+		s.mask(from, from+len(secret))
+	} else {
+		s.maskCertain(from, from+len(secret))
+	}
 }
 
 // webhook masks the last part of a path that is itself a credential.
@@ -169,8 +232,9 @@ func (s *scanner) webhook(host string, pathStart int) {
 	end := pathStart
 	for s.at(end) == '/' {
 		start := end + 1
-		if end = runEnd(s.text, start, wordByte); end-start >= 24 {
-			s.mask(start, end)
+		end = runEnd(s.text, start, wordByte)
+		if end-start >= 24 {
+			s.maskCertain(start, end)
 		}
 	}
 }
@@ -198,17 +262,18 @@ func (s *scanner) keyLines(i int) int {
 			i += 2
 			continue
 		}
-		if strings.IndexByte(" \t\r\n\"'\\,+", c) >= 0 {
+		if strings.IndexByte(" \t\r\n\"'\\,+", c) >= 0 || c == '-' && s.at(i-1) == '\n' { // a patch starts lines with + and -
 			i++
 			continue
 		}
 		end := runEnd(s.text, i, alnum|base64Mark)
 		line := s.text[i:end]
 		lastLine := afterKey && len(line) >= 8 && count(line, upper) > 1 && count(line, lower) > 1 &&
-			strings.HasPrefix(strings.TrimLeft(strings.TrimPrefix(s.text[end:], `\n`), " \t\r\n"), "-----END") &&
+			strings.HasPrefix(strings.TrimLeft(strings.TrimPrefix(s.text[end:], `\n`), " \t\r\n+-"), "END ") &&
 			(!strings.Contains(line, "/") || strings.HasSuffix(line, "="))
-		if afterKey = (random(line) || lastLine) && !continues(s.text[end:]); afterKey {
-			s.mask(i, end)
+		afterKey = (random(line) || lastLine) && !continues(s.text[end:])
+		if afterKey {
+			s.maskCertain(i, end)
 			i = end
 			continue
 		}

@@ -42,11 +42,11 @@ func shape(s string) (start, end int) {
 		}
 		start = len(sh.prefix)
 		first := runEnd(s, start, sh.body)
-		// Hyphenated lower-case words are a name, such as sk-learn-model-selection.
-		if body := s[start:first]; len(body) < sh.least || count(body, upper|digit) == 0 && count(body, joiner) > 1 {
+		if body := s[start:first]; len(body) < sh.least || slug(body) {
 			continue
 		}
-		if end = first; sh.dotted {
+		end = first
+		if sh.dotted {
 			end = dottedEnd(s, first)
 		}
 		if sh.prefix == "eyJ" && end == first {
@@ -55,6 +55,21 @@ func shape(s string) (start, end int) {
 		return start, end
 	}
 	return botToken(s)
+}
+
+// slug reports whether s is hyphenated lower-case words, as in sk-hynix-results-2024.
+func slug(s string) bool {
+	if count(s, upper) > 0 || count(s, joiner) < 2 {
+		return false
+	}
+	for i := 0; i < len(s); i++ {
+		end := runEnd(s, i, alnum)
+		if end-i >= 16 && mixed(s[i:end]) {
+			return false
+		}
+		i = end
+	}
+	return count(s, lower) > 2*count(s, digit)
 }
 
 // dottedEnd passes over further parts of a token, but not an extension or a domain.
@@ -73,7 +88,8 @@ func dottedEnd(s string, end int) int {
 func botToken(s string) (start, end int) {
 	id := len(s) - len(strings.TrimPrefix(s, "bot"))
 	if colon := runEnd(s, id, digit); colon-id >= 6 && strings.HasPrefix(s[colon:], ":") {
-		if end = runEnd(s, colon+1, wordByte); end-colon > 30 && count(s[colon:end], upper) > 0 {
+		end = runEnd(s, colon+1, wordByte)
+		if end-colon > 30 && count(s[colon:end], upper) > 0 {
 			return colon + 1, end
 		}
 	}
@@ -84,18 +100,33 @@ func botToken(s string) (start, end int) {
 	if dot < 23 || dot > 28 || len(s) < dot+35 || s[dot] != '.' || runEnd(s, dot+1, wordByte) != dot+7 || s[dot+7] != '.' {
 		return 0, 0
 	}
-	if end = runEnd(s, dot+8, wordByte); end-dot < 35 {
+	end = runEnd(s, dot+8, wordByte)
+	if end-dot < 35 {
 		return 0, 0
 	}
 	return 0, end
+}
+
+// tokens masks a known token that starts the word at [start, end) or, where
+// names do not matter, one of the word's first parts.
+func (s *scanner) tokens(start, end int) {
+	s.token(start)
+	const mostParts = 8
+	for parts := 0; (s.everywhere || start < s.urlEnd) && parts < mostParts; parts++ {
+		start = runEnd(s.text, start, alnum) + 1
+		if start >= end || start < s.shapeEnd {
+			return
+		}
+		s.token(start)
+	}
 }
 
 // token masks a known token in the word at i, unless it is a file's or a host's name.
 func (s *scanner) token(i int) {
 	word := i
 	switch c := s.text[i]; {
-	case s.at(i-1) == '\\' && (c == 'n' || c == 't' || c == 'r'), c == '-' && s.at(i-1) == ':':
-		i++ // after an escape, or as the default in ${NAME:-...}
+	case s.at(i-1) == '\\' && (c == 'n' || c == 't' || c == 'r'), c == '-' && (s.at(i-1) == ':' || s.at(i-1) == '\n'):
+		i++ // after an escape, as the default in ${NAME:-...}, or on a line that a patch removes
 	case s.at(i-1) == '%' && is(c, digit) && is(s.at(i+1), upper|digit):
 		i += 2
 	}
@@ -110,7 +141,7 @@ func (s *scanner) token(i int) {
 	dottedName := next == '.' && is(s.at(end+1), lower)
 	arrow := s.before(word)
 	redirected := s.at(arrow) == '>' && s.at(arrow-1) != '=' && !strings.HasPrefix(s.text[end:], "</")
-	if word < s.urlEnd || !inPath && !dottedName && !redirected && s.at(word-1) != '$' {
-		s.mask(start, end)
+	if s.everywhere || word < s.urlEnd || !inPath && !dottedName && !redirected && s.at(word-1) != '$' {
+		s.maskCertain(start, end)
 	}
 }

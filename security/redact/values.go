@@ -28,7 +28,7 @@ func classify(name string) kind {
 			return password
 		}
 	case 's':
-		if hasSuffixFold(name, "_pass") {
+		if hasSuffixFold(name, "_pass") || name == "--pass" || hasSuffixFold(name, "pass") && qualified(name[:len(name)-len("pass")], secretPasses) {
 			return password
 		}
 	case 'e':
@@ -61,6 +61,7 @@ func classify(name string) kind {
 
 var (
 	secretKeys     = []string{"api", "secret", "access", "private", "account", "auth", "encryption", "signing", "master", "license", "guardian", "subscription"}
+	secretPasses   = []string{"store", "key", "require", "db"}
 	harmlessTokens = []string{"page", "next", "continuation", "progress", "cancellation", "eos", "bos", "pad", "unk", "sep", "cls", "mask"}
 	placeholders   = []string{"true", "false", "null", "none", "nil", "undefined", "yes", "required", "string", "bearer", "token", "password",
 		"uint32", "uint64", "base64", "sha256", "oauth2"}
@@ -109,11 +110,15 @@ func dottedName(v string) bool {
 
 // value reads the literal at i, after any opening quote. It is empty unless maskable.
 func (s *scanner) value(i int) (v string, start int, quoted bool) {
-	if s.at(i) == '\\' && s.at(i+1) == '"' {
-		i++
+	// Quotes come escaped, doubled or tripled, and some languages put a letter before them.
+	first := i
+	if strings.IndexByte("bru@N", s.at(i)) >= 0 {
+		first++
 	}
-	if quoted = s.at(i) == '"' || s.at(i) == '\''; quoted {
-		i++
+	open := s.skip(first, `\"'`)
+	quoted = open > first && s.at(open-1) != '\\'
+	if quoted {
+		i = open
 	}
 	s.valueEnd = literalEnd(s.text, i)
 	v = s.text[i:s.valueEnd]
@@ -127,10 +132,22 @@ func (s *scanner) value(i int) (v string, start int, quoted bool) {
 	return v, i, quoted
 }
 
+func (s *scanner) maskValue(i int) {
+	v, at, _ := s.value(i)
+	s.mask(at, at+len(v))
+}
+
 // named masks the value that follows the telling name at [start, end).
 func (s *scanner) named(k kind, start, end int) {
 	name := s.text[start:end]
-	if c := s.at(start - 1); c == '$' || c == '{' && s.at(start-2) == '$' {
+	if s.at(start-1) == '$' {
+		// PHP and PowerShell assign to $name. A shell's own assignments have no blanks.
+		if sign := s.skipBlanks(end); sign > end && strings.HasPrefix(s.text[sign:], "= ") && strings.IndexByte("\x00\n;{+-", s.at(s.before(start-1))) >= 0 {
+			s.maskQuoted("$"+name, s.skipBlanks(sign+1), true)
+		}
+		return
+	}
+	if strings.HasSuffix(s.text[:start], "${") || (k == credential || k == password) && (s.inCode(name, end) || s.inElement(start, end)) {
 		return
 	}
 	i := end
@@ -149,8 +166,10 @@ func (s *scanner) named(k kind, start, end int) {
 			s.mask(at, at+len(v))
 		}
 	case c != '=' && c != ':':
-		if strings.HasPrefix(name, "--") && sign > end {
+		if (strings.HasPrefix(name, "--") || name[0] == '-' && s.at(start-1) == ' ') && sign > end {
 			s.flagValue(start, end, sign)
+		} else if sign > i && k != cookie {
+			s.setting(start, end, sign)
 		}
 	case c == '=' && sign == i && from > after:
 		// To a shell, `PASSWORD= reboot` runs reboot.

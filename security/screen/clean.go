@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/elfbot/elfbot/internal/invisible"
 )
 
 const (
@@ -42,7 +44,7 @@ func Clean(text string) string {
 		case c == utf8.RuneError:
 			out.WriteRune(c)
 			previous = c
-		case !invisible(c) || needed(previous, c, text[size:]):
+		case !hidden(c) || needed(previous, c, text[size:]):
 			out.WriteString(text[:size])
 			previous = c
 		}
@@ -60,18 +62,12 @@ func flagSize(text string) int {
 	return 0
 }
 
-func invisible(c rune) bool {
-	if c < utf8.RuneSelf {
-		return c < ' ' && c != '\t' && c != '\n' && c != '\r' || c == 0x7f
-	}
-	return unicode.In(c, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) &&
-		!unicode.Is(unicode.Prepended_Concatenation_Mark, c)
-}
+func hidden(c rune) bool { return invisible.ZeroWidth(c) && c != '\t' && c != '\n' && c != '\r' }
 
 // needed reports whether the invisible c shapes its neighbours. A run of them never does, and could carry a message.
 func needed(previous, c rune, rest string) bool {
 	next, _ := utf8.DecodeRuneInString(rest)
-	if invisible(previous) {
+	if hidden(previous) {
 		return previous == emojiStyle && c == joiner && pictograph(next)
 	}
 	switch c {
@@ -103,10 +99,10 @@ func pictograph(c rune) bool {
 
 // joins reports whether c is of a script whose letters change shape beside a joiner.
 func joins(c rune) bool {
-	return c >= 0x0600 && unicode.In(c, unicode.L, unicode.M) && !invisible(c) &&
+	return c >= 0x0600 && unicode.In(c, unicode.L, unicode.M) && !hidden(c) &&
 		!unicode.In(c, unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Common)
 }
 
 func rightToLeft(c rune) bool {
-	return !invisible(c) && unicode.In(c, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko, unicode.Adlam)
+	return !hidden(c) && unicode.In(c, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko, unicode.Adlam)
 }

@@ -135,7 +135,7 @@ func fold(text string) string {
 			if gap == 0 {
 				gap = ' '
 			}
-		case !invisible(c):
+		case !hidden(c):
 			if gap != 0 {
 				out.WriteRune(gap)
 			}
