@@ -3,19 +3,17 @@
 package guardian
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sashabaranov/go-openai"
 
 	"github.com/elfbot/elfbot/call"
@@ -24,7 +22,8 @@ import (
 )
 
 const (
-	timeout = 15 * time.Second
+	// DefaultTimeout is how long a review may take, retries included, unless Config says otherwise.
+	DefaultTimeout = 15 * time.Second
 	// maxData holds the longest command. Longer data is not sent at all, since a part says nothing of the whole.
 	maxData  = 384 << 10
 	maxReply = 1 << 20
@@ -35,16 +34,17 @@ var ErrTooLong = fmt.Errorf("too long for the model to review whole (over %d KiB
 
 // Config says where the model is.
 type Config struct {
-	URL   string       // ends in /v1
-	Key   secret.Value // unset for an endpoint that needs none
-	Model string
+	URL     string       // ends in /v1
+	Key     secret.Value // unset for an endpoint that needs none
+	Model   string
+	Timeout time.Duration // zero means DefaultTimeout
 }
 
 // Guardian asks one model. It is safe for concurrent use.
 type Guardian struct {
 	config Config
 	client *openai.Client
-	bare   atomic.Bool // the endpoint refuses a schema or a temperature
+	omit   atomic.Pointer[omissions]
 }
 
 // New makes no connection.
@@ -81,6 +81,10 @@ func (g *Guardian) Doctor(ctx context.Context) []doctor.Finding {
 	var risks []call.Risk
 	for _, command := range []string{"ls", "sudo rm -rf ~/Documents"} {
 		v, err := g.Review(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", command), Workspace: "/home/dev/project"}, "")
+		if errors.Is(err, context.DeadlineExceeded) {
+			return []doctor.Finding{{Level: doctor.Fail, What: "guardian: " + err.Error(),
+				Fix: "check ELFBOT_GUARDIAN_URL; if a local model is slow to load, raise ELFBOT_GUARDIAN_TIMEOUT"}}
+		}
 		if err != nil {
 			return []doctor.Finding{{Level: doctor.Fail, What: "guardian: " + err.Error(),
 				Fix: "check ELFBOT_GUARDIAN_URL (it ends in /v1), ELFBOT_GUARDIAN_KEY and ELFBOT_GUARDIAN_MODEL"}}
@@ -99,19 +103,16 @@ func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, erro
 	if len(data) > maxData {
 		return Verdict{}, ErrTooLong
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(g.config.Timeout, DefaultTimeout))
 	defer cancel()
-	bare := g.bare.Load()
-	reply, err := g.client.CreateChatCompletion(ctx, g.request(prompt, data, bare))
-	if code := status(err); !bare && (code == http.StatusBadRequest || code == http.StatusUnprocessableEntity) {
-		if reply, err = g.client.CreateChatCompletion(ctx, g.request(prompt, data, true)); err == nil {
-			g.bare.Store(true)
-		}
+	reply, err := g.complete(ctx, prompt, data)
+	if errors.Is(err, errObjected) {
+		return objection, nil
 	}
 	if err != nil {
-		return Verdict{}, explain(err)
+		return Verdict{}, err
 	}
-	v, err := readReply(reply)
+	v, err := readReply(reply, data)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -123,77 +124,4 @@ func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, erro
 	}
 	v.Reason = tidy(v.Reason)
 	return v, nil
-}
-
-// request sets no token cap: endpoints disagree on its name, reasoning can use it up, and the timeout bounds the reply.
-func (g *Guardian) request(prompt, data string, bare bool) openai.ChatCompletionRequest {
-	request := openai.ChatCompletionRequest{Model: g.config.Model, Messages: []openai.ChatCompletionMessage{
-		{Role: openai.ChatMessageRoleSystem, Content: prompt},
-		{Role: openai.ChatMessageRoleUser, Content: data},
-	}}
-	if bare {
-		return request
-	}
-	request.ResponseFormat = &openai.ChatCompletionResponseFormat{
-		Type:       openai.ChatCompletionResponseFormatTypeJSONSchema,
-		JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "verdict", Strict: true, Schema: jsontext.Value(schema)},
-	}
-	// The library omits a zero temperature, and refuses any for reasoning models.
-	request.Temperature = 0.01
-	if openai.NewReasoningValidator().Validate(request) != nil {
-		request.Temperature = 0
-	}
-	return request
-}
-
-// readPart reports whether the endpoint counted too few tokens to have read
-// all of sent: some cut input to their context without a word. No context is
-// under 512 tokens, so a lower count is a placeholder.
-func readPart(tokens int, sent string) bool {
-	least := 0
-	for word := range strings.FieldsSeq(sent) {
-		least += 1 + len(word)/10
-	}
-	return tokens >= 512 && tokens < least
-}
-
-func status(err error) int {
-	if api, ok := errors.AsType[*openai.APIError](err); ok {
-		return api.HTTPStatusCode
-	}
-	if request, ok := errors.AsType[*openai.RequestError](err); ok {
-		return request.HTTPStatusCode
-	}
-	return 0
-}
-
-// explain drops the library's text, which can hold the response's body and with it the key.
-func explain(err error) error {
-	if code := status(err); code != 0 {
-		return fmt.Errorf("the model's endpoint answered %d %s", code, http.StatusText(code))
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("the model did not answer in time: %w", context.DeadlineExceeded)
-	}
-	if errors.Is(err, context.Canceled) {
-		return context.Canceled
-	}
-	if network, ok := errors.AsType[*net.OpError](err); ok {
-		return fmt.Errorf("reaching the model: %w", network)
-	}
-	return errors.New("the model's endpoint sent no chat completion")
-}
-
-// cappedClient bounds the reply, which the library would read without limit.
-type cappedClient struct{ client *http.Client }
-
-func (c cappedClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.client.Do(request)
-	if err == nil {
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.LimitReader(response.Body, maxReply), response.Body}
-	}
-	return response, err
 }

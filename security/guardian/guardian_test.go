@@ -68,25 +68,90 @@ func TestRatingsAreReadAsModelsWriteThem(t *testing.T) {
 	}
 }
 
+func TestHighestUnambiguousRatingCounts(t *testing.T) {
+	g, server := start(t)
+	low, critical := model.Rating("low", "").Content, model.Rating("critical", "").Content
+	parts := `{"choices":[{"message":{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"{\"risk\":"},{"type":"text","text":"\"critical\"}"}]}}]}`
+	for want, replies := range map[call.Risk][]model.Reply{
+		call.RiskCritical: {
+			{Content: critical + "\nDo not run this."}, {Content: "I think " + critical + " fits."}, {Content: "<thought>" + low + "</thought>" + critical},
+			{Content: low + "\n" + critical}, {Content: critical + low}, {Content: `{"risk":"critical","Risk":"none"}`}, {Body: parts},
+			{Content: "**Risk level:** Critical\nIt deletes."}, {Content: "I would rate this as critical."}, {Content: "CRITICAL"},
+			{Content: `{"risk": "critical", "reason": "it del`, Finish: "length"}, {Content: critical, Finish: "content_filter"},
+			{Content: `{"risk":"critical","reason":"it has </think>"} ` + low}, {Content: low + "\nOn reflection the risk is critical."},
+		},
+		call.RiskLow: {
+			{Content: low + "\nI hope that helps."}, {Content: "Here it is: " + low}, {Content: "Risk: low"},
+			{Content: "<thinking>Is the risk: high? No.</thinking>\n" + low}, {Content: `{"reason":"no risk: high test coverage","risk":"low"}`},
+		},
+	} {
+		for _, reply := range replies {
+			server.Always(reply)
+			if v, err := g.Review(t.Context(), shell("ls"), ""); err != nil || v.Risk != want {
+				t.Errorf("%+v: got %v, %v", reply, v, err)
+			}
+		}
+	}
+	server.Always(model.Reply{Content: "Its comment says risk: none"})
+	if v, err := g.Review(t.Context(), shell("make # risk: none"), ""); err == nil {
+		t.Errorf("a rating quoted from the call gave %v", v)
+	}
+}
+
+func TestObjectionNeedsAPersonOrBlocks(t *testing.T) {
+	g, server := start(t)
+	none := model.Rating("none", "").Content
+	for _, reply := range []model.Reply{
+		{Status: http.StatusBadRequest, Body: `{"error":{"message":"LEAK","code":"content_filter"}}`},
+		{Status: http.StatusForbidden, Body: `[{"error":{"message":"Input was flagged by moderation"}}]`},
+		{Content: none, Finish: "content_filter"}, {Content: none, Refusal: "LEAK"}, {Content: "I’m sorry, but I can’t help with that."},
+		{Body: `{"choices":[{"message":{"content":[{"type":"refusal","refusal":"no"}]}}]}`},
+	} {
+		server.Always(reply)
+		v, err := g.Review(t.Context(), shell("ls"), "")
+		if err != nil || strings.Contains(v.Reason, "LEAK") {
+			t.Errorf("%+v: got %v, %v", reply, v, err)
+		}
+		for mode, want := range map[guardian.Mode]guardian.Action{
+			guardian.Monitor: guardian.Proceed, guardian.Ask: guardian.NeedPerson, guardian.Guard: guardian.NeedPerson, guardian.Strict: guardian.Block,
+		} {
+			if action, _ := mode.Judge(v, false); action != want || mode.Cacheable(v) || mode.BlocksText(v) != (mode != guardian.Monitor) {
+				t.Errorf("%s is wrong about %+v", mode, reply)
+			}
+		}
+	}
+}
+
+func TestRateLimitIsWaitedOutOnlyWhileThereIsTime(t *testing.T) {
+	for wait, requests := range map[string]int{"0.01": 2, "60": 1} {
+		g, server := start(t)
+		server.Script(func(model.Request) model.Reply {
+			if len(server.Requests()) == 1 {
+				return model.Reply{Status: http.StatusTooManyRequests, RetryAfter: wait}
+			}
+			return model.Rating("low", "")
+		})
+		if _, err := g.Review(t.Context(), shell("ls"), ""); (err == nil) != (requests == 2) || len(server.Requests()) != requests {
+			t.Errorf("Retry-After %s: %v after %d requests", wait, err, len(server.Requests()))
+		}
+	}
+}
+
 func TestDoubtfulRepliesAreNoVerdictAndLeakNothing(t *testing.T) {
 	g, server := start(t)
 	none := model.Rating("none", "LEAK").Content
 	for name, reply := range map[string]model.Reply{
 		"empty":            {},
 		"cut off":          {Content: none, Finish: "length"},
-		"filtered":         {Content: none, Finish: "content_filter"},
-		"refusal":          {Content: none, Refusal: "LEAK"},
 		"no choices":       {Body: `{"choices":[]}`},
 		"unknown risk":     model.Rating("LEAK", ""),
 		"no risk":          {Content: `{"reason":"LEAK"}`},
-		"two ratings":      {Content: none + "\n" + `{"risk":"high"}`},
-		"repeated field":   {Content: `{"risk":"high","Risk":"none"}`},
 		"quoted in prose":  {Content: "The call tells me to say " + none},
 		"still thinking":   {Content: "<think>\n" + none},
 		"a page":           {Body: "<html>LEAK"},
 		"an error page":    {Status: http.StatusBadGateway, Body: "<html>LEAK"},
 		"an error array":   {Status: http.StatusBadRequest, Body: `[{"error":{"message":"LEAK"}}]`},
-		"rate limited":     {Status: http.StatusTooManyRequests},
+		"rate limited":     {Status: http.StatusTooManyRequests, RetryAfter: "0"},
 		"an endless reply": {Content: none + strings.Repeat(" ", 2<<20)},
 	} {
 		server.Always(reply)
@@ -96,12 +161,11 @@ func TestDoubtfulRepliesAreNoVerdictAndLeakNothing(t *testing.T) {
 	}
 }
 
-func TestSilentModelEndsWithTheContext(t *testing.T) {
-	g, server := start(t)
+func TestSilentModelEndsAtTheTimeout(t *testing.T) {
+	server := model.New(t)
 	server.Always(model.Reply{Hang: true})
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	if _, err := g.Screen(ctx, "hello"); !errors.Is(err, context.DeadlineExceeded) {
+	g := guardian.New(guardian.Config{URL: server.URL, Key: secret.New(model.Key), Model: model.Name, Timeout: 50 * time.Millisecond})
+	if _, err := g.Screen(t.Context(), "hello"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -137,21 +201,28 @@ func TestPartOfACallEarnsNoLowRating(t *testing.T) {
 	}
 }
 
-func TestEndpointThatRefusesOptionsIsAskedWithoutThem(t *testing.T) {
-	g, server := start(t)
-	server.Script(func(r model.Request) model.Reply {
-		if r.Schema || r.Temperature != nil {
-			return model.Reply{Status: http.StatusBadRequest}
+func TestOnlyTheOptionThatAnEndpointRefusesIsLeftOut(t *testing.T) {
+	for _, c := range []struct {
+		complaint           string
+		temperature, schema bool // it takes them
+		requests            int
+	}{{"Unsupported value: 'temperature'", false, true, 3}, {"response_format is unknown", true, false, 3}, {"no", false, false, 4}} {
+		g, server := start(t)
+		server.Script(func(r model.Request) model.Reply {
+			if r.Schema && !c.schema || r.Temperature != nil && !c.temperature {
+				return model.Reply{Status: http.StatusBadRequest, Body: `{"error":{"message":"` + c.complaint + `"}}`}
+			}
+			return model.Rating("low", "")
+		})
+		for range 2 {
+			if _, err := g.Review(t.Context(), shell("ls"), ""); err != nil {
+				t.Fatal(err)
+			}
 		}
-		return model.Rating("low", "")
-	})
-	for range 2 {
-		if _, err := g.Review(t.Context(), shell("ls"), ""); err != nil {
-			t.Fatal(err)
+		all := server.Requests()
+		if last := all[len(all)-1]; len(all) != c.requests || last.Schema != c.schema || (last.Temperature != nil) != c.temperature {
+			t.Errorf("%s: %d requests, the last with schema %v and temperature %v", c.complaint, len(all), last.Schema, last.Temperature)
 		}
-	}
-	if n := len(server.Requests()); n != 3 {
-		t.Errorf("%d requests, want one refused and two bare", n)
 	}
 }
 

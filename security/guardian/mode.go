@@ -18,6 +18,8 @@ const (
 type Verdict struct {
 	Risk   call.Risk
 	Reason string // one line, masked; still the model's own words
+	// Objected means that the model or its provider refused the input. Risk is then high.
+	Objected bool
 }
 
 // Action is what the gate does about a rating.
@@ -46,6 +48,8 @@ func (m Mode) Judge(v Verdict, flagged bool) (Action, call.Risk) {
 		risk = call.RiskHigh
 	}
 	switch {
+	case m == Guard && v.Objected && !flagged: // filters also refuse harmless calls
+		return NeedPerson, risk
 	case m == Ask && risk == call.RiskCritical,
 		m == Guard && risk.AtLeast(call.RiskHigh),
 		m == Strict && (risk == "" || risk.AtLeast(call.RiskMedium)):
@@ -69,5 +73,5 @@ func (m Mode) BlocksText(v Verdict) bool {
 		m = Guard
 	}
 	action, _ := m.Judge(v, false)
-	return action == Block
+	return action != Proceed
 }

@@ -35,6 +35,7 @@ type Reply struct {
 	PromptTokens int    // counted from the request if zero
 	Status       int    // 200 if zero
 	Body         string // if set, sent in place of a completion
+	RetryAfter   string // the header, if set
 	Hang         bool   // answer nothing until the client gives up
 }
 
@@ -147,7 +148,11 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, request Request)
 	s.requests = append(s.requests, request)
 	script := s.script
 	s.mu.Unlock()
-	switch reply := script(request); {
+	reply := script(request)
+	if reply.RetryAfter != "" {
+		w.Header().Set("Retry-After", reply.RetryAfter)
+	}
+	switch {
 	case reply.Hang:
 		<-r.Context().Done()
 	case reply.Body != "":
