@@ -21,7 +21,7 @@ type Placed struct {
 
 func (r reader) placed(ctx context.Context, where string, args ...any) ([]Placed, error) {
 	found, err := all(ctx, r, func(p *Placed) []any { return append(requestFields(&p.Request), copyFields(&p.Copy)...) },
-		`SELECT `+requestColumns+`, r.body, `+copyColumns+` FROM copies c JOIN requests r ON r.id = c.request
+		`SELECT `+requestColumns+withCall+`, `+copyColumns+` FROM copies c JOIN requests r ON r.id = c.request
 		WHERE `+where+` ORDER BY r.created_at, r.id, c.number`, args...)
 	for i := 0; err == nil && i < len(found); i++ {
 		err = r.loadVotes(ctx, &found[i].Request)

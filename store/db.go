@@ -7,19 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // registers the driver
 
-	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/migrations"
 )
 
@@ -27,86 +19,48 @@ import (
 var ErrNotFound = errors.New("not found")
 
 // DB is the record, in SQLite or Postgres. Reads run side by side; writes go through Write.
+// Every call ends within a deadline of its own, whatever the caller's context says.
 type DB struct {
 	reader
-	pool     *sql.DB // for reads
-	writes   *sql.DB
+	writer
+	reads    *pool
+	scanning *pool // for long reads, so that they hold up no decision
+	writes   *pool
 	postgres bool
 	install  string
+	files    sqliteFiles
 	roster   atomic.Pointer[Roster]
-	writer
+	tallies  tallyCache
 }
 
-// OpenSQLite opens or creates the database file and migrates it.
-func OpenSQLite(ctx context.Context, path string) (*DB, error) {
-	// SQLite gives its side files the main file's mode, so that one is made private first.
-	for _, name := range []string{path, path + ".lock"} {
-		file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL, 0o600)
-		if err == nil {
-			err = file.Close()
-		}
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, err
-		}
-	}
-	const options = "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
-	db := &DB{pool: sqlite(path, options, 4), writes: sqlite(path, options+"&_pragma=cache_size(-32000)&_pragma=wal_autocheckpoint(8000)", 1)}
-	lock := sqlite(path+".lock", "_pragma=journal_mode(MEMORY)", 1)
-	defer lock.Close()
-	if err := db.start(ctx, lock); err != nil {
-		return nil, fmt.Errorf("opening %s: %w", path, err)
-	}
-	return db, nil
+// pool is a set of connections.
+type pool struct {
+	*sql.DB
+	size int
 }
 
-func sqlite(path, options string, conns int) *sql.DB {
-	dsn := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&" + options,
-	}
-	pool, _ := sql.Open("sqlite", dsn.String()) // fails only for an unknown driver
-	pool.SetMaxOpenConns(conns)
-	pool.SetMaxIdleConns(conns)
-	return pool
+func newPool(db *sql.DB, size int) *pool {
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return &pool{DB: db, size: size}
 }
 
-// OpenPostgres connects and migrates.
-func OpenPostgres(ctx context.Context, address secret.Value) (*DB, error) {
-	config, err := pgx.ParseConfig(address.Reveal())
-	if err != nil {
-		// The parser's own message may quote the password.
-		return nil, errors.New("ELFBOT_DATABASE_URL has an option that cannot be used; a valid example is postgres://elfbot:PASSWORD@db:5432/elfbot?sslmode=require")
+// dropIdle closes the idle connections. What silences one connection, such as a failover, usually silences them all.
+func (db *DB) dropIdle() {
+	for _, p := range []*pool{db.reads, db.scanning, db.writes} {
+		p.SetMaxIdleConns(0)
+		p.SetMaxIdleConns(p.size)
 	}
-	if !strings.Contains(address.Reveal(), "default_query_exec_mode") {
-		// Named statements, pgx's default, break behind a transaction pooler.
-		config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
-	}
-	open := func(conns int) *sql.DB {
-		pool := stdlib.OpenDB(*config)
-		pool.SetMaxOpenConns(conns)
-		pool.SetMaxIdleConns(conns)
-		pool.SetConnMaxLifetime(10 * time.Minute)
-		pool.SetConnMaxIdleTime(5 * time.Minute)
-		return pool
-	}
-	db := &DB{pool: open(8), writes: open(1), postgres: true}
-	if err := db.start(ctx, db.writes); err != nil {
-		return nil, fmt.Errorf("opening Postgres (ELFBOT_DATABASE_URL): %w", err)
-	}
-	return db, nil
 }
 
 func (db *DB) start(ctx context.Context, lock *sql.DB) error {
-	db.reader = reader{db.pool}
+	db.reader = reader{run: db.read(db.reads, readPatience)}
 	err := db.migrate(ctx, lock)
 	if err == nil {
 		_, err = db.Refresh(ctx)
 	}
 	if err != nil {
-		return errors.Join(err, db.pool.Close(), db.writes.Close())
+		return errors.Join(err, db.reads.Close(), db.scanning.Close(), db.writes.Close())
 	}
 	db.startWriter()
 	return nil
@@ -122,7 +76,8 @@ func (db *DB) exclude(ctx context.Context, lock *sql.DB) (*sql.Tx, error) {
 		}
 		// Waiting inside the transaction could use up a pooler's connections, and starve the holder.
 		var won bool
-		if err = held.QueryRowContext(ctx, `SELECT pg_try_advisory_xact_lock(842084208420)`).Scan(&won); won {
+		err = held.QueryRowContext(ctx, `SELECT pg_try_advisory_xact_lock(842084208420)`).Scan(&won)
+		if won {
 			return held, nil
 		}
 		if err = errors.Join(err, held.Rollback()); err != nil {
@@ -131,7 +86,12 @@ func (db *DB) exclude(ctx context.Context, lock *sql.DB) (*sql.Tx, error) {
 	}
 }
 
+// migrationLimit leaves time to build an index over a log of many millions of rows.
+const migrationLimit = 30 * time.Minute
+
 func (db *DB) migrate(ctx context.Context, lock *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, migrationLimit)
+	defer cancel()
 	held, err := db.exclude(ctx, lock)
 	if err != nil {
 		return err
@@ -142,7 +102,7 @@ func (db *DB) migrate(ctx context.Context, lock *sql.DB) error {
 		dialect, foreign = goose.DialectPostgres, "*.sqlite.sql"
 	}
 	skipped, _ := fs.Glob(migrations.Files, foreign)
-	provider, err := goose.NewProvider(dialect, db.pool, migrations.Files, goose.WithExcludeNames(skipped))
+	provider, err := goose.NewProvider(dialect, db.reads.DB, migrations.Files, goose.WithExcludeNames(skipped))
 	if err != nil {
 		return err
 	}
@@ -156,7 +116,7 @@ func (db *DB) migrate(ctx context.Context, lock *sql.DB) error {
 	if stored > known {
 		return fmt.Errorf("the schema is version %d, and this elfbot knows only %d; upgrade elfbot", stored, known)
 	}
-	return db.pool.QueryRowContext(ctx, `INSERT INTO switches VALUES ('install', $1)
+	return db.reads.QueryRowContext(ctx, `INSERT INTO switches VALUES ('install', $1)
 		ON CONFLICT (name) DO UPDATE SET value = switches.value RETURNING value`, rand.Text()[:10]).Scan(&db.install)
 }
 
@@ -170,5 +130,5 @@ func (db *DB) Shared() bool { return db.postgres }
 // Close finishes the queued writes and disconnects.
 func (db *DB) Close() error {
 	db.stopWriter()
-	return errors.Join(db.pool.Close(), db.writes.Close())
+	return errors.Join(db.reads.Close(), db.scanning.Close(), db.writes.Close())
 }

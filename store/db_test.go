@@ -207,7 +207,7 @@ func TestAReplicaWaitsToMigrateWithoutQueueingForTheLock(t *testing.T) {
 	url := secret.New(testenv.SharedPostgres(t).NewDatabase(t))
 	open := opener(func() (*DB, error) { return OpenPostgres(t.Context(), url) })
 	first := open.must(t)
-	held, err := first.exclude(t.Context(), first.writes)
+	held, err := first.exclude(t.Context(), first.writes.DB)
 	if err != nil {
 		t.Fatal(err)
 	}

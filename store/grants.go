@@ -7,10 +7,13 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-const grantColumns = `id, kind, agent, channel, requester, tool, session, digest, covers, giver, expires_at`
+const grantColumns = `id, kind, agent, channel, requester, tool, session, digest, covers, giver, expires_at, leaving, project, request`
 
 func grantFields(g *Grant) []any {
-	return []any{&g.ID, &g.Kind, &g.Agent, &g.Channel, &g.Requester, &g.Tool, &g.Session, &g.Digest, &g.Covers, &g.Giver, asTime(&g.ExpiresAt)}
+	return []any{
+		&g.ID, &g.Kind, &g.Agent, &g.Channel, &g.Requester, &g.Tool, &g.Session, &g.Digest, &g.Covers, &g.Giver, asTime(&g.ExpiresAt),
+		&g.Leaving, &g.Project, &g.Request,
+	}
 }
 
 // Grants lists the grants in force, the soonest to lapse first.
@@ -18,12 +21,12 @@ func (db *DB) Grants(ctx context.Context) ([]Grant, error) {
 	return all(ctx, db.reader, grantFields, `SELECT `+grantColumns+` FROM grants WHERE expires_at > $1 ORDER BY expires_at, id`, time.Now().UnixMicro())
 }
 
-// GrantsFor lists the grants in force that have want's agent, channel,
-// requester and tool, and either its digest or its session.
+// GrantsFor lists the grants in force that have want's agent, channel, requester
+// and tool, and that have its digest, have its session, or are a project's patterns.
 func (db *DB) GrantsFor(ctx context.Context, want Grant) ([]Grant, error) {
 	const scope = `SELECT ` + grantColumns + ` FROM grants
 		WHERE agent = $1 AND channel = $2 AND requester = $3 AND lower(tool) = lower($4) AND expires_at > $5 AND `
-	return all(ctx, db.reader, grantFields, scope+`session = '' AND digest = $6 AND digest <> ''
+	return all(ctx, db.reader, grantFields, scope+`session = '' AND digest IN ($6, '')
 		UNION ALL `+scope+`session = $7 AND session <> ''`,
 		want.Agent, want.Channel, string(want.Requester), want.Tool, time.Now().UnixMicro(), want.Digest, want.Session)
 }
@@ -37,10 +40,12 @@ func (tx *Tx) Grant(id string) (Grant, bool) {
 
 // AddGrant stores a grant in place of any just like it, so that one revocation ends it.
 func (tx *Tx) AddGrant(g Grant) {
-	tx.exec(`DELETE FROM grants WHERE agent = $1 AND session = $2 AND digest = $3 AND channel = $4 AND requester = $5 AND tool = $6 AND covers = $7`,
-		g.Agent, g.Session, g.Digest, g.Channel, string(g.Requester), g.Tool, g.Covers)
-	tx.exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		g.ID, string(g.Kind), g.Agent, g.Channel, string(g.Requester), g.Tool, g.Session, g.Digest, g.Covers, string(g.Giver), micros(g.ExpiresAt))
+	tx.exec(`DELETE FROM grants WHERE agent = $1 AND session = $2 AND digest = $3 AND channel = $4 AND requester = $5 AND tool = $6
+		AND covers = $7 AND leaving = $8 AND project = $9`,
+		g.Agent, g.Session, g.Digest, g.Channel, string(g.Requester), g.Tool, g.Covers, flag(g.Leaving), g.Project)
+	tx.exec(`INSERT INTO grants (`+grantColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		g.ID, string(g.Kind), g.Agent, g.Channel, string(g.Requester), g.Tool, g.Session, g.Digest, g.Covers, string(g.Giver), micros(g.ExpiresAt),
+		flag(g.Leaving), g.Project, g.Request)
 }
 
 func (tx *Tx) deleteGrants(where string, args ...any) []Grant {

@@ -44,11 +44,7 @@ func (tx *Tx) loadKeys(batch []*job) {
 	if hashes == nil {
 		return
 	}
-	among := `IN (SELECT value FROM json_each($2))`
-	if tx.db.postgres {
-		among = `= ANY (ARRAY(SELECT json_array_elements_text($2::json)))`
-	}
-	for _, k := range list(tx, keyFields, selectKeys+among, tx.Now.UnixMicro(), encode(tx, &hashes)) {
+	for _, k := range list(tx, keyFields, selectKeys+tx.db.among("$2", "text"), tx.Now.UnixMicro(), jsonText(hashes)) {
 		tx.keys[k.Hash] = k
 	}
 }
@@ -63,4 +59,5 @@ func (tx *Tx) flushKeys() {
 	}
 	tx.insertAll(`request_keys (expires_at, hash, fingerprint, request)`, columns,
 		`ON CONFLICT (hash) DO UPDATE SET expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, request = excluded.request`)
+	clear(tx.newKeys)
 }

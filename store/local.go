@@ -105,8 +105,11 @@ func (l *Local) Lease(_ context.Context, name, holder string, ttl time.Duration)
 	return true, nil
 }
 
-// Ping always succeeds.
-func (*Local) Ping(context.Context) error { return nil }
+// Check always succeeds.
+func (*Local) Check(context.Context) error { return nil }
+
+// Trouble is always empty.
+func (*Local) Trouble() string { return "" }
 
 // Close has nothing to release.
 func (*Local) Close() error { return nil }

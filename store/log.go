@@ -3,71 +3,143 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"iter"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
-	"github.com/elfbot/elfbot/call"
 )
 
 const selectRows = `SELECT seq, at, event, severity, request, agent, cause, detail, hash FROM audit_log `
-
-// pageBytes bounds one page's memory, since a single row can hold a 4 MiB call.
-const pageBytes = 16 << 20
 
 func rowFields(r *audit.Row) []any {
 	return []any{&r.Seq, &r.At, &r.Event, &r.Severity, &r.Request, &r.Agent, &r.Cause, &r.Detail, &r.Hash}
 }
 
-// page reads up to limit rows, and reports whether more follow.
-func (db *DB) page(ctx context.Context, limit int, clauses string, args ...any) (page []audit.Row, more bool, err error) {
-	rows, err := db.pool.QueryContext(ctx, fmt.Sprintf("%s%s LIMIT %d", selectRows, clauses, limit+1), args...)
-	if err != nil {
-		return nil, false, err
-	}
-	defer rows.Close()
-	for size := 0; rows.Next(); {
-		if len(page) == limit || size > pageBytes {
-			return page, true, nil
+// pageBytes bounds one page's memory, since a single row can hold a 4 MiB call.
+const pageBytes = 8 << 20
+
+// A rowSize is what is known of a row before it is read. Both databases give a text's length without reading it.
+type rowSize struct {
+	seq   int64
+	bytes int
+}
+
+const selectSizes = `SELECT seq, octet_length(detail) FROM audit_log `
+
+func sizeFields(s *rowSize) []any { return []any{&s.seq, &s.bytes} }
+
+// fitPage keeps as many of the rows as fit one page, and at least one.
+func fitPage(rows []rowSize, limit int) (page []rowSize, more bool) {
+	bytes := 0
+	for i, row := range rows {
+		bytes += row.bytes
+		if i == limit || i > 0 && bytes > pageBytes {
+			return rows[:i], true
 		}
-		var row audit.Row
-		if err := rows.Scan(rowFields(&row)...); err != nil {
-			return nil, false, err
-		}
-		page, size = append(page, row), size+len(row.Detail)
 	}
-	return page, false, rows.Err()
+	return rows, false
 }
 
 // Events reads one page of the log, and reports whether more rows match.
 func (db *DB) Events(ctx context.Context, f audit.Filter) (events []audit.Event, more bool, err error) {
-	after, before, err := db.span(ctx, f)
+	f.Limit = cmp.Or(f.Limit, 100)
+	if f.After, f.Before, err = db.span(ctx, f); err != nil {
+		return nil, false, err
+	}
+	found, err := db.find(ctx, f)
 	if err != nil {
 		return nil, false, err
 	}
-	terms, args := []string{"seq > $1", "seq < $2"}, []any{after, before}
-	for _, match := range [][2]string{{"request", f.Request}, {"event", string(f.Event)}, {"severity", string(f.Severity)}, {"agent", f.Agent}} {
-		if match[1] != "" {
-			args = append(args, match[1])
-			terms = append(terms, fmt.Sprintf("%s = $%d", match[0], len(args)))
-		}
+	page, more := fitPage(found, f.Limit)
+	seqs := make([]int64, len(page))
+	for i, row := range page {
+		seqs[i] = row.seq
 	}
-	if f.Severity != "" && f.Severity != audit.Info {
-		terms = append(terms, "severity <> 'info'") // lets the planner use the partial index
-	}
-	order := " ORDER BY seq DESC"
-	if f.Forward {
-		order = " ORDER BY seq"
-	}
-	rows, more, err := db.page(ctx, cmp.Or(f.Limit, 100), "WHERE "+strings.Join(terms, " AND ")+order, args...)
+	rows, err := all(ctx, db.scans(), rowFields, selectRows+`WHERE seq `+db.among("$1", "bigint")+` ORDER BY seq`+direction(f), jsonText(seqs))
 	events = make([]audit.Event, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		events[i], err = rows[i].Decode()
 	}
-	return events, more, err
+	return events, more && len(events) > 0, err
+}
+
+func direction(f audit.Filter) string {
+	if f.Forward {
+		return ""
+	}
+	return " DESC"
+}
+
+// find lists the first f.Limit+1 rows that match, in the filter's order.
+func (db *DB) find(ctx context.Context, f audit.Filter) ([]rowSize, error) {
+	const within = `WHERE seq > $1 AND seq < $2 `
+	order := ` ORDER BY seq` + direction(f) + ` LIMIT $3`
+	switch {
+	case f.Request != "":
+		// A request has few rows, so its own index is enough for the other filters too.
+		return all(ctx, db.reader, sizeFields, selectSizes+`WHERE request = $4 AND seq + 0 > $1 AND seq + 0 < $2
+			AND $5 IN ('', event) AND $6 IN ('', severity) AND $7 IN ('', agent) ORDER BY seq + 0`+direction(f)+` LIMIT $3`,
+			f.After, f.Before, f.Limit+1, f.Request, string(f.Event), string(f.Severity), f.Agent)
+	case f.Event == "" && f.Severity == "" && f.Agent == "":
+		return all(ctx, db.reader, sizeFields, selectSizes+within+order, f.After, f.Before, f.Limit+1)
+	}
+	classes, err := db.classes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found []rowSize
+	for _, c := range classes {
+		if !c.matches(f) {
+			continue
+		}
+		rows, err := db.findInClass(ctx, c, f)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, rows...)
+		slices.SortFunc(found, func(a, b rowSize) int { return cmp.Compare(a.seq, b.seq) })
+		if !f.Forward {
+			slices.Reverse(found)
+		}
+		found = found[:min(len(found), f.Limit+1)]
+	}
+	return found, nil
+}
+
+// A class is the rows that have one event, severity and agent. Each class is a
+// run of one index, so a filter costs the same however many rows it passes over.
+type class string
+
+const classOfRow = `(event || ' ' || severity || ' ' || agent)`
+
+func (c class) matches(f audit.Filter) bool {
+	parts := strings.SplitN(string(c), " ", 3)
+	for i, want := range []string{string(f.Event), string(f.Severity), f.Agent} {
+		if want != "" && want != parts[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// classes lists the classes in the log, by jumping from each to the next.
+func (db *DB) classes(ctx context.Context) ([]class, error) {
+	const lowest = `SELECT ` + classOfRow + ` FROM audit_log WHERE ` + classOfRow + ` > `
+	const only = ` ORDER BY ` + classOfRow + ` LIMIT 1`
+	return all(ctx, db.reader, single[class], `WITH RECURSIVE classes(name) AS (
+			SELECT (`+lowest+`''`+only+`) UNION ALL SELECT (`+lowest+`name`+only+`) FROM classes WHERE name IS NOT NULL
+		) SELECT name FROM classes WHERE name IS NOT NULL`)
+}
+
+func (db *DB) findInClass(ctx context.Context, c class, f audit.Filter) ([]rowSize, error) {
+	query := `WHERE ` + classOfRow + ` = $1 AND seq > $2 AND seq < $3 ORDER BY seq` + direction(f)
+	if db.postgres {
+		// Given a plain equality, the planner may walk the whole log in the hope of meeting such rows soon.
+		const place = `(` + classOfRow + `, seq)`
+		query = `WHERE ` + place + ` > ($1, $2) AND ` + place + ` < ($1, $3) ORDER BY ` + classOfRow + direction(f) + `, seq` + direction(f)
+	}
+	return all(ctx, db.reader, sizeFields, selectSizes+query+` LIMIT $4`, string(c), f.After, f.Before, f.Limit+1)
 }
 
 // span turns a filter's times into positions, both exclusive.
@@ -122,86 +194,15 @@ func (db *DB) Ending(ctx context.Context, request string) (audit.Event, error) {
 	return row.Decode()
 }
 
-// Tally counts the decisions of one cause in one stretch of time.
-type Tally struct {
-	Bucket int // how many widths after the start
-	By     call.Cause
-	Event  audit.Kind
-	Count  int
-}
-
-// Tallies counts the decisions since a time, in buckets of the given width.
-func (db *DB) Tallies(ctx context.Context, since time.Time, width time.Duration) ([]Tally, error) {
-	after, err := db.lastBefore(ctx, since)
-	if err != nil {
-		return nil, err
+// Record commits events that come with no other change.
+func (db *DB) Record(ctx context.Context, events ...audit.Event) error {
+	if len(events) == 0 {
+		return nil
 	}
-	return all(ctx, db.reader, func(t *Tally) []any { return []any{&t.Bucket, &t.By, &t.Event, &t.Count} },
-		`SELECT (at - $1) / $2, cause, event, count(*) FROM audit_log WHERE seq > $3 AND cause <> '' GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`,
-		since.UnixMicro(), width.Microseconds(), after)
-}
-
-// Verify checks the whole chain, and that it passes through earlier unless that is zero.
-func (db *DB) Verify(ctx context.Context, earlier audit.Head) (audit.Report, error) {
-	for {
-		start, err := db.anchor(ctx)
-		if err != nil {
-			return audit.Report{}, err
+	return db.Write(ctx, func(tx *Tx) error {
+		for _, event := range events {
+			tx.Audit(event)
 		}
-		end, err := db.Head(ctx)
-		if err != nil {
-			return audit.Report{}, err
-		}
-		report, err := audit.Verify(db.rowsUpTo(ctx, end.Seq), start, end, earlier)
-		if err != nil {
-			return report, err
-		}
-		if report.Intact {
-			return db.checkNothingFollows(ctx, report)
-		}
-		// Retention may have dropped rows under the reader's feet.
-		if now, err := db.anchor(ctx); err != nil || now == start {
-			return report, err
-		}
-	}
-}
-
-func (db *DB) checkNothingFollows(ctx context.Context, report audit.Report) (audit.Report, error) {
-	extra, err := all(ctx, db.reader, single[int64], `SELECT seq FROM audit_log WHERE seq > (SELECT seq FROM head) ORDER BY seq LIMIT 1`)
-	if len(extra) > 0 {
-		report.Intact, report.Problem = false, fmt.Sprintf("row %d lies past the head that the database records", extra[0])
-	}
-	return report, err
-}
-
-// anchor is the last row that retention dropped. The event that names it is itself in the chain.
-func (db *DB) anchor(ctx context.Context) (audit.Head, error) {
-	row, err := first(all(ctx, db.reader, rowFields, selectRows+`WHERE event = $1 ORDER BY seq DESC LIMIT 1`, string(audit.Pruned)))
-	if err != nil && !errors.Is(err, ErrNotFound) {
-		return audit.Head{}, err
-	}
-	// A damaged anchor reads as none, and Verify then reports the first rows as missing.
-	event, _ := row.Decode()
-	head, _ := audit.ParseHead(event.Anchor)
-	return head, nil
-}
-
-func (db *DB) rowsUpTo(ctx context.Context, last int64) iter.Seq2[audit.Row, error] {
-	return func(yield func(audit.Row, error) bool) {
-		for after := -never; ; {
-			rows, more, err := db.page(ctx, 2000, `WHERE seq > $1 AND seq <= $2 ORDER BY seq`, after, last)
-			if err != nil {
-				yield(audit.Row{}, err)
-				return
-			}
-			for _, row := range rows {
-				if after = row.Seq; !yield(row, nil) {
-					return
-				}
-			}
-			if !more {
-				return
-			}
-		}
-	}
+		return nil
+	})
 }

@@ -59,3 +59,8 @@ func (db *DB) Claim(ctx context.Context, key string, ttl time.Duration) (won boo
 	})
 	return won && err == nil, err
 }
+
+// DropNotesOf forgets the facts whose key starts with prefix and that have this value.
+func (tx *Tx) DropNotesOf(prefix, value string) {
+	tx.exec(`DELETE FROM notes WHERE name LIKE $1 AND value = $2`, prefix+"%", value)
+}

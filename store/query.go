@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math"
@@ -14,28 +15,50 @@ import (
 const never = int64(math.MaxInt64)
 
 // reader has the queries, which work alike on a DB and inside a Tx.
-type reader struct {
-	conn interface {
-		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+type reader struct{ run runQuery }
+
+// runQuery hands a query's rows to use, and may do so again after a failed try.
+type runQuery func(ctx context.Context, use func(*sql.Rows) error, query string, args ...any) error
+
+func useRows(rows *sql.Rows, err error, use func(*sql.Rows) error) error {
+	if err != nil {
+		return err
 	}
+	defer rows.Close()
+	return cmp.Or(use(rows), rows.Err())
 }
 
 // all runs a query and scans each row into the targets that fields returns.
 func all[T any](ctx context.Context, r reader, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := r.conn.QueryContext(ctx, query, args...)
+	var found []T
+	err := r.run(ctx, func(rows *sql.Rows) error {
+		found = nil
+		for rows.Next() {
+			var item T
+			if err := rows.Scan(fields(&item)...); err != nil {
+				return err
+			}
+			found = append(found, item)
+		}
+		return nil
+	}, query, args...)
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	var found []T
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		found = append(found, item)
+	return found, nil
+}
+
+// among is the SQL that matches any value in a parameter that jsonText made of a list.
+func (db *DB) among(parameter, postgresType string) string {
+	if db.postgres {
+		return `= ANY (ARRAY(SELECT json_array_elements_text(` + parameter + `::json)::` + postgresType + `))`
 	}
-	return found, rows.Err()
+	return `IN (SELECT value FROM json_each(` + parameter + `))`
+}
+
+func jsonText[T int64 | string](values []T) string {
+	data, _ := json.Marshal(values) // only invalid UTF-8 fails, and no hash or id holds any
+	return string(data)
 }
 
 func first[T any](found []T, err error) (item T, _ error) {
@@ -93,4 +116,12 @@ func encode[T any](tx *Tx, v *T) string {
 	data, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
 	tx.fail(err)
 	return string(data)
+}
+
+// flag is how a bool is stored.
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }

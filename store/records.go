@@ -44,7 +44,8 @@ type End struct {
 	By         call.Cause   `json:"by"`
 	Approver   call.Person  `json:"approver,omitempty"`
 	Answer     call.Answer  `json:"answer,omitempty"`
-	Reason     string       `json:"reason,omitempty"`
+	Reason     string       `json:"reason,omitempty"` // with its secrets masked
+	Sealed     []byte       `json:"sealed,omitempty"` // the reason as typed, if it differs; only the agent's token opens it
 	GrantUntil time.Time    `json:"grant_until,omitzero"`
 	At         time.Time    `json:"at"`
 }
@@ -65,7 +66,10 @@ type Terms struct {
 
 	Digest  string `json:"digest,omitempty"`  // what "always" would bind; empty if it is not offered
 	Session bool   `json:"session,omitzero"`  // "session" is offered
-	Pattern string `json:"pattern,omitempty"` // the pattern offered for the session, such as "pytest *"
+	Pattern string `json:"pattern,omitempty"` // the pattern offered, such as "pytest *"
+	Project string `json:"project,omitempty"` // where the pattern would hold; empty if only in the session
+
+	AgentKey []byte `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
 }
 
 // Offers reports whether the prompt has this answer.
@@ -101,11 +105,14 @@ type Grant struct {
 	Channel   string      `json:"channel"`
 	Requester call.Person `json:"requester,omitempty"`
 	Tool      string      `json:"tool"`
-	Session   string      `json:"session,omitempty" doc:"Empty for always."`
+	Session   string      `json:"session,omitempty" doc:"Empty for a grant that outlasts its session."`
 	Digest    string      `json:"-"` // empty unless Kind is always
 	Covers    string      `json:"covers,omitempty" doc:"The call cut to one line, or the pattern. Empty for a whole tool."`
 	Giver     call.Person `json:"giver"`
 	ExpiresAt time.Time   `json:"expires_at"`
+	Leaving   bool        `json:"leaving,omitzero" required:"false" doc:"It was given for leaving the agent's sandbox."`
+	Project   string      `json:"project,omitempty" doc:"Where a pattern holds."`
+	Request   string      `json:"request,omitempty" doc:"The request that it was given on."`
 }
 
 // Member is someone with a role.
@@ -130,6 +137,7 @@ type Agent struct {
 	RequireRequester bool            `json:"require_requester"`
 	EscalateTo       call.Chat       `json:"escalate_to,omitzero" required:"false"`
 	EscalateAfter    int             `json:"escalate_after,omitzero" required:"false" doc:"Seconds."`
+	Paused           bool            `json:"paused" doc:"Its calls are denied until it is resumed."`
 	TokenHash        string          `json:"-"`
 }
 

@@ -20,13 +20,13 @@ import (
 // Redis coordinates replicas. While the server cannot be reached, each replica
 // applies rate limits by itself and SQL alone keeps the cap.
 type Redis struct {
-	client  *redis.Client
-	prefix  string
-	self    string
-	log     *slog.Logger
-	limits  *redisLimits
-	alone   *Local
-	retryAt atomic.Int64 // Unix nanoseconds before which Redis is taken to be down
+	client *redis.Client
+	prefix string
+	self   string
+	log    *slog.Logger
+	limits *redisLimits
+	alone  *Local
+	down   atomic.Pointer[string] // why Redis is being skipped; nil while it answers
 }
 
 // The library's own logger repeats, unstructured, the errors that it returns.
@@ -40,38 +40,69 @@ func OpenRedis(ctx context.Context, address secret.Value, install, self string, 
 	}
 	quietRedis()
 	options.ContextTimeoutEnabled = true
-	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = 2*time.Second, 2*time.Second, 2*time.Second
+	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = 2*time.Second, time.Second, time.Second
 	options.DialerRetries, options.MaxRetries = 1, 1
 	r := &Redis{client: redis.NewClient(options), prefix: "elfbot:" + install + ":", self: self, log: log, alone: NewLocal()}
-	r.limits = newRedisLimits(r)
-	if err := r.Ping(ctx); err != nil {
+	r.limits = &redisLimits{redis: r, next: map[string]*limitRound{}}
+	if err := r.client.Ping(ctx).Err(); err != nil {
 		return nil, errors.Join(fmt.Errorf("reaching Redis (ELFBOT_REDIS_URL): %w", err), r.client.Close())
 	}
 	return r, nil
 }
 
-// try runs a command, and reports whether it worked. After a failure it skips
-// Redis for a second, so that an outage does not add a timeout to every request.
+// redisPatience is the most that Redis can add to a request.
+const redisPatience = 400 * time.Millisecond
+
+// try runs a command, and reports whether it worked. After one failure every caller
+// skips Redis, until a check in the background finds that it answers again.
 func (r *Redis) try(ctx context.Context, command func(context.Context) error) bool {
-	retryAt := r.retryAt.Load()
-	if time.Now().UnixNano() < retryAt {
+	if r.down.Load() != nil {
 		return false
 	}
-	if err := command(context.WithoutCancel(ctx)); err != nil {
-		if r.retryAt.Swap(time.Now().Add(time.Second).UnixNano()) == 0 {
-			r.log.Error("Redis is unreachable; rate limits now apply to each replica alone", "error", err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisPatience)
+	defer cancel()
+	err := command(ctx)
+	if err != nil && r.down.CompareAndSwap(nil, new("Redis is unreachable, so rate limits apply to each replica alone")) {
+		r.log.Error(r.Trouble(), "error", err)
+		go r.awaitReturn()
+	}
+	return err == nil
+}
+
+func (r *Redis) awaitReturn() {
+	for ; ; time.Sleep(250 * time.Millisecond) {
+		switch err := r.Check(context.Background()); {
+		case errors.Is(err, redis.ErrClosed):
+			return
+		case err == nil:
+			r.down.Store(nil)
+			r.log.Info("Redis is reachable again")
+			return
 		}
-		return false
 	}
-	if retryAt != 0 && r.retryAt.CompareAndSwap(retryAt, 0) {
-		r.log.Info("Redis is reachable again")
+}
+
+// Check runs a script and publishes, as requests do, so that it fails where an ACL lets only a ping through.
+func (r *Redis) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*redisPatience)
+	defer cancel()
+	if err := takeScript.Run(ctx, r.client, []string{r.prefix + "check"}, 1, 1, 1).Err(); err != nil {
+		return err
 	}
-	return true
+	return r.client.Publish(ctx, r.prefix+"check", "").Err()
+}
+
+// Trouble says why Redis is being skipped, and is empty while it is not.
+func (r *Redis) Trouble() string {
+	if why := r.down.Load(); why != nil {
+		return *why
+	}
+	return ""
 }
 
 // Allow takes a token from the key's bucket and returns zero, or takes none and returns how long until there is one.
 func (r *Redis) Allow(ctx context.Context, key string, limit Limit) time.Duration {
-	if wait, ok := r.limits.allow(ctx, r.prefix+key, limit); ok {
+	if wait, ok := r.limits.allow(ctx, r.prefix+"rate:"+key, limit); ok {
 		return wait
 	}
 	return r.alone.Allow(ctx, key, limit)
@@ -153,11 +184,10 @@ func (r *Redis) Listen(ctx context.Context, woken func(request string)) {
 
 // Lease takes or renews the named lease for ttl, unless another holder has it. A zero ttl gives it up.
 func (r *Redis) Lease(ctx context.Context, name, holder string, ttl time.Duration) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
 	return r.client.Eval(ctx, leaseScript, []string{r.prefix + "lease:" + name}, holder, ttl.Milliseconds()).Bool()
 }
-
-// Ping checks that the server answers.
-func (r *Redis) Ping(ctx context.Context) error { return r.client.Ping(ctx).Err() }
 
 // Close disconnects.
 func (r *Redis) Close() error { return r.client.Close() }

@@ -4,20 +4,29 @@ import (
 	"context"
 	"time"
 
+	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 )
 
 func requestFields(r *Request) []any {
 	return []any{
 		&r.ID, &r.Code, &r.Agent, asText(&r.Channel), asTime(&r.CreatedAt), asTime(&r.ExpiresAt),
-		&r.Rev, asJSON(&r.End), asJSON(&r.Terms), asJSON(&r.Call),
+		&r.Rev, asJSON(&r.End), asJSON(&r.Terms), asJSON(&r.Call), asLoggedCall(&r.Call),
 	}
 }
 
 const requestColumns = `r.id, r.code, r.agent, r.channel, r.created_at, r.expires_at, r.rev, r.outcome, r.terms`
 
+// A request holds its call while it is open. The audit row that ends it takes the call over, so that the text is stored once.
+const (
+	withCall    = `, r.body, (SELECT detail FROM audit_log WHERE seq = r.ended_seq)`
+	withoutCall = `, '', ''`
+)
+
+func asLoggedCall(c *call.Request) scanner[[]byte] { return asJSON(&audit.Detail{Call: c}) }
+
 func (r reader) requests(ctx context.Context, where string, args ...any) ([]Request, error) {
-	found, err := all(ctx, r, requestFields, `SELECT `+requestColumns+`, r.body FROM requests r WHERE `+where, args...)
+	found, err := all(ctx, r, requestFields, `SELECT `+requestColumns+withCall+` FROM requests r WHERE `+where, args...)
 	for i := 0; err == nil && i < len(found); i++ {
 		err = r.loadVotes(ctx, &found[i])
 	}
@@ -38,7 +47,7 @@ func (r reader) Request(ctx context.Context, id string) (Request, error) {
 
 // Standing is Request without the call and the votes, for those who only wait.
 func (db *DB) Standing(ctx context.Context, id string) (Request, error) {
-	return first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+`, '' FROM requests r WHERE id = $1`, id))
+	return first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r WHERE id = $1`, id))
 }
 
 // OpenRequests lists up to limit open requests, the most urgent first.
@@ -143,8 +152,11 @@ func (tx *Tx) InsertRequest(r Request, escalateAt time.Time) {
 
 // EndRequest stores r.End. Call it right after the audit row that records the decision.
 func (tx *Tx) EndRequest(r *Request) {
-	tx.exec(`UPDATE requests SET outcome = $2, ended_at = $3, ended_seq = $4, escalate_at = 0 WHERE id = $1`,
-		r.ID, encode(tx, &r.End), micros(r.End.At), tx.head.Seq)
+	// This much is left for a prompt that is redrawn after retention has dropped the row.
+	outline := call.Request{Tool: r.Call.Tool, Session: r.Call.Session, Requester: r.Call.Requester}
+	tx.exec(`UPDATE requests SET outcome = $2, ended_at = $3, ended_seq = $4, escalate_at = 0, body = $5 WHERE id = $1`,
+		r.ID, encode(tx, &r.End), micros(r.End.At), tx.head.Seq, encode(tx, &outline))
+	tx.flush() // later work in this transaction may read the call back
 	tx.exec(`UPDATE copies SET closed_at = $2 WHERE request = $1`, r.ID, micros(r.End.At))
 	tx.redraw(r)
 }

@@ -140,12 +140,8 @@ func (tx *Tx) changeRoster(query string, args ...any) {
 
 // PutMember gives someone a role.
 func (tx *Tx) PutMember(m Member) {
-	mapped := 0
-	if m.Mapped {
-		mapped = 1
-	}
 	tx.changeRoster(`INSERT INTO roles VALUES ($1, $2, $3) ON CONFLICT (person) DO UPDATE SET role = $2, mapped = $3`,
-		string(m.Person), string(m.Role), mapped)
+		string(m.Person), string(m.Role), flag(m.Mapped))
 }
 
 // DeleteMember makes someone unknown again.

@@ -17,6 +17,7 @@ type Tx struct {
 	Now time.Time
 
 	db     *DB
+	dog    *watchdog
 	ctx    context.Context
 	sql    *sql.Tx
 	read   reader
@@ -35,12 +36,17 @@ type Tx struct {
 	after []func()
 }
 
-func (db *DB) begin(ctx context.Context, batch []*job) (*Tx, error) {
+func (db *DB) begin(dog *watchdog, batch []*job) (*Tx, error) {
+	ctx := dog.ctx
 	inner, err := db.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	tx := &Tx{db: db, ctx: ctx, sql: inner, read: reader{inner}, newKeys: map[string]Key{}}
+	tx := &Tx{db: db, dog: dog, ctx: ctx, sql: inner, newKeys: map[string]Key{}}
+	tx.read.run = func(_ context.Context, use func(*sql.Rows) error, query string, args ...any) error {
+		rows, err := inner.QueryContext(dog.step(), query, args...)
+		return useRows(rows, err, use)
+	}
 	query := `SELECT seq, at, hash, epoch, '' FROM head`
 	if db.postgres {
 		// The timeout frees the lock if this replica is cut off while it holds it.
@@ -49,7 +55,8 @@ func (db *DB) begin(ctx context.Context, batch []*job) (*Tx, error) {
 	tx.fail(inner.QueryRowContext(ctx, query).Scan(&tx.head.Seq, &tx.at, &tx.head.Hash, &tx.epoch, new(string)))
 	tx.Now = time.Now().UTC().Truncate(time.Microsecond)
 	tx.at = max(tx.at, tx.Now.UnixMicro())
-	if tx.loadKeys(batch); tx.err != nil {
+	tx.loadKeys(batch)
+	if tx.err != nil {
 		_ = inner.Rollback()
 		return nil, tx.err
 	}
@@ -57,7 +64,8 @@ func (db *DB) begin(ctx context.Context, batch []*job) (*Tx, error) {
 }
 
 func (tx *Tx) run(j *job) {
-	if j.err = j.ctx.Err(); j.err != nil {
+	j.err = j.ctx.Err()
+	if j.err != nil {
 		return
 	}
 	defer func() {
@@ -66,8 +74,9 @@ func (tx *Tx) run(j *job) {
 		}
 	}()
 	tx.wrote = false
+	j.err = j.work(tx)
 	// A job that gives up before it changes anything leaves the batch sound.
-	if j.err = j.work(tx); tx.wrote {
+	if tx.wrote {
 		tx.fail(j.err)
 	}
 }
@@ -84,7 +93,7 @@ func (tx *Tx) exec(query string, args ...any) int64 {
 		return 0
 	}
 	tx.wrote = true
-	result, err := tx.sql.ExecContext(tx.ctx, query, args...)
+	result, err := tx.sql.ExecContext(tx.dog.step(), query, args...)
 	if err != nil {
 		tx.fail(err)
 		return 0
@@ -143,4 +152,5 @@ func (tx *Tx) flush() {
 	}
 	tx.insertAll(`audit_log (seq, at, event, severity, request, agent, cause, detail, hash)`, columns, "")
 	tx.exec(`UPDATE head SET seq = $1, at = $2, hash = $3`, tx.head.Seq, tx.at, tx.head.Hash)
+	tx.rows = nil
 }

@@ -2,27 +2,35 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	maxBatch     = 256
-	queueLength  = 4096
-	batchTimeout = 15 * time.Second
+	maxBatch    = 256
+	queueLength = 4096
+	// queuePatience is how long a write may wait for its turn.
+	queuePatience = 10 * time.Second
 )
 
-var errClosed = errors.New("the database is closed")
+var (
+	errClosed = errors.New("the database is closed")
+	errQueued = fmt.Errorf("the database took no write for %s", queuePatience)
+)
 
 // A job is one caller's share of a batch.
 type job struct {
-	ctx  context.Context
-	key  string // an idempotency key's hash, looked up with the batch's others
-	work func(*Tx) error
-	err  error
-	done func(error)
+	ctx    context.Context
+	key    string // an idempotency key's hash, looked up with the batch's others
+	work   func(*Tx) error
+	queued time.Time
+	err    error
+	done   func(error)
 }
 
 // writer is the queue of the one goroutine that writes.
@@ -31,6 +39,9 @@ type writer struct {
 	closed  bool
 	jobs    chan *job
 	stopped chan struct{}
+
+	probing  sync.Mutex
+	provenAt atomic.Int64 // when a probe last worked, in Unix nanoseconds; zero after any failure
 }
 
 // Write runs work as if in a transaction of its own, after every earlier write
@@ -38,7 +49,7 @@ type writer struct {
 // If work returns an error, nothing that it did is kept.
 //
 // Concurrent calls share one commit. So work must be quick, must do nothing
-// but use the Tx, and may run twice if another call in its batch fails.
+// but use the Tx, and may run again if another call in its batch or the connection fails.
 func (db *DB) Write(ctx context.Context, work func(*Tx) error) error {
 	return db.WriteKeyed(ctx, "", work)
 }
@@ -62,19 +73,42 @@ func (db *DB) WriteLater(work func(*Tx) error, lost func(error)) {
 	done(db.enqueue(&job{ctx: context.Background(), work: work, done: done}, false))
 }
 
+// Probe reports whether a decision could be recorded now. It writes as much as
+// one would, since a full disk may still take a smaller write.
+func (db *DB) Probe(ctx context.Context) error {
+	asked := time.Now()
+	db.probing.Lock()
+	defer db.probing.Unlock()
+	if time.Since(time.Unix(0, db.provenAt.Load())) < time.Second/4 {
+		return db.files.check()
+	}
+	// Time spent behind other probes counts, so that they cannot pile up during an outage.
+	ctx, cancel := context.WithDeadline(ctx, asked.Add(queuePatience))
+	defer cancel()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := db.SetNote(ctx, "probe", strings.Repeat(rand.Text(), 2500), time.Minute)
+	if err == nil {
+		db.provenAt.Store(time.Now().UnixNano())
+	}
+	return err
+}
+
 func (w *writer) enqueue(j *job, wait bool) error {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	if w.closed {
 		return errClosed
 	}
+	j.queued = time.Now()
 	select {
 	case w.jobs <- j:
 		return nil
 	default:
-		if !wait {
-			return errors.New("the write queue is full")
-		}
+	}
+	if !wait {
+		return errors.New("the write queue is full")
 	}
 	select {
 	case w.jobs <- j:
@@ -109,12 +143,24 @@ func (w *writer) stopWriter() {
 }
 
 func (db *DB) commit(batch []*job) {
-	separable, err := db.attempt(batch)
+	batch = dropStale(batch)
+	if len(batch) == 0 {
+		return
+	}
+	failed, err := db.attempt(batch, quickStep)
+	if failed == inConnection && db.postgres {
+		// The connection may be silent, or date from before a restart of the server. The next one is new.
+		db.dropIdle()
+		failed, err = db.attempt(batch, slowStep)
+	}
+	if err != nil {
+		db.provenAt.Store(0)
+	}
 	for _, j := range batch {
 		switch {
 		case err == nil:
 			j.done(j.err)
-		case separable && len(batch) > 1:
+		case failed == inWork && len(batch) > 1:
 			// One job's fault must not cost the others their rows.
 			db.commit([]*job{j})
 		default:
@@ -123,35 +169,56 @@ func (db *DB) commit(batch []*job) {
 	}
 }
 
-// attempt runs a batch in one transaction. A failure is separable if it may
-// be one job's fault and nothing was committed; a failed COMMIT is not, since
-// it may have gone through.
-func (db *DB) attempt(batch []*job) (separable bool, err error) {
-	ctx := context.Background()
-	if db.postgres {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, batchTimeout)
-		defer cancel()
+// dropStale ends the jobs that have waited too long, so that an outage builds no backlog.
+func dropStale(batch []*job) []*job {
+	fresh, oldest := batch[:0:len(batch)], time.Now().Add(-queuePatience)
+	for _, j := range batch {
+		if j.queued.Before(oldest) {
+			j.done(errQueued)
+		} else {
+			fresh = append(fresh, j)
+		}
 	}
-	tx, err := db.begin(ctx, batch)
-	if err != nil && db.postgres && ctx.Err() == nil {
-		// The pooled connection may date from before a restart of the server.
-		tx, err = db.begin(ctx, batch)
-	}
+	return fresh
+}
+
+// failure says where an attempt failed, and so what may be tried next.
+type failure int
+
+const (
+	inConnection failure = iota + 1 // nothing was committed, and no job is at fault
+	inWork                          // nothing was committed, and one job may be at fault
+	inCommit                        // it may have been committed
+)
+
+// attempt runs a batch in one transaction. On Postgres, each statement must end within patience.
+func (db *DB) attempt(batch []*job, patience time.Duration) (failure, error) {
+	dog := db.watch(patience)
+	defer dog.stop()
+	tx, err := db.begin(dog, batch)
 	if err != nil {
-		return false, fmt.Errorf("starting a transaction: %w", err)
+		return inConnection, fmt.Errorf("starting a transaction: %w", err)
 	}
 	defer func() { _ = tx.sql.Rollback() }()
 	for _, j := range batch {
-		if tx.run(j); tx.err != nil {
+		tx.run(j)
+		if tx.err != nil {
 			break
 		}
 	}
-	if tx.flush(); tx.err != nil {
-		return ctx.Err() == nil, tx.err
+	tx.flush()
+	if tx.err != nil && dog.ctx.Err() != nil {
+		return inConnection, fmt.Errorf("the database did not answer within %s: %w", patience, tx.err)
 	}
+	if tx.err != nil {
+		return inWork, tx.err
+	}
+	if err := db.files.check(); err != nil {
+		return inCommit, err
+	}
+	dog.allow(slowStep)
 	if err := tx.sql.Commit(); err != nil {
-		return false, fmt.Errorf("committing: %w", err)
+		return inCommit, fmt.Errorf("committing: %w", err)
 	}
 	if tx.roster != nil {
 		db.roster.Store(tx.roster)
@@ -159,5 +226,5 @@ func (db *DB) attempt(batch []*job) (separable bool, err error) {
 	for _, after := range tx.after {
 		after()
 	}
-	return false, nil
+	return 0, nil
 }
