@@ -53,6 +53,8 @@ func (s *server) adminRoutes() {
 	admin(s, "list-agents", http.MethodGet, "/v1/admin/agents", "List agents", s.listAgents)
 	admin(s, "add-agent", http.MethodPost, "/v1/admin/agents", "Add an agent", s.addAgent)
 	takes[NewAgent](s, "/v1/admin/agents")
+	admin(s, "change-agent", http.MethodPatch, "/v1/admin/agents/{name}", "Pause or resume an agent", s.changeAgent)
+	takes[Pause](s, "/v1/admin/agents/{name}")
 	admin(s, "rotate-agent", http.MethodPost, "/v1/admin/agents/{name}/rotate", "Replace an agent's token", s.rotateAgent)
 	admin(s, "remove-agent", http.MethodDelete, "/v1/admin/agents/{name}", "Remove an agent", s.removeAgent)
 
@@ -137,6 +139,20 @@ func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], er
 	}
 	token, err := s.Gate.AddAgent(ctx, call.AdminToken, agent)
 	return ok(Token{token}, err)
+}
+
+func (s *server) changeAgent(ctx context.Context, in *struct {
+	Name    string `path:"name"`
+	RawBody []byte
+}) (*reply[Pause], error) {
+	body, err := decode[Pause](in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	if body.Paused == nil {
+		return nil, invalid(errors.New(`"paused" is required: true or false`))
+	}
+	return ok(body, s.Gate.SetAgentPaused(ctx, call.AdminToken, in.Name, *body.Paused))
 }
 
 func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[Token], error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
 )
 
 const askID = "ask"
@@ -23,8 +24,8 @@ type Patience struct {
 
 type askInput struct {
 	Patience
-	Key     string `header:"Idempotency-Key" maxLength:"255" doc:"Random for each call. Sending it again rejoins the same request."`
-	RawBody []byte
+	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Random for each call. Sending it again rejoins the same request."`
+	Upload
 }
 
 // RequestPath is the id in a request's routes.
@@ -102,9 +103,10 @@ func (s *server) agentRoutes() {
 func (s *server) ask(ctx context.Context, in *askInput) (*judged[call.Decision], error) {
 	d, err := s.submit(ctx, in)
 	if err == nil && d.Decision == call.Pending && in.Wait > 0 {
+		later, waitErr := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second)
 		// The request is stored, so a failed read still leaves the agent an id to wait on.
-		if later, err := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second); err == nil {
-			d = later
+		if waitErr == nil || gate.TurnedDown(waitErr) {
+			d, err = later, waitErr
 		}
 	}
 	return decided(d, err)
@@ -120,22 +122,30 @@ func (s *server) submit(ctx context.Context, in *askInput) (d call.Decision, err
 				err = problem(http.StatusInternalServerError, "internal", "elfbot failed while judging this call, so it is not allowed")
 			}
 		}()
-		var req call.Request
-		if req, err = call.Parse(in.RawBody); err != nil {
-			err = invalid(err)
-			return
-		}
-		d, err = s.Gate.Ask(ctx, caller(ctx), req, in.Key)
+		defer in.close()
+		d, err = s.Gate.Ask(ctx, caller(ctx), in.Key, func() (call.Request, error) {
+			body, err := in.read(ctx, s.uploads)
+			if err != nil {
+				return call.Request{}, err
+			}
+			req, err := call.Parse(body)
+			return req, invalid(err)
+		})
 	})
 	running.Wait()
 	return d, err
 }
 
-func (s *server) screen(ctx context.Context, in *struct{ RawBody []byte }) (*judged[call.Screened], error) {
+func (s *server) screen(ctx context.Context, in *Upload) (*judged[call.Screened], error) {
+	defer in.close()
+	raw, err := in.read(ctx, s.uploads)
+	if err != nil {
+		return nil, err
+	}
 	body, err := decode[struct {
 		Text      *string `json:"text"`
 		Requester string  `json:"requester"`
-	}](in.RawBody)
+	}](raw)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -28,9 +29,8 @@ type Config struct {
 	Log     *slog.Logger
 	Version string
 
-	Ping     func(context.Context) error // checks the coordinator
-	Troubles func() map[string]string    // by platform; empty text means that it is well
-	Metrics  http.Handler
+	Health  func() Health
+	Metrics http.Handler
 
 	TrustedProxies []netip.Prefix
 	ProxyHeader    string // where they name the client
@@ -42,6 +42,7 @@ type server struct {
 	Config
 	api     huma.API
 	guesses *guesses
+	uploads uploads
 }
 
 // Mount adds the routes to mux.
@@ -64,7 +65,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[call.Input](), reflect.TypeFor[map[string]any]())
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[call.Chat](), reflect.TypeFor[string]())
 
-	s := &server{Config: cfg, api: humago.New(mux, config), guesses: newGuesses()}
+	s := &server{Config: cfg, api: humago.New(mux, config), guesses: newGuesses(), uploads: newUploads()}
 	s.agentRoutes()
 	s.adminRoutes()
 	s.auditRoutes()
@@ -98,10 +99,7 @@ func route[In, Out any](s *server, token tokenKind, op huma.Operation, handle fu
 // do: call.Decode is stricter than a schema can be.
 func takes[T any](s *server, path string) {
 	item := s.api.OpenAPI().Paths[path]
-	op := item.Post
-	if op == nil {
-		op = item.Put
-	}
+	op := cmp.Or(item.Post, item.Put, item.Patch)
 	op.RequestBody = &huma.RequestBody{Required: true, Content: jsonOf[T](s)}
 }
 

@@ -51,11 +51,8 @@ func (s *server) require(kind tokenKind, asks bool) func(huma.Context, func(huma
 			return
 		}
 		p := s.explain(ctx.Context(), "authenticate", err)
-		switch p.Status {
-		case http.StatusUnauthorized:
-			ctx.SetHeader("WWW-Authenticate", "Bearer")
-		case http.StatusTooManyRequests:
-			ctx.SetHeader("Retry-After", "2")
+		for name, values := range p.GetHeaders() {
+			ctx.SetHeader(name, values[0])
 		}
 		ctx.SetHeader("Content-Type", problemType)
 		ctx.SetStatus(p.Status)

@@ -30,6 +30,17 @@ func (p *Problem) Error() string { return p.Detail }
 // GetStatus tells huma the status.
 func (p *Problem) GetStatus() int { return p.Status }
 
+// GetHeaders tells huma the headers that go with the status.
+func (p *Problem) GetHeaders() http.Header {
+	switch p.Status {
+	case http.StatusUnauthorized:
+		return http.Header{"Www-Authenticate": {"Bearer"}}
+	case http.StatusTooManyRequests:
+		return http.Header{"Retry-After": {"2"}}
+	}
+	return nil
+}
+
 // ContentType tells huma the media type.
 func (p *Problem) ContentType(string) string { return problemType }
 
@@ -48,6 +59,7 @@ var statuses = []struct {
 	{gate.ErrNotEntitled, http.StatusForbidden, "not_entitled"},
 	{gate.ErrNotFound, http.StatusNotFound, "not_found"},
 	{gate.ErrEnded, http.StatusConflict, "ended"},
+	{gate.ErrPaused, http.StatusConflict, "paused"},
 	{gate.ErrConflict, http.StatusConflict, "conflict"},
 	{gate.ErrLastAdmin, http.StatusConflict, "last_admin"},
 	{gate.ErrKeyReused, http.StatusUnprocessableEntity, "key_reused"},

@@ -9,10 +9,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 )
 
-// Health says that the process runs, and what troubles its chat connections.
+// Health says that the process runs, and what works less well than it should.
 type Health struct {
 	Status    string            `json:"status" enum:"ok,degraded"`
 	Platforms map[string]string `json:"platforms,omitempty" doc:"For each platform, ok or what is wrong."`
+	Redis     string            `json:"redis,omitempty" doc:"What is wrong with Redis, if anything is."`
 }
 
 func (s *server) healthRoutes() {
@@ -21,7 +22,7 @@ func (s *server) healthRoutes() {
 	}, func(context.Context, *noInput) (*reply[Health], error) { return ok(s.health(), nil) })
 
 	route(s, noToken, huma.Operation{
-		OperationID: "ready", Method: http.MethodGet, Path: "/readyz", Summary: "Do the stores answer?",
+		OperationID: "ready", Method: http.MethodGet, Path: "/readyz", Summary: "Can it decide and record a call now?",
 	}, func(ctx context.Context, _ *noInput) (*reply[Health], error) { return ok(s.health(), s.ready(ctx)) })
 
 	route(s, adminToken, huma.Operation{
@@ -36,7 +37,11 @@ func (s *server) healthRoutes() {
 }
 
 func (s *server) health() Health {
-	h := Health{Status: "ok", Platforms: s.Troubles()}
+	h := s.Health()
+	h.Status = "ok"
+	if h.Redis != "" {
+		h.Status = "degraded"
+	}
 	for platform, trouble := range h.Platforms {
 		if trouble == "" {
 			h.Platforms[platform] = "ok"
@@ -47,6 +52,9 @@ func (s *server) health() Health {
 	return h
 }
 
+// readyPatience leaves time to replace a silent connection, and fits the 5 s that health checks usually allow.
+const readyPatience = 4 * time.Second
+
 func (s *server) ready(ctx context.Context) error {
 	notReady := func(why string) error { return problem(http.StatusServiceUnavailable, "not_ready", why) }
 	select {
@@ -54,13 +62,19 @@ func (s *server) ready(ctx context.Context) error {
 		return notReady("the server is shutting down")
 	default:
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	// Redis and the platforms are left out, since calls are decided without them.
+	ctx, cancel := context.WithTimeout(ctx, readyPatience)
 	defer cancel()
-	if _, err := s.DB.Head(ctx); err != nil {
+	probed := make(chan error, 1)
+	go func() { probed <- s.DB.Probe(ctx) }()
+	select {
+	case <-ctx.Done():
 		return notReady("the database does not answer")
-	}
-	if err := s.Ping(ctx); err != nil {
-		return notReady("Redis does not answer")
+	case err := <-probed:
+		if err != nil {
+			s.Log.WarnContext(ctx, "not ready", "error", err)
+			return notReady("the database takes no writes; the server's log has the cause")
+		}
 	}
 	return nil
 }

@@ -41,7 +41,14 @@ const (
 	GateResumed         Kind = "gate_resumed"
 	ChatPaired          Kind = "chat_paired"
 	ChatMoved           Kind = "chat_moved"
+	PairingOffered      Kind = "pairing_offered"
+	SignInOffered       Kind = "sign_in_offered"
 	SignedIn            Kind = "signed_in"
+	SignedOut           Kind = "signed_out"
+	AgentPaused         Kind = "agent_paused"
+	AgentResumed        Kind = "agent_resumed"
+	RulesReloaded       Kind = "rules_reloaded"
+	RulesRefused        Kind = "rules_refused"
 	Pruned              Kind = "audit_pruned"
 )
 
@@ -51,7 +58,7 @@ var Kinds = []Kind{
 	GuardianReview, InjectionDetected, PromptReview, VoteCast, AnswerRefused, Escalated, UserCreated,
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
-	SignedIn, Pruned,
+	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused, Pruned,
 }
 
 // Severity ranks events for alerting.
@@ -93,6 +100,7 @@ type Detail struct {
 	Summary   string       `json:"summary,omitempty" doc:"The call, cut to one line."`
 	Requester call.Person  `json:"requester,omitempty"`
 	Channel   string       `json:"channel,omitempty"`
+	Sandbox   call.Sandbox `json:"sandbox,omitempty" doc:"Whether the call runs inside the agent's sandbox, or leaves it."`
 
 	// On the event that ends a request, what a replay needs.
 	Call *call.Request `json:"call,omitempty" doc:"The whole call, with its secrets masked."`

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/internal/invisible"
 )
 
 // Format is a way to write events out.
@@ -47,10 +50,12 @@ func writeJSON(w io.Writer, e Event) error {
 	}
 	var line strings.Builder
 	for _, c := range string(data) {
-		if c <= 0xFFFF && !unicode.IsGraphic(c) {
-			fmt.Fprintf(&line, `\u%04x`, c)
-		} else {
+		if !invisible.Is(c) {
 			line.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
 		}
 	}
 	_, err = fmt.Fprintln(w, line.String())
@@ -59,7 +64,7 @@ func writeJSON(w io.Writer, e Event) error {
 
 var columns = []string{
 	"seq", "time", "event", "severity", "request", "agent", "decision", "by", "approver", "answer", "requester",
-	"channel", "tool", "call", "risk", "rule", "reason", "actor", "person", "role", "grant", "count", "hash",
+	"channel", "tool", "call", "risk", "rule", "reason", "actor", "person", "role", "grant", "count", "hash", "sandbox",
 }
 
 func (e Event) cells() []string {
@@ -71,10 +76,10 @@ func (e Event) cells() []string {
 		strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339Nano), string(e.Event), string(e.Severity), e.Request, e.Agent,
 		string(e.Decision), string(e.By), string(e.Approver), string(e.Answer), string(e.Requester),
 		e.Channel, e.Tool, subject, string(e.Risk), e.Rule, e.Reason, string(e.Actor), string(e.Person), string(e.Role), e.Grant,
-		strconv.Itoa(max(e.Count, 1)), e.Hash,
+		strconv.Itoa(max(e.Count, 1)), e.Hash, string(e.Sandbox),
 	}
 	for i, cell := range cells {
-		cells[i] = inert(Visible(cell))
+		cells[i] = inert(invisible.EscapeLine(cell))
 	}
 	return cells
 }
@@ -98,7 +103,7 @@ func (e Event) line() string {
 	for _, field := range [][2]string{
 		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"requester", string(e.Requester)},
 		{"actor", string(e.Actor)}, {"person", string(e.Person)}, {"role", string(e.Role)}, {"grant", e.Grant},
-		{"tool", e.Tool}, {"call", e.Summary}, {"risk", string(e.Risk)}, {"reason", e.Reason}, {"request", e.Request},
+		{"tool", e.Tool}, {"call", e.Summary}, {"sandbox", string(e.Sandbox)}, {"risk", string(e.Risk)}, {"reason", e.Reason}, {"request", e.Request},
 	} {
 		if value := field[1]; strings.ContainsAny(value, ` "=`) {
 			fmt.Fprintf(&line, " %s=%q", field[0], value)
@@ -109,18 +114,8 @@ func (e Event) line() string {
 	if e.Count > 0 {
 		fmt.Fprintf(&line, " count=%d", e.Count)
 	}
-	return Visible(line.String())
+	return invisible.EscapeLine(line.String())
 }
 
-// Visible spells control and invisible characters as escapes, so that text stays on one line and moves no cursor.
-func Visible(s string) string {
-	var out strings.Builder
-	for _, c := range s {
-		if unicode.IsGraphic(c) {
-			out.WriteRune(c)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
-		}
-	}
-	return out.String()
-}
+// Visible is invisible.EscapeLine.
+func Visible(s string) string { return invisible.EscapeLine(s) }

@@ -77,6 +77,31 @@ func (g *Gate) RemoveAgent(ctx context.Context, actor call.Person, name string) 
 	})
 }
 
+// SetAgentPaused pauses or resumes one agent. A pause denies its open requests too.
+func (g *Gate) SetAgentPaused(ctx context.Context, actor call.Person, name string, paused bool) error {
+	return g.withAgent(ctx, actor, "pause or resume an agent", name, func(tx *store.Tx, agent store.Agent) error {
+		g.pauseAgent(tx, actor, agent, paused, "")
+		return nil
+	})
+}
+
+func (g *Gate) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, paused bool, reason string) {
+	if agent.Paused == paused {
+		return
+	}
+	agent.Paused = paused
+	tx.PutAgent(agent)
+	event := change(audit.AgentResumed, audit.Warn, actor, audit.Detail{Person: agent.Owner, Reason: reason})
+	event.Agent = agent.Name
+	if paused {
+		event.Event = audit.AgentPaused
+	}
+	tx.Audit(event)
+	for _, r := range tx.OpenRequests(agent.Name) {
+		g.endIfLapsed(tx, &r)
+	}
+}
+
 func (g *Gate) withAgent(ctx context.Context, actor call.Person, action, name string, work func(*store.Tx, store.Agent) error) error {
 	return g.asAdmin(ctx, actor, action, func(tx *store.Tx) error {
 		agent := tx.Roster().Agent(strings.ToLower(strings.TrimSpace(name)))

@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -23,6 +21,9 @@ type Answer struct {
 	For     time.Duration // how long a grant lasts; zero for the default
 }
 
+// maxReason is far above what a chat message holds.
+const maxReason = 64 << 10
+
 // Answer decides a request, or under a quorum counts one vote and leaves it
 // open. A refused answer is audited too, and with ErrEnded the request is
 // returned, so that the loser of a race can be told who won.
@@ -30,10 +31,12 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	if !isID(a.Request) {
 		return r, errNoRequest
 	}
+	if len(a.Reason) > maxReason {
+		return r, refuse(ErrInvalid, "the reason is over the limit of %d KiB; shorten it and answer again", maxReason>>10)
+	}
 	if err := g.lookUpPanel(ctx, a); err != nil {
 		return r, err
 	}
-	a.Reason = redact.Text(strings.TrimSpace(a.Reason))
 	var refusal error
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		var found bool
@@ -65,11 +68,11 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 	case !panel.MayDeny(a.From, role):
 		return refuse(ErrNotEntitled, "%s (%s) may not answer this request", a.From, role)
 	case a.Kind != call.AnswerDeny && !panel.MayAllow(a.From, role):
-		return refuse(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the requester", a.From, panel.Quorum)
+		return refuse(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
 		return refuse(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
 	case !mayGive(panel, a.Kind, a.From, role):
-		return refuse(ErrNotEntitled, "only admins and the agent's owner may allow for a session")
+		return refuse(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
 	case a.Kind != call.AnswerDeny && slices.Contains(r.Votes, a.From):
 		return ErrVoted
 	}
@@ -84,19 +87,23 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 		return "the firewall flagged the call"
 	case t.AskRule != "":
 		return "an ask rule matches the call"
-	case kind != call.AnswerAlways && r.Call.Session == "":
+	case kind == call.AnswerSession && r.Call.Session == "":
 		return "the request names no session"
 	case t.Masked:
 		return "the call holds a secret"
 	case t.Digest == "":
 		return "the guardian wants a person to see the call"
 	}
+	if kind == call.AnswerSession {
+		return "a session grant covers neither leaving the sandbox nor acts on other machines"
+	}
 	return "no narrow pattern fits the call"
 }
 
 // apply carries out an answer that checkAnswer has passed.
 func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
-	end := store.End{Decision: call.Allow, By: call.ByHuman, Approver: a.From, Answer: a.Kind, Reason: a.Reason}
+	end := store.End{Decision: call.Allow, By: call.ByHuman, Approver: a.From, Answer: a.Kind}
+	end.Reason, end.Sealed = sealReason(r.Terms.AgentKey, a.Reason)
 	switch {
 	case a.Kind == call.AnswerDeny:
 		end.Decision = call.Deny

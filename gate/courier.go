@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,9 +14,10 @@ import (
 )
 
 const (
-	claimLife    = 6 * time.Second // how long a crashed replica keeps a prompt from the others
-	postAttempts = 7               // about 15 s in all
-	editAttempts = 40              // about half an hour
+	claimLife    = 6 * time.Second  // how long a crashed replica keeps a prompt from the others
+	postPatience = 15 * time.Second // how long posting may keep failing before the request is undeliverable
+	editPatience = 30 * time.Minute
+	attemptLimit = 2 * time.Minute // a channel may wait this long for its turn in a busy chat
 	mostAtOnce   = 200             // posts, and edits: more would only queue for the platform, each holding a claim
 	stopGrace    = 2 * time.Second // lets a send in flight be recorded, so that it is not sent twice
 )
@@ -23,14 +25,16 @@ const (
 // courier brings prompts in line with their requests. What is due is in SQL;
 // the queues here only order this replica's share of it.
 type courier struct {
-	gate  *Gate
-	name  string
-	turns map[bool]chan struct{} // by lane.edits
+	gate    *Gate
+	name    string
+	started time.Time
+	turns   map[bool]chan struct{} // by lane.edits
 
 	mu      sync.Mutex
 	ctx     context.Context // nil unless running
 	lanes   map[lane][]store.Copy
 	queued  map[queuedCopy]bool
+	failing map[lane]time.Time // since when every attempt has failed
 	workers sync.WaitGroup
 }
 
@@ -40,6 +44,8 @@ type lane struct {
 	edits   bool
 }
 
+func laneOf(cp store.Copy) lane { return lane{channel: cp.Chat.Channel(), edits: cp.Message != ""} }
+
 type queuedCopy struct {
 	request string
 	number  int
@@ -47,7 +53,7 @@ type queuedCopy struct {
 
 func newCourier(g *Gate, name string) *courier {
 	return &courier{
-		gate: g, name: name, lanes: map[lane][]store.Copy{}, queued: map[queuedCopy]bool{},
+		gate: g, name: name, started: time.Now(), lanes: map[lane][]store.Copy{}, queued: map[queuedCopy]bool{}, failing: map[lane]time.Time{},
 		turns: map[bool]chan struct{}{false: make(chan struct{}, mostAtOnce), true: make(chan struct{}, mostAtOnce)},
 	}
 }
@@ -71,7 +77,7 @@ func (c *courier) send(copies ...store.Copy) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, cp := range copies {
-		key, l := queuedCopy{cp.Request, cp.Number}, lane{channel: cp.Chat.Channel(), edits: cp.Message != ""}
+		key, l := queuedCopy{cp.Request, cp.Number}, laneOf(cp)
 		if c.ctx == nil || c.queued[key] || c.gate.channels[cp.Chat.Platform] == nil {
 			continue
 		}
@@ -127,11 +133,12 @@ func (c *courier) deliver(ctx context.Context, cp store.Copy) error {
 	if err != nil || !claimed {
 		return err
 	}
-	release := c.hold(ctx, cp)
+	release, started := c.hold(ctx, cp), time.Now()
 	shown, failure := c.show(ctx, Prompt{Request: placed.Request, Copy: placed.Copy, Ping: ping})
 	release()
+	failingSince := c.noteAttempt(laneOf(cp), started, failure)
 	record := func(tx *store.Tx) error {
-		c.record(tx, placed.Request, shown, failure, ctx.Err() != nil)
+		c.record(tx, placed.Request, shown, failure, failingSince, ctx.Err() != nil)
 		return nil
 	}
 	// A message that went out but is not recorded would be posted again, so this outlasts a store's outage.
@@ -140,6 +147,18 @@ func (c *courier) deliver(ctx context.Context, cp store.Copy) error {
 			return err
 		}
 	}
+}
+
+// noteAttempt returns since when the lane's attempts have all failed.
+func (c *courier) noteAttempt(l lane, started time.Time, failure error) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if failure == nil {
+		delete(c.failing, l)
+	} else if c.failing[l].IsZero() {
+		c.failing[l] = started
+	}
+	return c.failing[l]
 }
 
 // hold renews the claim until the function that it returns is called.
@@ -169,10 +188,10 @@ func (c *courier) show(ctx context.Context, p Prompt) (cp store.Copy, err error)
 	channel := c.gate.channels[p.Copy.Chat.Platform]
 	cp = p.Copy
 	cp.Shown = p.Request.Rev
+	ctx, stop := context.WithTimeout(ctx, attemptLimit)
+	defer stop()
 	switch {
 	case cp.Message != "":
-		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-		defer cancel()
 		return cp, channel.Update(ctx, p)
 	case !p.Request.Open():
 		return cp, nil
@@ -188,7 +207,7 @@ func (c *courier) show(ctx context.Context, p Prompt) (cp store.Copy, err error)
 }
 
 // record stores the result of an attempt, and arranges what follows from it.
-func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure error, stopping bool) {
+func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure error, failingSince time.Time, stopping bool) {
 	if moved := tx.Roster().Current(cp.Chat); moved != cp.Chat && r.Open() {
 		// The chat changed its id meanwhile, and the copy is due again there.
 		tx.HoldCopy(cp, c.name, tx.Now)
@@ -199,16 +218,18 @@ func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure e
 			tx.HoldCopy(cp, c.name, tx.Now)
 			return
 		}
-		attempts, posting := editAttempts, cp.Message == ""
+		posting := cp.Message == ""
+		// An edit is given up by its own age, since other edits in its chat may be getting through.
+		giveUpAt := latest(r.CreatedAt, r.End.At, c.started).Add(editPatience)
 		if posting {
-			attempts = postAttempts
+			giveUpAt = latest(r.CreatedAt, failingSince).Add(postPatience)
 		}
 		failures, cause := tx.FailCopy(cp), redact.Text(failure.Error())
 		tx.AfterCommit(func() {
 			c.gate.log.Warn("the platform did not take a prompt", "request", r.ID, "chat", cp.Chat.String(), "attempt", failures, "error", cause)
 		})
-		if !IsRefused(failure) && failures < attempts {
-			pause := min(250*time.Millisecond<<min(failures-1, 8), time.Minute)
+		if !IsRefused(failure) && tx.Now.Before(giveUpAt) {
+			pause := min(250*time.Millisecond<<min(failures-1, 8), time.Minute, giveUpAt.Sub(tx.Now))
 			tx.HoldCopy(cp, c.name, tx.Now.Add(pause))
 			tx.AfterCommit(func() { time.AfterFunc(pause, func() { c.send(cp) }) })
 			return
@@ -222,3 +243,5 @@ func (c *courier) record(tx *store.Tx, r store.Request, cp store.Copy, failure e
 		tx.AfterCommit(func() { c.send(cp) })
 	}
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

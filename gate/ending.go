@@ -25,9 +25,9 @@ func (g *Gate) endIfLapsed(tx *store.Tx, r *store.Request) {
 	switch requester := r.Call.Requester; {
 	case !r.Open():
 	case !tx.Now.Before(r.ExpiresAt):
-		g.end(tx, r, expiry(*r, tx.Copies(r.ID)))
-	case roster.Paused:
-		g.end(tx, r, denial(call.ByPause, "An admin paused the gate. Every request is denied until it is resumed."))
+		g.end(tx, r, g.expiry(roster, *r, tx.Copies(r.ID)))
+	case pauseOf(roster, r.Agent) != "":
+		g.end(tx, r, denial(call.ByPause, pauseOf(roster, r.Agent)))
 	case roster.Agent(r.Agent) == nil:
 		g.end(tx, r, cancelled("The agent was removed."))
 	case requester != "" && roster.RoleOf(requester) == roles.Guest:
@@ -35,11 +35,19 @@ func (g *Gate) endIfLapsed(tx *store.Tx, r *store.Request) {
 	}
 }
 
-func expiry(r store.Request, copies []store.Copy) store.End {
+func (g *Gate) expiry(roster *store.Roster, r store.Request, copies []store.Copy) store.End {
 	if len(copies) > 0 && !slices.ContainsFunc(copies, func(c store.Copy) bool { return !c.PostedAt.IsZero() || c.Message != "" }) {
 		return denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s before its deadline.", r.Channel))
 	}
-	return denial(call.ByTimeout, fmt.Sprintf("Nobody answered within %s.", r.ExpiresAt.Sub(r.CreatedAt)))
+	reason := fmt.Sprintf("Nobody answered within %s.", r.ExpiresAt.Sub(r.CreatedAt))
+	if agent := roster.Agent(r.Agent); agent != nil && r.Channel.Platform.Local() {
+		for _, chat := range withChats(roster, *agent).Chats {
+			if g.channels[chat.Platform] == nil {
+				return denial(call.ByTimeout, reason+" "+NoBot(chat.Platform))
+			}
+		}
+	}
+	return denial(call.ByTimeout, reason)
 }
 
 func denial(by call.Cause, reason string) store.End {
@@ -90,12 +98,12 @@ func (g *Gate) endIfOpen(ctx context.Context, id string, end store.End) error {
 
 // Withdraw cancels an agent's own request. If it was decided first, that decision is returned.
 func (g *Gate) Withdraw(ctx context.Context, caller Caller, id string) (call.Decision, error) {
-	d, err := g.lookUpDecision(ctx, caller, id)
+	d, err := g.handOut(ctx, caller, id)
 	if err != nil || d.Decision != call.Pending {
 		return d, err
 	}
 	if err := g.endIfOpen(ctx, id, cancelled("The agent withdrew the request.")); err != nil {
 		return call.Decision{}, err
 	}
-	return g.lookUpDecision(ctx, caller, id)
+	return g.handOut(ctx, caller, id)
 }

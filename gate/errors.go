@@ -21,6 +21,7 @@ var (
 	ErrVoted       = turnDown("you have already agreed")
 	ErrLastAdmin   = turnDown("the last admin cannot be demoted or removed; make another admin first")
 	ErrBadCode     = turnDown("the code is wrong, used or expired")
+	ErrPaused      = turnDown("paused")
 	ErrTooMany     = turnDown("too many attempts; wait a minute")
 )
 

@@ -18,7 +18,7 @@ import (
 // about starts an event on a request, from its masked call.
 func about(id, agent string, masked call.Request, kind audit.Kind, severity audit.Severity) audit.Event {
 	return audit.Event{Event: kind, Severity: severity, Request: id, Agent: agent, Detail: audit.Detail{
-		Tool: call.LookupTool(masked.Tool).Name, Summary: oneLine(masked.Subject(), 200), Requester: masked.Requester,
+		Tool: call.LookupTool(masked.Tool).Name, Summary: oneLine(masked.Subject(), 200), Requester: masked.Requester, Sandbox: masked.Sandbox,
 	}}
 }
 
@@ -72,6 +72,9 @@ func (a *asking) scrub(text string) string {
 }
 
 func (a *asking) ruled(r policy.Ruling) audit.Event {
+	if r.By == call.ByPause {
+		r.Reason = a.pause
+	}
 	e := a.ending(r.Outcome, r.By, r.Reason)
 	e.Rule = redact.Text(r.Rule)
 	if r.By == call.ByFirewall && a.assessment.Firewall.Blacklisted {
@@ -80,9 +83,13 @@ func (a *asking) ruled(r policy.Ruling) audit.Event {
 	return e
 }
 
-func (a *asking) granted(g store.Grant) audit.Event {
-	e := a.ending(call.Allow, call.ByGrant, fmt.Sprintf("Covered by grant %s (%s) from %s.", g.ID, g.Kind, g.Giver))
-	e.Approver, e.Grant, e.Channel = g.Giver, g.ID, g.Channel
+func (a *asking) granted(grants []store.Grant) audit.Event {
+	names := make([]string, len(grants))
+	for i, g := range grants {
+		names[i] = fmt.Sprintf("grant %s (%s) from %s", g.ID, g.Kind, g.Giver)
+	}
+	e := a.ending(call.Allow, call.ByGrant, "Covered by "+strings.Join(names, " and ")+".")
+	e.Approver, e.Grant, e.Channel = grants[0].Giver, grants[0].ID, grants[0].Channel
 	return e
 }
 

@@ -67,6 +67,7 @@ type Gate struct {
 	waiters   *waiters
 	courier   *courier
 	refusals  refusals
+	examining turns
 }
 
 // New makes a gate. Attach its channels, then Run it.

@@ -3,10 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,34 +21,6 @@ const (
 	sessionLife   = 12 * time.Hour
 )
 
-// alwaysDigest is the SHA-256 of what "always" binds in a call: its directory,
-// and the whole command, the paths of an edit, or else the whole input.
-func alwaysDigest(req call.Request) string {
-	parts := []string{req.Dir()}
-	switch call.LookupTool(req.Tool).Kind {
-	case call.Shell:
-		parts = append(parts, req.Input.Without("description", "justification", "explanation", "timeout", "timeout_ms").Canonical())
-	case call.EditFile:
-		parts = append(parts, req.Paths()...)
-		// Editing a file is not deleting it, nor editing whatever it is later linked to.
-		for _, f := range call.PatchFiles(req.Patch()) {
-			if f.Deleted {
-				parts = append(parts, "\x00deleted", f.Path)
-			}
-		}
-		for _, link := range slices.Sorted(maps.Keys(req.Links)) {
-			parts = append(parts, "\x00link", req.Links[link])
-		}
-	default:
-		parts = append(parts, req.Input.Canonical())
-	}
-	sum := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(sum, "%d:%s", len(part), part)
-	}
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
 // sessionName is a session as it is stored. Masking alone could give two sessions one name, and so one's grants to the other.
 func sessionName(session string) string {
 	if redact.Text(session) == session {
@@ -65,35 +33,67 @@ func grantScope(agent string, channel call.Chat, masked call.Request) store.Gran
 	return store.Grant{Agent: agent, Channel: channel.Channel().String(), Requester: masked.Requester, Tool: call.LookupTool(masked.Tool).Name}
 }
 
-// findGrant looks for a grant that covers the call, from someone who could answer it today.
-func (g *Gate) findGrant(ctx context.Context, a *asking, chat call.Chat, terms store.Terms, ruling policy.Ruling) (store.Grant, bool, error) {
-	if !ruling.Grantable || terms.Panel.Quorum > 1 {
-		return store.Grant{}, false, nil
+// findGrants returns the grants that could matter to the call, and those among them that cover it, if any do.
+// A grant counts only while its giver could answer the call today.
+func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat, panel roles.Panel) (held, used []store.Grant, err error) {
+	if panel.Quorum > 1 || !a.assessment.Decide(a.facts()).Grantable {
+		return nil, nil, nil
 	}
 	want := grantScope(a.caller.Agent, chat, a.masked)
-	want.Digest, want.Session = terms.Digest, a.masked.Session
-	grants, err := g.db.GrantsFor(ctx, want)
-	for _, grant := range grants {
-		if grant.Kind == call.AnswerPattern && !a.assessment.Covers(grant.Covers) {
-			continue
+	want.Session = a.masked.Session
+	if !a.secrets {
+		want.Digest = a.assessment.Digest()
+	}
+	held, err = g.db.GrantsFor(ctx, want)
+	for err == nil {
+		indexes, _ := a.assessment.Granted(a.facts(), coverage(held))
+		used = nil
+		for _, i := range indexes {
+			used = append(used, held[i])
 		}
+		var lapsed string
+		if lapsed, err = g.findLapsed(ctx, used, panel); lapsed == "" {
+			break
+		}
+		held = slices.DeleteFunc(held, func(grant store.Grant) bool { return grant.ID == lapsed })
+	}
+	return held, used, err
+}
+
+// findLapsed returns the id of a grant whose giver could not give it now.
+func (g *Gate) findLapsed(ctx context.Context, grants []store.Grant, panel roles.Panel) (string, error) {
+	for _, grant := range grants {
 		if err := g.lookUp(ctx, lookupMaxAge, grant.Giver); err != nil {
-			return grant, false, err
+			return "", err
 		}
 		roster, err := g.db.Refresh(ctx)
 		if err != nil {
-			return grant, false, err
+			return "", err
 		}
-		if mayGive(terms.Panel, grant.Kind, grant.Giver, roster.RoleOf(grant.Giver)) {
-			return grant, true, nil
+		if !mayGive(panel, grant.Kind, grant.Giver, roster.RoleOf(grant.Giver)) {
+			return grant.ID, nil
 		}
 	}
-	return store.Grant{}, false, err
+	return "", nil
 }
 
-func grantHolds(tx *store.Tx, grant store.Grant, panel roles.Panel) bool {
-	_, inForce := tx.Grant(grant.ID)
-	return inForce && mayGive(panel, grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver))
+// coverage is the part of each grant that says which calls it covers.
+func coverage(grants []store.Grant) []policy.Grant {
+	covers := make([]policy.Grant, len(grants))
+	for i, g := range grants {
+		covers[i] = policy.Grant{Kind: g.Kind, Digest: g.Digest, Project: g.Project, Leaving: g.Leaving}
+		if g.Kind == call.AnswerPattern {
+			covers[i].Pattern = g.Covers
+		}
+	}
+	return covers
+}
+
+func grantsHold(tx *store.Tx, grants []store.Grant, panel roles.Panel) bool {
+	return !slices.ContainsFunc(grants, func(grant store.Grant) bool {
+		_, inForce := tx.Grant(grant.ID)
+		return !inForce || !mayGive(panel, grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver))
+	})
 }
 
 // mayGive reports whether the person may give that answer.
@@ -111,18 +111,19 @@ func mayGive(panel roles.Panel, answer call.Answer, who call.Person, role roles.
 // addGrant stores what an answer gives beyond the one call, and returns when that ends.
 func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 	grant := grantScope(r.Agent, r.Channel, r.Call)
-	grant.ID, grant.Kind, grant.Giver = newID()[14:], a.Kind, a.From
-	life := min(cmp.Or(a.For, sessionLife), sessionLife)
+	grant.ID, grant.Kind, grant.Giver, grant.Request, grant.Leaving = newID()[14:], a.Kind, a.From, r.ID, r.Call.Leaving()
 	switch a.Kind {
 	case call.AnswerAlways:
 		grant.Digest, grant.Covers = r.Terms.Digest, oneLine(r.Call.Subject(), 200)
-		life = min(cmp.Or(a.For, alwaysLife), alwaysLongest)
 	case call.AnswerPattern:
-		grant.Session, grant.Covers = r.Call.Session, r.Terms.Pattern
+		grant.Covers, grant.Project = r.Terms.Pattern, r.Terms.Project
 	case call.AnswerSession:
-		grant.Session = r.Call.Session
 	default:
 		return time.Time{}
+	}
+	life := min(cmp.Or(a.For, alwaysLife), alwaysLongest)
+	if grant.Digest == "" && grant.Project == "" {
+		grant.Session, life = r.Call.Session, min(life, sessionLife)
 	}
 	grant.ExpiresAt = tx.Now.Add(life)
 	tx.AddGrant(grant)
@@ -138,6 +139,9 @@ func grantEvent(kind audit.Kind, grant store.Grant, actor call.Person, reason st
 		Requester: grant.Requester, Channel: grant.Channel, Person: grant.Giver, Reason: reason,
 	})
 	e.Agent = grant.Agent
+	if grant.Leaving {
+		e.Sandbox = call.SandboxLeaving
+	}
 	return e
 }
 

@@ -17,19 +17,37 @@ import (
 // keyGrace is how long an idempotency key outlives its request's deadline.
 const keyGrace = time.Minute
 
-// keyFor ties a key to one token and one body. The body may hold a secret, so
-// its fingerprint is keyed with the token and the key, which are not stored.
-func keyFor(caller Caller, key string, req call.Request) store.Key {
+// keyHash ties an idempotency key to one token. It is empty if there is no key.
+func keyHash(caller Caller, key string) string {
+	if key == "" {
+		return ""
+	}
+	return HashToken(caller.hash + key)[:32]
+}
+
+// keyFor also ties the key to one body. The body may hold a secret, so its
+// fingerprint is keyed with the token and the key, which are not stored.
+func keyFor(caller Caller, key string, req *call.Request) store.Key {
 	if key == "" {
 		return store.Key{}
 	}
 	mac := hmac.New(sha256.New, []byte(caller.token.Reveal()+"\x00"+key))
-	_ = json.MarshalWrite(mac, &req, json.Deterministic(true)) // it was decoded from JSON
-	return store.Key{Hash: HashToken(caller.hash + key)[:32], Fingerprint: hex.EncodeToString(mac.Sum(nil)[:16])}
+	_ = json.MarshalWrite(mac, req, json.Deterministic(true)) // it was decoded from JSON
+	return store.Key{Hash: keyHash(caller, key), Fingerprint: hex.EncodeToString(mac.Sum(nil)[:16])}
 }
 
-// rejoin answers for the request that first used the key, if one did.
-func (g *Gate) rejoin(ctx context.Context, a *asking) (d call.Decision, rejoined bool, err error) {
+// keyInUse reports whether a call with this key would be a retry.
+func (g *Gate) keyInUse(ctx context.Context, caller Caller, key string) bool {
+	if key == "" {
+		return false
+	}
+	_, err := g.db.Key(ctx, keyHash(caller, key))
+	return err == nil
+}
+
+// rejoin returns the answer of the request that first used the key, if there
+// is one and it still stands. now is what the call would get as a new one.
+func (g *Gate) rejoin(ctx context.Context, a *asking, now call.Outcome) (d call.Decision, rejoined bool, err error) {
 	if a.key.Hash == "" {
 		return d, false, nil
 	}
@@ -40,29 +58,42 @@ func (g *Gate) rejoin(ctx context.Context, a *asking) (d call.Decision, rejoined
 	case err != nil:
 		return d, false, err
 	case used.Fingerprint != a.key.Fingerprint:
-		return d, true, ErrKeyReused
+		return d, false, ErrKeyReused
 	}
-	// No commit follows to check the token, so it is checked here.
-	if _, err := g.Identify(ctx, a.caller.token.Reveal()); err != nil {
-		return d, true, err
+	d, err = g.decision(ctx, a.caller, used.Request)
+	if err != nil {
+		return d, false, err
 	}
-	d, err = g.lookUpDecision(ctx, a.caller, used.Request)
-	return d, true, err
+	// No commit follows to check the token and the pause switch, so they are checked here.
+	roster, err := g.db.Refresh(ctx)
+	switch {
+	case err != nil:
+		return d, false, err
+	case !a.unchangedIn(roster):
+		return d, false, errStale
+	case !stillStands(d, now):
+		a.replaces = used.Request
+		return d, false, nil
+	}
+	return d, true, nil
 }
 
-// commitFirstUse runs work and takes up the request's key. If another request
-// holds the key already, it does nothing and returns that request's id.
-func (g *Gate) commitFirstUse(ctx context.Context, a *asking, work func(*store.Tx) error) (earlier string, err error) {
-	err = g.db.WriteKeyed(ctx, a.key.Hash, func(tx *store.Tx) error {
-		if !a.stillStands(tx) {
+// stillStands keeps a retry from reviving an allow after a pause, a revocation or a new rule.
+func stillStands(earlier call.Decision, now call.Outcome) bool {
+	return !earlier.Allowed() || now == call.Allow || now == call.Pending && earlier.By == call.ByHuman
+}
+
+// errKeyTaken means that another request took the key first, so the call must be judged again as a retry.
+var errKeyTaken = errors.New("the idempotency key is in use")
+
+// commit runs work and takes up the request's key, provided that the roster still says what the decision rested on.
+func (g *Gate) commit(ctx context.Context, a *asking, work func(*store.Tx) error) error {
+	return g.db.WriteKeyed(ctx, a.key.Hash, func(tx *store.Tx) error {
+		if !a.unchangedIn(tx.Roster()) {
 			return errStale
 		}
-		used, taken := tx.Key(a.key.Hash)
-		if earlier = used.Request; taken {
-			if used.Fingerprint != a.key.Fingerprint {
-				return ErrKeyReused
-			}
-			return nil
+		if !a.keyIsFree(tx) {
+			return errKeyTaken
 		}
 		if err := work(tx); err != nil {
 			return err
@@ -70,11 +101,15 @@ func (g *Gate) commitFirstUse(ctx context.Context, a *asking, work func(*store.T
 		a.useKey(tx)
 		return nil
 	})
-	return earlier, err
+}
+
+func (a *asking) keyIsFree(tx *store.Tx) bool {
+	used, taken := tx.Key(a.key.Hash)
+	return !taken || used.Request == a.replaces
 }
 
 func (a *asking) useKey(tx *store.Tx) {
-	if _, taken := tx.Key(a.key.Hash); a.key.Hash != "" && !taken {
+	if a.key.Hash != "" && a.keyIsFree(tx) {
 		tx.PutKey(store.Key{Hash: a.key.Hash, Fingerprint: a.key.Fingerprint, Request: a.id, ExpiresAt: tx.Now.Add(a.timeout() + keyGrace)})
 	}
 }

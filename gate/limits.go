@@ -59,7 +59,7 @@ func (g *Gate) turnAway(ctx context.Context, event audit.Event, retryAfter time.
 	g.refusals.set(kind, count)
 	g.refusals.mu.Unlock()
 	if !repeat {
-		if err := g.record(ctx, event); err != nil {
+		if err := g.db.Record(ctx, event); err != nil {
 			return call.Decision{}, err
 		}
 	}
@@ -89,7 +89,7 @@ func (g *Gate) flushRefusals(ctx context.Context) error {
 			events = append(events, event)
 		}
 	}
-	err := g.record(ctx, events...)
+	err := g.db.Record(ctx, events...)
 	if err != nil {
 		g.refusals.mu.Lock()
 		defer g.refusals.mu.Unlock()
@@ -98,17 +98,4 @@ func (g *Gate) flushRefusals(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// record commits events that come with no other change.
-func (g *Gate) record(ctx context.Context, events ...audit.Event) error {
-	if len(events) == 0 {
-		return nil
-	}
-	return g.db.Write(ctx, func(tx *store.Tx) error {
-		for _, event := range events {
-			tx.Audit(event)
-		}
-		return nil
-	})
 }

@@ -37,7 +37,7 @@ func (g *Gate) FirstPairingCode(ctx context.Context) (code string, err error) {
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		if code = ""; g.needsPairing(tx.Roster()) {
 			if code = tx.Note(pairingNote); code == "" {
-				code = newPairingCode(tx)
+				code = newPairingCode(tx, call.Settings)
 			}
 		}
 		return nil
@@ -48,16 +48,17 @@ func (g *Gate) FirstPairingCode(ctx context.Context) (code string, err error) {
 // NewPairingCode lets an admin add another admin and chat without looking up ids. It replaces any earlier code.
 func (g *Gate) NewPairingCode(ctx context.Context, actor call.Person) (code string, err error) {
 	err = g.asAdmin(ctx, actor, "make a pairing code", func(tx *store.Tx) error {
-		code = newPairingCode(tx)
+		code = newPairingCode(tx, actor)
 		return nil
 	})
 	return code, err
 }
 
-func newPairingCode(tx *store.Tx) string {
+func newPairingCode(tx *store.Tx, actor call.Person) string {
 	// 50 bits, without the letters that pass for digits.
 	code := strings.NewReplacer("I", "8", "O", "9").Replace(rand.Text()[:10])
 	tx.SetNote(pairingNote, code, PairingLife)
+	tx.Audit(change(audit.PairingOffered, audit.Warn, actor, audit.Detail{Reason: "whoever sends the code becomes an admin"}))
 	return code
 }
 

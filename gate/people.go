@@ -103,6 +103,9 @@ func isLastAdmin(roster *store.Roster, who call.Person) bool {
 func (g *Gate) putRole(tx *store.Tx, actor call.Person, m store.Member) {
 	before, known := tx.Roster().Member(m.Person)
 	tx.PutMember(m)
+	if before.Role != m.Role {
+		endSignIns(tx, m.Person)
+	}
 	detail := audit.Detail{Person: m.Person, Role: m.Role}
 	if m.Mapped {
 		detail.Reason = "follows a Discord server role"
@@ -118,13 +121,19 @@ func (g *Gate) putRole(tx *store.Tx, actor call.Person, m store.Member) {
 
 func (g *Gate) dropRole(tx *store.Tx, actor, who call.Person, reason string) {
 	tx.DeleteMember(who)
+	endSignIns(tx, who)
 	tx.Audit(change(audit.UserDeleted, audit.Warn, actor, audit.Detail{Person: who, Reason: reason}))
 	g.afterDemotion(tx, actor, who)
 }
 
-// afterDemotion takes back what rested on the old role: grants, votes and, for a guest, open requests.
+// afterDemotion takes back what rested on the old role: grants and votes, and for a guest their open requests and their agents.
 func (g *Gate) afterDemotion(tx *store.Tx, actor, who call.Person) {
 	auditRevoked(tx, tx.DeleteGrantsBy(who), actor, "its giver lost their role")
+	for _, agent := range tx.Roster().Agents {
+		if agent.Owner == who && tx.Roster().RoleOf(who) == roles.Guest {
+			g.pauseAgent(tx, actor, agent, true, "its owner lost their role")
+		}
+	}
 	for _, r := range tx.OpenRequests("") {
 		if g.endIfLapsed(tx, &r); r.Open() && dropLapsedVotes(tx, &r) {
 			g.changed(tx, r)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
@@ -22,11 +21,12 @@ const fullChannelRetry = 2 * time.Second
 
 var errFull = errors.New("the channel is full")
 
-// terms fixes why a person is needed and what they may answer.
-func (a *asking) terms(ruling policy.Ruling) store.Terms {
+// terms fixes why a person is needed, and who may answer.
+func (a *asking) terms() store.Terms {
 	t := store.Terms{Mode: a.mode(), Role: a.role, AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets}
 	t.Panel = a.assessment.Panel(roles.Panel{
 		Approvers: a.agent.Approvers, Quorum: a.agent.Quorum, Owner: a.agent.Owner, Requester: a.call.Requester,
+		Asker: cmp.Or(a.call.Requester, a.agent.Owner),
 	})
 	if a.flagged() {
 		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
@@ -34,23 +34,24 @@ func (a *asking) terms(ruling policy.Ruling) store.Terms {
 	if a.review != nil {
 		t.Risk, t.RiskReason, t.Unreviewed = a.review.risk, a.review.verdict.Reason, a.review.failure != nil
 	}
-	if !ruling.Grantable || t.Panel.Quorum > 1 {
+	return t
+}
+
+// withOffer adds the lasting answers that the prompt may have.
+func (a *asking) withOffer(t store.Terms, held []store.Grant) store.Terms {
+	if t.Panel.Quorum > 1 {
 		return t
 	}
-	if !a.secrets {
-		t.Digest = alwaysDigest(a.call)
-	}
-	if t.Session = a.call.Session != ""; t.Session && !a.secrets {
-		t.Pattern = a.assessment.Pattern()
+	offer := a.assessment.Offer(a.facts(), coverage(held))
+	t.Session = offer.Session.Kind != ""
+	if !a.secrets { // no hash or part of a secret is stored
+		t.Digest, t.Pattern, t.Project = offer.Always.Digest, offer.Pattern.Pattern, offer.Pattern.Project
 	}
 	return t
 }
 
 // putToPerson opens a request, if someone could answer it and there is room.
 func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms store.Terms) (call.Decision, error) {
-	if d, rejoined, err := g.rejoin(ctx, a); rejoined || err != nil {
-		return d, err
-	}
 	roster, err := g.db.Refresh(ctx)
 	if err != nil {
 		return call.Decision{}, err
@@ -82,8 +83,9 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 		return g.turnAway(ctx, a.overLimit(call.ByRateLimit, fmt.Sprintf("%s is over the limit of %d prompts a minute (ELFBOT_PROMPT_LIMIT).", asker, g.cfg.PromptLimit)), wait)
 	}
 
+	terms.AgentKey = a.caller.reasonKey().PublicKey().Bytes()
 	var r store.Request
-	earlier, err := g.commitFirstUse(ctx, a, func(tx *store.Tx) (err error) {
+	err = g.commit(ctx, a, func(tx *store.Tx) (err error) {
 		r, err = g.open(tx, a, chat, terms)
 		return err
 	})
@@ -92,8 +94,6 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 		return g.turnAway(ctx, full, fullChannelRetry)
 	case err != nil:
 		return call.Decision{}, err
-	case earlier != "":
-		return g.lookUpDecision(ctx, a.caller, earlier)
 	}
 	opened = true
 	return r.Decision(), nil
@@ -135,6 +135,9 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 	if chat.Platform != call.Web { // the page shows every open request, and needs no copy
 		tx.AddCopy(store.Copy{Request: r.ID, Chat: chat})
 	}
+	if a.review != nil && a.review.cached {
+		tx.Audit(a.reviewEvent()) // the approver sees it, so it belongs in this request's story too
+	}
 	event := aboutRequest(r, audit.PermissionRequested, audit.Info)
 	event.Rule, event.Reason = cmp.Or(terms.AskRule, terms.FlagRule), terms.Flag
 	tx.Audit(event)
@@ -169,7 +172,7 @@ func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, pan
 		return ""
 	}
 	if !chat.Platform.Local() && g.channels[chat.Platform] == nil {
-		return fmt.Sprintf("The prompt is for %s, but this server has no bot there. Set ELFBOT_TELEGRAM_TOKEN or ELFBOT_DISCORD_TOKEN.", chat)
+		return NoBot(chat.Platform)
 	}
 	platforms := []call.Platform{chat.Platform}
 	if chat.Platform.Local() {
@@ -192,8 +195,8 @@ func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, pan
 	case most >= max(panel.Quorum, 1):
 		return ""
 	case panel.Quorum > 1:
-		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the requester's, if there is one), "+
-			"other than the requester. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
+		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the asker's, if there is one), "+
+			"other than the asker: the requester, or else the agent's owner. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
 	}
 	return fmt.Sprintf("Nobody may answer in %s: there is no admin on %s. Set ELFBOT_ADMINS, or run `elfbot roles set %[2]s:ID admin` or `elfbot pair`.", chat.Channel(), chat.Platform)
 }

@@ -17,6 +17,7 @@ import (
 type review struct {
 	verdict guardian.Verdict // zero if it gave none
 	failure error            // why it gave none
+	cached  bool             // the verdict was given earlier in the session
 	action  guardian.Action
 	risk    call.Risk // the verdict's, raised by a firewall flag
 }
@@ -37,8 +38,8 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 		return err
 	}
 	r := &review{verdict: guardian.Verdict{Risk: cached.Risk, Reason: cached.Reason}}
-	known := mode.Cacheable(r.verdict)
-	if !known {
+	r.cached = mode.Cacheable(r.verdict)
+	if !r.cached {
 		r.verdict, r.failure = g.rate(ctx, a.id, func() (guardian.Verdict, error) { return g.cfg.Guardian.Review(ctx, a.masked, instructions) })
 		// An agent that hangs up must not turn a review into "no verdict".
 		if err := ctx.Err(); err != nil {
@@ -49,12 +50,12 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 	if mode == guardian.Guard && r.action == guardian.Proceed && errors.Is(r.failure, guardian.ErrTooLong) {
 		r.action = guardian.NeedPerson // or padding a call would be a way around the guardian
 	}
-	if a.review = r; known || r.action == guardian.Block {
+	a.review = r
+	if r.cached || r.action == guardian.Block {
 		return nil
 	}
 
-	event := about(a.id, a.caller.Agent, a.masked, audit.GuardianReview, audit.Info)
-	event.Risk, event.Reason = r.risk, r.explain()
+	event := a.reviewEvent()
 	record := func(tx *store.Tx) error {
 		tx.Audit(event)
 		if mode.Cacheable(r.verdict) && r.action == guardian.Proceed {
@@ -69,6 +70,12 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 		return nil
 	}
 	return g.db.Write(ctx, record)
+}
+
+func (a *asking) reviewEvent() audit.Event {
+	event := about(a.id, a.caller.Agent, a.masked, audit.GuardianReview, audit.Info)
+	event.Risk, event.Reason = a.review.risk, a.review.explain()
+	return event
 }
 
 // rate times and logs one question to the model.

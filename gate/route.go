@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -120,4 +121,9 @@ func (g *Gate) MoveChat(ctx context.Context, from, to call.Chat) error {
 		}
 		return nil
 	})
+}
+
+// NoBot says that a platform's chats get no prompts, and which setting is missing.
+func NoBot(platform call.Platform) string {
+	return fmt.Sprintf("Prompts cannot reach the chat on %s, because ELFBOT_%s_TOKEN is not set.", platform, strings.ToUpper(string(platform)))
 }

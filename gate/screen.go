@@ -50,7 +50,7 @@ func (g *Gate) Screen(ctx context.Context, caller Caller, s call.Screening) (cal
 		result = call.Screened{Decision: call.Deny, Reason: event.Reason}
 	}
 	event.Decision = result.Decision
-	return result, g.record(ctx, event)
+	return result, g.db.Record(ctx, event)
 }
 
 func (g *Gate) screeningWait(ctx context.Context, caller Caller, requester call.Person) (time.Duration, string) {

@@ -41,7 +41,8 @@ func (g *Gate) Start(ctx context.Context, s Setup) error {
 		if stored := tx.Roster().Agent(store.DefaultAgent); stored != nil {
 			old = *stored
 		}
-		if agent.TokenHash = s.AgentToken.over(old.TokenHash); len(agent.Chats) == 0 {
+		agent.TokenHash, agent.Paused = s.AgentToken.over(old.TokenHash), old.Paused
+		if len(agent.Chats) == 0 {
 			agent.Chats = old.Chats
 		}
 		oldAdmin := tx.Roster().AdminTokenHash
@@ -52,6 +53,7 @@ func (g *Gate) Start(ctx context.Context, s Setup) error {
 		}
 		g.putAgent(tx, call.Settings, agent)
 		if admin != oldAdmin {
+			endSignIns(tx, call.AdminToken)
 			tx.SetAdminToken(admin)
 			if oldAdmin != "" {
 				tx.Audit(change(audit.TokenRotated, audit.Warn, call.Settings, audit.Detail{Person: call.AdminToken}))

@@ -26,6 +26,7 @@ func (g *Gate) SignInLink(ctx context.Context, actor call.Person) (string, error
 	code := strings.TrimPrefix(NewToken(), "elfbot_")
 	err := g.asAdmin(ctx, actor, "sign in to the approvals page", func(tx *store.Tx) error {
 		tx.SetNote("link:"+HashToken(code), credential(tx.Roster(), actor), SignInLinkLife)
+		tx.Audit(change(audit.SignInOffered, audit.Info, actor, audit.Detail{}))
 		return nil
 	})
 	if err != nil {
@@ -88,7 +89,25 @@ func (g *Gate) SignedIn(ctx context.Context, token string) (call.Person, error) 
 	return "", ErrBadToken
 }
 
-// SignOut ends a session.
+// SignOut ends every sign-in of the token's holder, so that no earlier cookie outlives it.
 func (g *Gate) SignOut(ctx context.Context, token string) error {
-	return g.db.DropNote(ctx, "signin:"+HashToken(token))
+	return g.db.Write(ctx, func(tx *store.Tx) error {
+		if who, valid := credentialHolder(tx.Roster(), tx.Note("signin:"+HashToken(token))); valid {
+			endSignIns(tx, who)
+			tx.Audit(change(audit.SignedOut, audit.Info, who, audit.Detail{}))
+		}
+		return nil
+	})
+}
+
+// endSignIns ends a person's sign-ins and unused links for good. The operator's names are one person.
+func endSignIns(tx *store.Tx, who call.Person) {
+	names := []call.Person{who}
+	if who.Operator() {
+		names = []call.Person{call.AtConsole, call.AdminToken}
+	}
+	for _, name := range names {
+		tx.DropNotesOf("signin:", credential(tx.Roster(), name))
+		tx.DropNotesOf("link:", credential(tx.Roster(), name))
+	}
 }

@@ -102,13 +102,31 @@ func (g *Gate) Wait(ctx context.Context, caller Caller, id string, patience time
 // lookUpAside reads on a goroutine of its own: a query grows a stack, which a waiter would keep.
 func (g *Gate) lookUpAside(ctx context.Context, caller Caller, id string) (d call.Decision, err error) {
 	var reading sync.WaitGroup
-	reading.Go(func() { d, err = g.lookUpDecision(ctx, caller, id) })
+	reading.Go(func() { d, err = g.handOut(ctx, caller, id) })
 	reading.Wait()
 	return d, err
 }
 
-// lookUpDecision finds where a request stands. Another agent's is as good as absent.
-func (g *Gate) lookUpDecision(ctx context.Context, caller Caller, id string) (call.Decision, error) {
+// handOut is decision, except that an earlier allow is held back during a pause.
+func (g *Gate) handOut(ctx context.Context, caller Caller, id string) (call.Decision, error) {
+	d, err := g.decision(ctx, caller, id)
+	if err != nil || !d.Allowed() {
+		return d, err
+	}
+	roster, err := g.db.Refresh(ctx)
+	switch {
+	case err != nil:
+		return call.Decision{}, err
+	case roster.AgentByToken(caller.hash) == nil:
+		return call.Decision{}, ErrBadToken
+	case pauseOf(roster, caller.Agent) != "":
+		return call.Decision{}, refuse(ErrPaused, "%s", pauseOf(roster, caller.Agent))
+	}
+	return d, nil
+}
+
+// decision finds where a request stands. Another agent's is as good as absent.
+func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Decision, error) {
 	if !isID(id) {
 		return call.Decision{}, errNoRequest
 	}
@@ -120,6 +138,7 @@ func (g *Gate) lookUpDecision(ctx context.Context, caller Caller, id string) (ca
 		})
 	}
 	d, agent := r.Decision(), r.Agent
+	d.Reason = caller.openReason(r.End)
 	if errors.Is(err, store.ErrNotFound) {
 		event, endingErr := g.db.Ending(ctx, id)
 		d, agent, err = decisionOf(event), event.Agent, endingErr

@@ -2,6 +2,7 @@
 package roles
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/elfbot/elfbot/call"
@@ -54,6 +55,7 @@ type Panel struct {
 	Quorum    int         `json:"quorum"`
 	Owner     call.Person `json:"owner,omitempty"`     // empty: the agent has none, or a rule leaves them out
 	Requester call.Person `json:"requester,omitempty"` // empty: the request names nobody
+	Asker     call.Person `json:"asker,omitempty"`     // the requester, or else the agent's owner; they have no vote
 }
 
 // MayDeny reports whether the person's refusal ends the request.
@@ -61,8 +63,8 @@ func (p Panel) MayDeny(who call.Person, role Role) bool {
 	if role != Member {
 		return role == Admin
 	}
-	// Under a quorum the requester has no vote, but may still call it off.
-	return p.Approvers == Members || who == p.Owner || who == p.Requester && (p.Approvers == Requester || p.Quorum > 1)
+	// Under a quorum the asker has no vote, but may still call it off.
+	return p.Approvers == Members || who == p.Owner || who == p.Requester && p.Approvers == Requester || who == p.asker() && p.Quorum > 1
 }
 
 // MayAllow reports whether the person's consent counts.
@@ -73,10 +75,13 @@ func (p Panel) MayAllow(who call.Person, role Role) bool {
 	if p.Quorum <= 1 {
 		return true
 	}
-	// An id on the other platform could be the requester's own second account.
-	sameSide := p.Requester == "" || who.Platform() == p.Requester.Platform()
-	return !who.Operator() && who != p.Requester && sameSide
+	// An id on the other platform could be the asker's own second account.
+	sameSide := p.asker() == "" || who.Platform() == p.asker().Platform()
+	return !who.Operator() && who != p.asker() && sameSide
 }
+
+// asker also serves panels that were stored without one.
+func (p Panel) asker() call.Person { return cmp.Or(p.Asker, p.Requester, p.Owner) }
 
 // MayGrantSession reports whether the person may allow a tool or pattern for a whole session.
 func (p Panel) MayGrantSession(who call.Person, role Role) bool {

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/api"
-	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
@@ -69,7 +69,7 @@ func adminList[Out any](l listing, path, none string, rows func(Out) [][]string)
 		w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		for _, row := range table {
 			for i, cell := range row {
-				row[i] = audit.Visible(cell)
+				row[i] = invisible.EscapeLine(cell)
 			}
 			fmt.Fprintln(w, strings.Join(row, "\t"))
 		}
@@ -132,15 +132,29 @@ type grantsList struct{ listing }
 
 func (c *grantsList) Run() error {
 	return adminList(c.listing, "/v1/admin/grants", "No grant is in force.", func(out api.Grants) [][]string {
-		rows := [][]string{{"ID", "KIND", "AGENT", "CHANNEL", "REQUESTER", "GIVEN BY", "UNTIL", "TOOL", "COVERS"}}
+		rows := [][]string{{"ID", "KIND", "AGENT", "CHANNEL", "REQUESTER", "GIVEN BY", "UNTIL", "TOOL", "COVERS", "WHERE"}}
 		for _, g := range out.Grants {
 			rows = append(rows, []string{
 				g.ID, string(g.Kind), g.Agent, g.Channel, orDash(string(g.Requester)), string(g.Giver),
-				g.ExpiresAt.Local().Format(time.DateTime), g.Tool, orDash(g.Covers),
+				g.ExpiresAt.Local().Format(time.DateTime), g.Tool, orDash(g.Covers), orDash(grantScope(g)),
 			})
 		}
 		return rows
 	})
+}
+
+func grantScope(g store.Grant) string {
+	var scope []string
+	if g.Session != "" {
+		scope = append(scope, "session "+g.Session)
+	}
+	if g.Project != "" {
+		scope = append(scope, g.Project)
+	}
+	if g.Leaving {
+		scope = append(scope, "outside the sandbox")
+	}
+	return strings.Join(scope, ", ")
 }
 
 func orDash(s string) string {
@@ -159,17 +173,32 @@ func (c *grantsRevoke) Run() error {
 	return adminCall(c.Where, http.MethodDelete, "/v1/admin/grants/"+segment(c.ID), admin.None{}, confirm[admin.None]("Revoked."))
 }
 
-type pauseCommand struct{ settings.Where }
+// pauseTarget is the gate, or one agent.
+type pauseTarget struct {
+	settings.Where `embed:""`
+	Name           string `arg:"" optional:"" help:"One agent. Default: the whole gate."`
+}
+
+func (t pauseTarget) set(paused bool, done string) error {
+	method, path := http.MethodPut, "/v1/admin/pause"
+	if t.Name != "" {
+		method, path = http.MethodPatch, "/v1/admin/agents/"+segment(t.Name)
+	}
+	return adminCall(t.Where, method, path, api.Pause{Paused: &paused}, confirm[admin.None](done))
+}
+
+type pauseCommand struct{ pauseTarget }
 
 func (c *pauseCommand) Run() error {
-	return adminCall(c.Where, http.MethodPut, "/v1/admin/pause", api.Pause{Paused: new(true)}, confirm[api.Pause]("Paused: every request is denied until `elfbot resume`."))
+	if c.Name != "" {
+		return c.set(true, fmt.Sprintf("Paused: its requests are denied until `elfbot resume %s`.", c.Name))
+	}
+	return c.set(true, "Paused: every request is denied until `elfbot resume`.")
 }
 
-type resumeCommand struct{ settings.Where }
+type resumeCommand struct{ pauseTarget }
 
-func (c *resumeCommand) Run() error {
-	return adminCall(c.Where, http.MethodPut, "/v1/admin/pause", api.Pause{Paused: new(false)}, confirm[api.Pause]("Resumed."))
-}
+func (c *resumeCommand) Run() error { return c.set(false, "Resumed.") }
 
 type pairCommand struct{ settings.Where }
 

@@ -25,7 +25,7 @@ type agentsList struct{ listing }
 
 func (c *agentsList) Run() error {
 	return adminList(c.listing, "/v1/admin/agents", "There is no agent yet; `elfbot serve` makes the default one.", func(out api.Agents) [][]string {
-		rows := [][]string{{"NAME", "MODE", "TIMEOUT", "APPROVERS", "QUORUM", "OWNER", "CHATS", "ESCALATES TO"}}
+		rows := [][]string{{"NAME", "MODE", "TIMEOUT", "APPROVERS", "QUORUM", "OWNER", "CHATS", "ESCALATES TO", "PAUSED"}}
 		for _, a := range out.Agents {
 			var chats []string
 			for _, chat := range a.Chats {
@@ -33,7 +33,7 @@ func (c *agentsList) Run() error {
 			}
 			rows = append(rows, []string{
 				a.Name, string(a.Mode), (time.Duration(a.Timeout) * time.Second).String(), string(a.Approvers), strconv.Itoa(a.Quorum),
-				orDash(string(a.Owner)), orDash(strings.Join(chats, ",")), orDash(a.EscalateTo.String()),
+				orDash(string(a.Owner)), orDash(strings.Join(chats, ",")), orDash(a.EscalateTo.String()), strconv.FormatBool(a.Paused),
 			})
 		}
 		return rows

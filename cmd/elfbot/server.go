@@ -28,7 +28,7 @@ type serverCommands struct {
 	Roles  rolesCommands  `cmd:"" group:"Admin" help:"List, set and remove people's roles."`
 	Agents agentsCommands `cmd:"" group:"Admin" help:"List, add, rotate and remove agents."`
 	Grants grantsCommands `cmd:"" group:"Admin" help:"List and revoke grants."`
-	Pause  pauseCommand   `cmd:"" group:"Admin" help:"Deny every request, open ones too."`
+	Pause  pauseCommand   `cmd:"" group:"Admin" help:"Deny every request, or one agent's, open ones too."`
 	Resume resumeCommand  `cmd:"" group:"Admin" help:"Undo pause."`
 	Audit  auditCommands  `cmd:"" group:"Admin" help:"Read, follow, export and verify the audit log."`
 }
@@ -63,11 +63,19 @@ func (c *serveCommand) Run() error {
 
 type migrateCommand struct {
 	settings.Where `embed:""`
+	FromSqlite     bool `help:"Copy everything from the data directory's SQLite file into an unused Postgres database."`
 }
 
 func (c *migrateCommand) Run() error {
 	s, err := c.Load()
 	if err != nil {
+		return err
+	}
+	if c.FromSqlite {
+		report, err := server.MoveToPostgres(context.Background(), s)
+		if err == nil {
+			fmt.Printf("Everything is now in Postgres, with %d audit rows. The SQLite file is no longer used.\nHead: %s\n", report.Rows, report.Head)
+		}
 		return err
 	}
 	db, err := server.OpenDB(context.Background(), s)

@@ -161,7 +161,9 @@ func TestARulesQuorumOutranksAGrantAndTheOwner(t *testing.T) {
 		if r := tm.Peek(id); !r.Allowed() {
 			t.Errorf("after two admins: %s", r)
 		}
-		if tm.SetRole(owner, "guest"); !ask("npm ci").Pending() {
+		tm.SetRole(owner, "guest")
+		tm.MustRun("resume", "default")
+		if !ask("npm ci").Pending() {
 			t.Error("a grant outlived its giver's role")
 		}
 	})

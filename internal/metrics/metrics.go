@@ -73,18 +73,25 @@ func (m *Metrics) Reviewed(took time.Duration, failed bool) {
 func (m *Metrics) AuditLost() { m.lost.Inc() }
 
 // Platform reports a chat connection's state.
-func (m *Metrics) Platform(platform call.Platform, listening, connected func() bool) {
-	gauge := func(name, help string, state func() bool) {
-		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"platform": string(platform)}}
-		promauto.With(m.registry).NewGaugeFunc(opts, func() float64 {
-			if state() {
-				return 1
-			}
-			return 0
-		})
-	}
-	gauge("elfbot_platform_listening", "1 while this replica holds the platform's lease.", listening)
-	gauge("elfbot_platform_connected", "1 while this replica holds the lease and hears the platform.", connected)
+func (m *Metrics) Platform(platform call.Platform, listening, connected, well func() bool) {
+	labels := prometheus.Labels{"platform": string(platform)}
+	m.state("elfbot_platform_listening", "1 while this replica holds the platform's lease.", labels, listening)
+	m.state("elfbot_platform_connected", "1 while this replica holds the lease and hears the platform.", labels, connected)
+	m.state("elfbot_platform_up", "0 while this replica cannot reach the platform, or listens and cannot hear it.", labels, well)
+}
+
+// Redis reports the coordinator's state.
+func (m *Metrics) Redis(up func() bool) {
+	m.state("elfbot_redis_up", "0 while Redis is set and does not answer.", nil, up)
+}
+
+func (m *Metrics) state(name, help string, labels prometheus.Labels, holds func() bool) {
+	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 {
+		if holds() {
+			return 1
+		}
+		return 0
+	})
 }
 
 // Handler serves the metrics, with no check of its own.

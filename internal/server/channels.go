@@ -51,7 +51,7 @@ func (sv *server) attachChannels() {
 			sv.log.Error("stopped listening; the rest of elfbot carries on", "platform", platform, "retry_in", retryHopeless, "error", err)
 		}}
 		sv.listeners = append(sv.listeners, l)
-		sv.metrics.Platform(platform, l.listening.Load, l.connected)
+		sv.metrics.Platform(platform, l.listening.Load, l.connected, func() bool { return l.trouble() == "" })
 		if d, ok := a.(*discord.Adapter); ok {
 			if sv.invite = d.InviteLink; len(s.DiscordRoles) > 0 {
 				sv.gate.UseDirectory(d)

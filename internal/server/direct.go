@@ -14,12 +14,6 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// HasDB reports whether the settings lead to a database that a server has made, or to Postgres.
-func HasDB(s *settings.Settings) bool {
-	_, err := os.Stat(settings.Local(s.Data).Path(settings.DatabaseFile))
-	return s.DatabaseURL.IsSet() || err == nil
-}
-
 // AdminRoutes serves the admin routes straight from the database, so that
 // commands work while no server runs. A running server sees their changes as
 // it would another replica's.

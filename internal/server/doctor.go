@@ -74,9 +74,9 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 		c, err := openCoordinator(ctx, s, "doctor", slog.New(slog.DiscardHandler))
 		if err == nil {
 			defer c.Close()
-			_, err = c.Lease(ctx, "check", "doctor", time.Second)
+			err = c.Check(ctx)
 		}
-		e.check(err, "Redis answers, and runs scripts.", "Start Redis or correct ELFBOT_REDIS_URL; a server that needs TLS takes rediss://.")
+		e.check(err, "Redis answers, and runs scripts.", "Start Redis or correct ELFBOT_REDIS_URL; a server that needs TLS takes rediss://, and an ACL must allow ~elfbot:* and &elfbot:*.")
 	}
 	if !HasDB(s) {
 		e.add(doctor.OK, "There is no database yet; `elfbot serve` makes one in "+s.Data+".", "")
@@ -89,13 +89,18 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 	}
 	if err == nil {
 		defer db.Close()
-		err = db.SetNote(ctx, "doctor", "checked", time.Second)
+		err = db.Probe(ctx)
 	}
 	if !e.check(err, kind+" answers, and takes writes.", fix) {
 		return &store.Roster{}
 	}
 	if db.Roster().Paused {
 		e.add(doctor.Warn, "The gate is paused, so every request is denied.", "Run `elfbot resume`.")
+	}
+	for _, agent := range db.Roster().Agents {
+		if agent.Paused {
+			e.add(doctor.Warn, "The agent "+agent.Name+" is paused, so its requests are denied.", "Run `elfbot resume "+agent.Name+"`.")
+		}
 	}
 	return db.Roster()
 }

@@ -28,8 +28,13 @@ func (sv *server) greet(ctx context.Context) {
 			page = link + " (works once)"
 		}
 	}
+	unreached := sv.chatsWithoutBot()
+	for _, chat := range unreached {
+		fmt.Printf("%s is paired. %s\n", chat, gate.NoBot(chat.Platform))
+		sv.log.Warn(gate.NoBot(chat.Platform), "chat", chat.String())
+	}
 	switch {
-	case len(sv.listeners) > 0:
+	case len(sv.listeners)+len(unreached) > 0:
 	case sv.terminal != nil:
 		fmt.Println("No chat is set, so requests appear here and on the approvals page.")
 	default:

@@ -1,13 +1,16 @@
 package server
 
 import (
+	"context"
 	"fmt"
-	"log/slog"
 	"sync/atomic"
 
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/security/redact"
 )
 
 // rules is the part of elfbot.yaml that can change while the server runs.
@@ -31,16 +34,24 @@ func (r *rules) load(s *settings.Settings) error {
 	return nil
 }
 
-// reload takes a missing file for a mistake: an editor may be halfway through saving it.
-func (r *rules) reload(s *settings.Settings, log *slog.Logger) {
-	next := *s
+// reloadRules takes a missing file for a mistake: an editor may be halfway through saving it.
+func (sv *server) reloadRules(ctx context.Context) {
+	next := *sv.settings
 	var err error
-	if next.File, err = settings.ReadFile(s.File.Path); err == nil {
-		err = r.load(&next)
+	next.File, err = settings.ReadFile(next.File.Path)
+	if err == nil {
+		err = sv.rules.load(&next)
+	}
+	event := audit.Event{Event: audit.RulesReloaded, Severity: audit.Warn, Detail: audit.Detail{Actor: call.Settings, Reason: next.File.Path}}
+	if err != nil {
+		event.Event, event.Reason = audit.RulesRefused, redact.Text(err.Error())
+	}
+	if err := sv.db.Record(ctx, event); err != nil {
+		sv.log.Error("recording the reload", "error", err)
 	}
 	if err != nil {
-		log.Error("the reload failed, and the old policy stays in force", "error", err)
+		sv.log.Error("the reload failed, and the old policy stays in force", "error", err)
 		return
 	}
-	log.Info("reloaded the policy; other settings need a restart", "file", s.File.Path)
+	sv.log.Info("reloaded the policy; other settings need a restart", "file", next.File.Path)
 }

@@ -10,12 +10,14 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/metrics"
@@ -24,8 +26,8 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// drainLimit leaves a review in flight its 15 s.
-const drainLimit = 20 * time.Second
+// drainLimit is how long a stopping server waits for calls in flight, beyond the time of a review.
+const drainLimit = 5 * time.Second
 
 type server struct {
 	settings *settings.Settings
@@ -62,10 +64,26 @@ func Serve(ctx context.Context, s *settings.Settings, version string, reload <-c
 	defer socket.Close()
 	sv.url = localURL(socket.Addr().(*net.TCPAddr))
 
+	if !s.DatabaseURL.IsSet() || hasSQLite(s) {
+		unlock, err := lockSQLite(ctx, s)
+		if err != nil {
+			return err
+		}
+		if s.DatabaseURL.IsSet() {
+			unlock() // replicas may share a directory, as long as no SQLite server runs there
+		} else {
+			defer unlock()
+		}
+	}
 	if sv.db, err = OpenDB(ctx, s); err != nil {
 		return err
 	}
 	defer sv.db.Close()
+	if s.AuditRetention > 0 {
+		if err := sv.db.AllowShrinking(ctx); err != nil {
+			sv.log.Warn("the database file cannot be made to shrink; the next start tries again", "error", err)
+		}
+	}
 	if sv.coordinator, err = openCoordinator(ctx, s, sv.db.Install(), sv.log); err != nil {
 		return err
 	}
@@ -76,8 +94,11 @@ func Serve(ctx context.Context, s *settings.Settings, version string, reload <-c
 	if err := sv.applySettings(ctx); err != nil {
 		return err
 	}
-	// A replica with a read-only disk has no local commands to tell.
-	if err := settings.Local(s.Data).Write(settings.URLFile, sv.url); err != nil && !sv.db.Shared() {
+	err = settings.Local(s.Data).Write(settings.URLFile, sv.url)
+	if sv.db.Shared() {
+		// A replica with a read-only disk has no local commands to tell.
+		_ = settings.Local(s.Data).Write(settings.PostgresFile, sv.db.Install())
+	} else if err != nil {
 		return err
 	}
 	return sv.run(ctx, socket, reload)
@@ -101,6 +122,7 @@ func localURL(addr *net.TCPAddr) string {
 func (sv *server) buildGate() {
 	s := sv.settings
 	sv.metrics = metrics.New(sv.db.CountOpen)
+	sv.metrics.Redis(func() bool { return sv.coordinator.Trouble() == "" })
 	sv.gate = gate.New(gate.Config{
 		DB: sv.db, Coordinator: sv.coordinator, Observer: sv.metrics, Log: sv.log, Policy: sv.rules.policy.Load,
 		GuardianMode: guardian.Mode(s.Guardian), Guardian: newGuardian(s),
@@ -112,25 +134,35 @@ func (sv *server) buildGate() {
 }
 
 func newGuardian(s *settings.Settings) *guardian.Guardian {
-	return guardian.New(guardian.Config{URL: s.GuardianURL, Key: s.GuardianKey, Model: s.GuardianModel})
+	return guardian.New(guardian.Config{URL: s.GuardianURL, Key: s.GuardianKey, Model: s.GuardianModel, Timeout: s.GuardianTimeout})
 }
 
 func (sv *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	api.Mount(mux, api.Config{
-		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version, Ping: sv.coordinator.Ping,
-		Troubles: sv.troubles, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy, ProxyHeader: settings.ProxyHeader(),
+		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version,
+		Health: sv.health, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy, ProxyHeader: settings.ProxyHeader(),
 	})
 	web.Mount(mux, web.Config{Gate: sv.gate, DB: sv.db, Log: sv.log, PublicURL: sv.settings.PublicURL})
 	return mux
 }
 
-func (sv *server) troubles() map[string]string {
-	troubles := map[string]string{}
-	for _, l := range sv.listeners {
-		troubles[string(l.platform)] = l.trouble()
+func (sv *server) health() api.Health {
+	h := api.Health{Platforms: map[string]string{}, Redis: sv.coordinator.Trouble()}
+	for _, chat := range sv.chatsWithoutBot() {
+		h.Platforms[string(chat.Platform)] = gate.NoBot(chat.Platform)
 	}
-	return troubles
+	for _, l := range sv.listeners {
+		h.Platforms[string(l.platform)] = l.trouble()
+	}
+	return h
+}
+
+// chatsWithoutBot lists the chats that agents use, on platforms for which no token is set.
+func (sv *server) chatsWithoutBot() []call.Chat {
+	return slices.DeleteFunc(gate.Chats(sv.db.Roster()), func(chat call.Chat) bool {
+		return slices.ContainsFunc(sv.listeners, func(l *listener) bool { return l.platform == chat.Platform })
+	})
 }
 
 func (sv *server) serveHTTP(socket net.Listener, handler http.Handler) *http.Server {
@@ -138,7 +170,7 @@ func (sv *server) serveHTTP(socket net.Listener, handler http.Handler) *http.Ser
 		Handler: handler, ErrorLog: slog.NewLogLogger(sv.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		// Both outlast an upload, a review and the longest wait together.
-		ReadTimeout: 2 * time.Minute, WriteTimeout: 2 * time.Minute,
+		ReadTimeout: 3*time.Minute + sv.settings.GuardianTimeout, WriteTimeout: 3*time.Minute + sv.settings.GuardianTimeout,
 	}
 	go func() {
 		if err := srv.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
@@ -186,7 +218,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 				err = errors.New("the terminal was closed") // which sends the same signal
 				break
 			}
-			sv.rules.reload(sv.settings, sv.log)
+			sv.reloadRules(working)
 		case err = <-sv.fatal:
 		case <-ctx.Done():
 		}
@@ -194,7 +226,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 	sv.log.Info("draining; open requests stay open")
 	stopListening()
 	sv.gate.Drain()
-	draining, cancel := context.WithTimeout(working, drainLimit)
+	draining, cancel := context.WithTimeout(working, drainLimit+sv.settings.GuardianTimeout)
 	defer cancel()
 	if srv.Shutdown(draining) != nil {
 		_ = srv.Close()

@@ -18,6 +18,8 @@ const (
 	AdminTokenFile = "admin.token"
 	URLFile        = "server.url"
 	DatabaseFile   = "elfbot.db"
+	// PostgresFile names the Postgres database that holds the records, once one does.
+	PostgresFile = "postgres.id"
 )
 
 // DefaultURL is where a server with no settings listens.

@@ -56,10 +56,11 @@ type Settings struct {
 	RateLimit   int
 	PromptLimit int
 
-	Guardian      string
-	GuardianURL   string
-	GuardianKey   secret.Value
-	GuardianModel string
+	Guardian        string
+	GuardianURL     string
+	GuardianKey     secret.Value
+	GuardianModel   string
+	GuardianTimeout time.Duration
 
 	AuditRetention time.Duration // zero keeps every row
 	AuditAsync     bool
@@ -156,7 +157,7 @@ func (s *Settings) CheckServe() error {
 			"set ELFBOT_AGENT_TOKEN and ELFBOT_ADMIN_TOKEN, each from `openssl rand -hex 32`"},
 		{s.AgentToken.IsSet() && s.AgentToken.Reveal() == s.AdminToken.Reveal(), "ELFBOT_AGENT_TOKEN and ELFBOT_ADMIN_TOKEN are the same, " +
 			"so an agent could answer itself; make each with `openssl rand -hex 32`"},
-		{s.Guardian != "off" && s.GuardianModel == "", "ELFBOT_GUARDIAN needs a model; set ELFBOT_GUARDIAN_MODEL, such as ELFBOT_GUARDIAN_MODEL=gpt-4o-mini"},
+		{s.Guardian != "off" && s.GuardianModel == "", "ELFBOT_GUARDIAN needs a model; set ELFBOT_GUARDIAN_MODEL to a name that your endpoint serves"},
 		{s.Guardian != "off" && s.GuardianURL == "", "ELFBOT_GUARDIAN needs an endpoint; set ELFBOT_GUARDIAN_URL, such as ELFBOT_GUARDIAN_URL=https://api.openai.com/v1"},
 		{s.chatLacksBot(call.Telegram, s.TelegramToken), "ELFBOT_CHATS or ELFBOT_ESCALATE_TO names a Telegram chat, but there is no bot; set ELFBOT_TELEGRAM_TOKEN=123456:ABC..."},
 		{s.chatLacksBot(call.Discord, s.DiscordToken), "ELFBOT_CHATS or ELFBOT_ESCALATE_TO names a Discord channel, but there is no bot; set ELFBOT_DISCORD_TOKEN=MTIz..."},

@@ -97,8 +97,10 @@ var table = []definition{
 		set: into(func(s *Settings) *string { return &s.GuardianURL }, WebURL)},
 	{name: "guardian_key", secret: true, example: "sk-...",
 		set: into(func(s *Settings) *hidden { return &s.GuardianKey }, token)},
-	{name: "guardian_model", example: "gpt-4o-mini", help: "The guardian's model.",
+	{name: "guardian_model", example: "MODEL_NAME", help: "The guardian's model.",
 		set: func(s *Settings, v string) error { s.GuardianModel = v; return nil }},
+	{name: "guardian_timeout", fallback: "15s", example: "1m", help: "How long the guardian's model may take.",
+		set: into(func(s *Settings) *time.Duration { return &s.GuardianTimeout }, span(time.Second, 5*time.Minute))},
 
 	{name: "audit_retention", example: "90d", help: "Drop audit rows older than this. Default: keep all.",
 		set: into(func(s *Settings) *time.Duration { return &s.AuditRetention }, span(time.Second, 100*365*24*time.Hour))},
