@@ -21,57 +21,21 @@ const (
 	codesFor = 10 * time.Minute
 )
 
-// Wants reports, without I/O, whether a message could be meant for elfbot.
-func (d *Desk) Wants(m Message) bool {
-	_, _, isCommand := findCommand(m.Text)
-	_, isAnswer := d.words().Parse(m.Text)
-	return isCommand || isAnswer || m.ReplyToBot
+// answers finds the request that a tap or a typed word means, and gives the gate the answer.
+type answers struct {
+	gate  *gate.Gate
+	db    *store.DB
+	notes *Notes
+	words func() *reply.Words
 }
 
-// Hear acts on a message, once however often it is delivered. The response fits f.
-func (d *Desk) Hear(ctx context.Context, m Message, f Format) Response {
-	if !d.Wants(m) {
-		return Response{}
-	}
-	if d.overLimit(ctx, m.From) {
-		return Response{Text: d.language.say("slow_down"), Limited: true}
-	}
-	var response Response
-	_, err := d.Once(ctx, seenKey(m.Chat, m.ID), seenFor, func() (_ string, err error) {
-		x := exchange{Desk: d, Message: m, locale: d.locale(ctx, m.Chat), format: f}
-		if c, args, ok := findCommand(m.Text); ok {
-			response, err = x.run(ctx, c, args)
-		} else {
-			response, err = x.answer(ctx)
-		}
-		return "seen", err
-	})
-	if err != nil {
-		return d.failure(ctx, m.Chat, err)
-	}
-	return response
-}
-
-// Press acts on a tap. It takes no claim as Hear does: a tap names its request,
-// so two replicas with the same tap decide it once.
-func (d *Desk) Press(ctx context.Context, t Tap) Response {
-	if d.overLimit(ctx, t.From) {
-		return Response{Text: d.language.say("slow_down"), Limited: true}
-	}
-	response, err := d.press(ctx, t)
-	if err != nil {
-		return d.failure(ctx, t.Chat, err)
-	}
-	return response
-}
-
-func (d *Desk) press(ctx context.Context, t Tap) (Response, error) {
+func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error) {
 	kind, id, valid := parseButton(t.Data)
-	p, err := d.gate.PromptAt(ctx, t.Chat.Channel(), t.Message)
+	p, err := a.gate.PromptAt(ctx, t.Chat.Channel(), t.Message)
 	if errors.Is(err, gate.ErrNotFound) {
 		// The message is not recorded yet, or is a second one left by a send that was retried.
 		var here []gate.Prompt
-		here, err = d.gate.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
+		here, err = a.gate.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
 		if i := slices.IndexFunc(here, func(p gate.Prompt) bool { return p.Request.ID == id }); i >= 0 {
 			p = here[i]
 		}
@@ -79,21 +43,20 @@ func (d *Desk) press(ctx context.Context, t Tap) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	l := d.locale(ctx, t.Chat)
 	if !valid || p.Request.ID != id {
 		return Response{Text: l.say("gone")}, nil
 	}
 	key := seenKey(t.Chat, "tap:"+t.ID)
 	if p.Request.Open() {
-		if seen, err := d.db.Note(ctx, key); err != nil || seen != "" {
+		if seen, err := a.db.Note(ctx, key); err != nil || seen != "" {
 			return Response{}, err
 		}
 	}
-	r, err := d.gate.Answer(ctx, gate.Answer{Request: id, From: t.From, Kind: kind})
+	r, err := a.gate.Answer(ctx, gate.Answer{Request: id, From: t.From, Kind: kind})
 	response, err := l.result(r, err)
 	// Once the request has ended, a repeat can do nothing and needs no record.
 	if err == nil && r.Open() {
-		d.Remember(ctx, key, "seen", seenFor)
+		a.notes.Remember(ctx, key, "seen", seenFor)
 	}
 	return response, err
 }
@@ -124,83 +87,80 @@ func (l locale) result(r store.Request, err error) (Response, error) {
 	return Response{}, err
 }
 
-// exchange is one message being handled.
-type exchange struct {
-	*Desk
-	Message
-	locale locale
-	format Format
-}
-
-func (x exchange) tell(id string, args ...Text) (Response, error) {
-	return Response{Text: x.locale.say(id, args...)}, nil
-}
-
-func (x exchange) answer(ctx context.Context) (Response, error) {
-	r, understood := x.words().Parse(x.Text)
+func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
+	r, understood := a.words().Parse(x.Text)
 	if x.ReplyTo != "" {
-		p, err := x.repliedTo(ctx)
+		request, err := a.repliedTo(ctx, x)
 		switch {
 		case errors.Is(err, gate.ErrNotFound):
 			// A code may come in reply to elfbot's own "which?".
 			if !x.ReplyToBot || r.Code == "" {
 				return Response{}, nil
 			}
-		case err != nil || !understood && !p.Request.Open():
+		case err != nil || !understood && !request.Open():
 			return Response{}, err
 		case !understood:
 			return x.tell("not_understood", code("y", uncut), code("n", uncut))
-		case r.Code != "" && r.Code != p.Request.Code:
-			return x.askWhich(ctx)
+		case r.Code != "" && r.Code != request.Code:
+			return a.askWhich(ctx, x)
 		default:
-			return x.submit(ctx, p.Request.ID, r)
+			return a.submit(ctx, x, request.ID, r)
 		}
 	}
-	p, verdict, err := x.find(ctx, r)
+	p, verdict, err := a.find(ctx, x, r)
 	switch {
 	case err != nil || verdict == reply.Nothing:
 		return Response{}, err
 	case verdict == reply.Unclear || r.Kind == call.AnswerSession && r.Code == "":
-		return x.askWhich(ctx)
+		return a.askWhich(ctx, x)
 	}
-	return x.submit(ctx, p.Request.ID, r)
+	return a.submit(ctx, x, p.Request.ID, r)
 }
 
-func (x exchange) submit(ctx context.Context, request string, r reply.Reply) (Response, error) {
-	return x.locale.result(x.gate.Answer(ctx, gate.Answer{Request: request, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For}))
+func (a *answers) submit(ctx context.Context, x exchange, request string, r reply.Reply) (Response, error) {
+	return x.locale.result(a.gate.Answer(ctx, gate.Answer{Request: request, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For}))
 }
 
-func (x exchange) repliedTo(ctx context.Context) (gate.Prompt, error) {
-	p, err := x.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
+// repliedTo finds the request whose prompt, or whose attached file, the message replies to.
+func (a *answers) repliedTo(ctx context.Context, x exchange) (store.Request, error) {
+	p, err := a.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
 	if !errors.Is(err, gate.ErrNotFound) || x.ReplyToPerson != "" {
-		return p, err
+		return p.Request, err
 	}
-	if _, err := x.recorded(ctx, time.Now()); err != nil {
-		return p, err
+	if _, err := a.recorded(ctx, x, time.Now()); err != nil {
+		return store.Request{}, err
 	}
-	return x.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
+	if id := a.notes.Recall(ctx, fileKey(x.Chat, x.ReplyTo)); id != "" {
+		return a.gate.Request(ctx, id)
+	}
+	p, err = a.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
+	return p.Request, err
 }
 
-func (x exchange) find(ctx context.Context, r reply.Reply) (store.Placed, reply.Verdict, error) {
+func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Placed, reply.Verdict, error) {
 	typed := reply.Typed{From: x.From, Thread: x.Chat.Thread, At: x.At, Step: x.Step, Seen: time.Now()}
 	// At a terminal, a line is stamped as it is typed, with no delay in which the screen could have changed.
 	if x.Chat.Platform != call.Console {
 		typed.Glance = time.Second
 	}
 	if r.Code != "" {
-		prompts, err := x.db.CopiesIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
+		prompts, err := a.db.CopiesIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
 		p, verdict := reply.ByCode(prompts, r.Code, typed)
 		return p, verdict, err
 	}
-	prompts, err := x.recorded(ctx, typed.Lookback())
+	prompts, err := a.recorded(ctx, x, typed.Lookback())
 	p, verdict := reply.Bare(prompts, typed)
+	// The word may be meant for a prompt in another thread, but nothing says that its writer saw one.
+	if verdict == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Placed) bool { return p.Request.Open() }) {
+		verdict = reply.Unclear
+	}
 	return p, verdict, err
 }
 
 // recorded lists the channel's prompts, after a short wait for those that were being posted.
-func (x exchange) recorded(ctx context.Context, endedSince time.Time) ([]store.Placed, error) {
+func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time) ([]store.Placed, error) {
 	for start := time.Now(); ; {
-		prompts, err := x.db.CopiesIn(ctx, x.Chat.Channel(), endedSince)
+		prompts, err := a.db.CopiesIn(ctx, x.Chat.Channel(), endedSince)
 		posting := slices.ContainsFunc(prompts, func(p store.Placed) bool {
 			return p.Request.Open() && p.Copy.Message == "" && p.Request.CreatedAt.Before(start)
 		})
@@ -213,16 +173,16 @@ func (x exchange) recorded(ctx context.Context, endedSince time.Time) ([]store.P
 	}
 }
 
-func (x exchange) askWhich(ctx context.Context) (Response, error) {
-	role, err := x.gate.RoleOf(ctx, x.From)
+func (a *answers) askWhich(ctx context.Context, x exchange) (Response, error) {
+	role, err := a.gate.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
 	}
 	if !role.AtLeast(roles.Member) {
 		return x.tell("not_entitled")
 	}
-	prompts, err := x.gate.PromptsIn(ctx, x.Chat.Channel(), time.Now())
-	prompts = slices.DeleteFunc(prompts, func(p gate.Prompt) bool { return p.Copy.Chat.Thread != x.Chat.Thread })
+	prompts, err := a.gate.PromptsIn(ctx, x.Chat.Channel(), time.Now())
+	prompts = slices.DeleteFunc(prompts, func(p gate.Prompt) bool { return !x.StrayThread && p.Copy.Chat.Thread != x.Chat.Thread })
 	question := "which"
 	if x.Chat.Platform == call.Console {
 		question = "which_typed"

@@ -18,7 +18,7 @@ import (
 type Command struct {
 	Name string
 	Args []Arg
-	run  func(exchange, context.Context, []string) (Response, error)
+	run  func(invocation, context.Context, []string) (Response, error)
 }
 
 // Arg is one argument of a Command.
@@ -33,25 +33,22 @@ type Arg struct {
 func Commands() []Command {
 	user := Arg{Name: "user", Person: true}
 	return []Command{
-		{"pending", nil, exchange.pending},
-		{"whoami", nil, exchange.whoami},
-		{"grants", nil, exchange.grants},
-		{"revoke", []Arg{{Name: "grant"}}, exchange.revoke},
-		{"role", []Arg{user, {Name: "role", Choices: []string{"admin", "member", "guest"}}}, exchange.role},
-		{"roles", nil, exchange.people},
-		{"remove", []Arg{user}, exchange.remove},
-		{"audit", []Arg{{Name: "count", Optional: true}}, exchange.audit},
-		{"pause", nil, exchange.pause},
-		{"resume", nil, exchange.resume},
-		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, exchange.setLanguage},
-		{"open", nil, exchange.open},
-		{"pair", []Arg{{Name: "code"}}, exchange.pair},
-		{"help", nil, exchange.help},
+		{"pending", nil, invocation.pending},
+		{"whoami", nil, invocation.whoami},
+		{"grants", nil, invocation.grants},
+		{"revoke", []Arg{{Name: "grant"}}, invocation.revoke},
+		{"role", []Arg{user, {Name: "role", Choices: []string{"admin", "member", "guest"}}}, invocation.role},
+		{"roles", nil, invocation.people},
+		{"remove", []Arg{user}, invocation.remove},
+		{"audit", []Arg{{Name: "count", Optional: true}}, invocation.audit},
+		{"pause", nil, invocation.pause},
+		{"resume", nil, invocation.resume},
+		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, invocation.setLanguage},
+		{"open", nil, invocation.open},
+		{"pair", []Arg{{Name: "code"}}, invocation.pair},
+		{"help", nil, invocation.help},
 	}
 }
-
-// About describes a command in the server's language.
-func (d *Desk) About(c Command) string { return d.language.say("about_" + c.Name).String() }
 
 func (c Command) usage() Text {
 	words := []string{"/" + c.Name}
@@ -94,7 +91,14 @@ var (
 	errNotHere = errors.New("the chat is not served")
 )
 
-func (x exchange) run(ctx context.Context, c Command, args []string) (Response, error) {
+// invocation is one command being run.
+type invocation struct {
+	exchange
+	gate  *gate.Gate
+	notes *Notes
+}
+
+func (x invocation) run(ctx context.Context, c Command, args []string) (Response, error) {
 	response, err := c.run(x, ctx, args)
 	switch {
 	case errors.Is(err, errUsage):
@@ -116,11 +120,11 @@ func (x exchange) run(ctx context.Context, c Command, args []string) (Response, 
 }
 
 // done is the response to a change, unless the change failed.
-func (x exchange) done(err error, id string, args ...Text) (Response, error) {
+func (x invocation) done(err error, id string, args ...Text) (Response, error) {
 	return Response{Text: x.locale.say(id, args...)}, err
 }
 
-func (x exchange) help(context.Context, []string) (Response, error) {
+func (x invocation) help(context.Context, []string) (Response, error) {
 	answers := join(", ", code("y", uncut), code("n", uncut), code("always", uncut), code("always 1h", uncut), code("session", uncut))
 	lines := []Text{x.locale.say("help", answers)}
 	for _, c := range Commands() {
@@ -129,24 +133,24 @@ func (x exchange) help(context.Context, []string) (Response, error) {
 	return x.list(lines), nil
 }
 
-func (x exchange) whoami(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) whoami(ctx context.Context, _ []string) (Response, error) {
 	role, err := x.gate.RoleOf(ctx, x.From)
-	here := x.Chat
+	here := x.home()
 	if here.Platform == call.Discord {
 		here = here.Channel()
 	}
 	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(here.String(), uncut))
 }
 
-func (x exchange) pair(ctx context.Context, args []string) (Response, error) {
+func (x invocation) pair(ctx context.Context, args []string) (Response, error) {
 	if len(args) == 0 || x.From.Operator() {
 		return Response{}, errUsage
 	}
-	return x.done(x.gate.Pair(ctx, strings.Join(args, ""), x.From, x.Chat), "paired", person(Name, x.From))
+	return x.done(x.gate.Pair(ctx, strings.Join(args, ""), x.From, x.home()), "paired", person(Name, x.From))
 }
 
 // whom reads the person that a command is about: named in args, or else replied to.
-func (x exchange) whom(args []string) (call.Person, error) {
+func (x invocation) whom(args []string) (call.Person, error) {
 	if len(args) == 0 && x.ReplyToPerson != "" {
 		return x.ReplyToPerson, nil
 	}
@@ -167,7 +171,7 @@ func (x exchange) whom(args []string) (call.Person, error) {
 	return who, nil
 }
 
-func (x exchange) role(ctx context.Context, args []string) (Response, error) {
+func (x invocation) role(ctx context.Context, args []string) (Response, error) {
 	for i, arg := range args {
 		role, err := roles.Parse(arg)
 		if err != nil {
@@ -182,33 +186,34 @@ func (x exchange) role(ctx context.Context, args []string) (Response, error) {
 	return Response{}, errUsage
 }
 
-func (x exchange) remove(ctx context.Context, args []string) (Response, error) {
+func (x invocation) remove(ctx context.Context, args []string) (Response, error) {
 	who, err := x.whom(args)
 	if err != nil {
 		return Response{}, err
 	}
-	if err = x.gate.RemovePerson(ctx, x.From, who); errors.Is(err, gate.ErrNotFound) {
+	err = x.gate.RemovePerson(ctx, x.From, who)
+	if errors.Is(err, gate.ErrNotFound) {
 		return x.tell("not_found", person(Name, who))
 	}
 	return x.done(err, "removed", person(Name, who))
 }
 
-func (x exchange) revoke(ctx context.Context, args []string) (Response, error) {
+func (x invocation) revoke(ctx context.Context, args []string) (Response, error) {
 	if len(args) != 1 {
 		return Response{}, errUsage
 	}
 	return x.done(x.gate.Revoke(ctx, x.From, args[0]), "revoked", code(args[0], subjectLimit))
 }
 
-func (x exchange) pause(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) pause(ctx context.Context, _ []string) (Response, error) {
 	return x.done(x.gate.SetPaused(ctx, x.From, true), "paused")
 }
 
-func (x exchange) resume(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) resume(ctx context.Context, _ []string) (Response, error) {
 	return x.done(x.gate.SetPaused(ctx, x.From, false), "resumed")
 }
 
-func (x exchange) setLanguage(ctx context.Context, args []string) (Response, error) {
+func (x invocation) setLanguage(ctx context.Context, args []string) (Response, error) {
 	if err := x.gate.Authorize(ctx, x.From, "set a chat's language"); err != nil {
 		return Response{}, err
 	}
@@ -217,10 +222,10 @@ func (x exchange) setLanguage(ctx context.Context, args []string) (Response, err
 		return Response{}, errUsage
 	}
 	x.locale = locale(language)
-	return x.done(x.db.SetNote(ctx, languageKey(x.Chat), language, 0), "language_set")
+	return x.done(x.notes.db.SetNote(ctx, languageKey(x.Chat), language, 0), "language_set")
 }
 
-func (x exchange) open(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) open(ctx context.Context, _ []string) (Response, error) {
 	link, err := x.gate.SignInLink(ctx, x.From)
 	text := x.locale.say("sign_in", plain(link))
 	if x.Private {

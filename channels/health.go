@@ -1,25 +1,84 @@
 package channels
 
 import (
+	"context"
+	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/elfbot/elfbot/gate"
 )
 
-// Health holds why a listener is not connected. The zero Health has no trouble.
-type Health struct{ cause atomic.Pointer[string] }
+const (
+	// CallLimit bounds a call to a platform.
+	CallLimit = 10 * time.Second
+	// Optional bounds a call that a prompt can do without.
+	Optional = 3 * time.Second
+)
+
+// UploadLimit is CallLimit with time to send that many bytes over a slow line.
+func UploadLimit(size int) time.Duration {
+	const bytesPerSecond = 100 << 10
+	return CallLimit + time.Duration(size/bytesPerSecond)*time.Second
+}
+
+// Connection holds why a listener is not connected. The zero Connection has no trouble.
+type Connection struct{ cause atomic.Pointer[string] }
 
 // Trouble is empty while the channel is connected or is not listening, and otherwise says why it is not.
-func (h *Health) Trouble() string {
-	if cause := h.cause.Load(); cause != nil {
+func (c *Connection) Trouble() string {
+	if cause := c.cause.Load(); cause != nil {
 		return *cause
 	}
 	return ""
 }
 
 // Set reports whether the trouble is new, and so worth a line in the log.
-func (h *Health) Set(cause string) bool {
-	old := h.cause.Swap(&cause)
+func (c *Connection) Set(cause string) bool {
+	old := c.cause.Swap(&cause)
 	return old == nil && cause != "" || old != nil && *old != cause
+}
+
+const (
+	// A failure is trouble once it has lasted for troubleAfter. With no further sends to go by, it is forgotten after troubleFor.
+	troubleAfter = 5 * time.Second
+	troubleFor   = time.Minute
+)
+
+// outage is an unbroken run of failed sends to one platform.
+type outage struct {
+	mu          sync.Mutex
+	since, last time.Time
+	cause       string
+}
+
+// record notes the result of a send that began at start.
+func (o *outage) record(start time.Time, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case errors.Is(err, context.Canceled):
+		return
+	case err == nil || gate.IsRefused(err): // the platform answers
+		o.last = time.Time{}
+		return
+	case time.Since(o.last) > troubleFor:
+		o.since = start
+	}
+	o.last, o.cause = time.Now(), "sending: "+err.Error()
+	if busy, ok := errors.AsType[*Busy](err); ok {
+		o.last = o.last.Add(busy.After)
+	}
+}
+
+func (o *outage) trouble() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if time.Since(o.last) > troubleFor || o.last.Sub(o.since) < troubleAfter {
+		return ""
+	}
+	return o.cause
 }
 
 // Backoff is the pause after that many failures in a row.

@@ -2,35 +2,63 @@ package channels
 
 import (
 	"context"
+	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 )
 
-// patience leaves time to acknowledge: Discord gives up on a tap or a command after 3 s.
-const patience = 1500 * time.Millisecond
+const (
+	// ackWithin leaves time to acknowledge: Discord gives up on a tap or a command after 3 s.
+	ackWithin = 1500 * time.Millisecond
+	// orderFor is the longest that an event waits for the one before it, which may be stuck.
+	orderFor = 2500 * time.Millisecond
+	// eventLimit ends the handling of one event.
+	eventLimit = 30 * time.Second
+	// replyLimit outlasts a rate limit of a minute. A later response is no use.
+	replyLimit = 70 * time.Second
+)
 
-// Inbox handles the events of each chat in order, and different chats at once. The zero Inbox is ready.
+// Inbox handles the events of each chat in order, and different chats at once.
+// An event that is stuck or panics harms no other.
 type Inbox struct {
+	ctx context.Context // ends when the channel stops listening
+	log *slog.Logger
+
 	mu   sync.Mutex
 	last map[string]chan struct{}
 	wg   sync.WaitGroup
 }
 
-// Go runs work after all earlier work under the same key. The channel closes when it has run.
-func (in *Inbox) Go(key string, work func()) <-chan struct{} {
+// NewInbox returns an Inbox whose work is cancelled when ctx ends.
+func NewInbox(ctx context.Context, log *slog.Logger) *Inbox {
+	return &Inbox{ctx: ctx, log: log, last: map[string]chan struct{}{}}
+}
+
+// Go runs work after earlier work under the same key. The channel closes when it has run.
+func (in *Inbox) Go(key string, work func(context.Context)) <-chan struct{} {
+	return in.queue(key, eventLimit, work)
+}
+
+// Tell sends a response to a chat after earlier ones, without holding up the chat's events.
+func (in *Inbox) Tell(key string, send func(context.Context)) {
+	in.queue("tell:"+key, replyLimit, send)
+}
+
+func (in *Inbox) queue(key string, limit time.Duration, work func(context.Context)) <-chan struct{} {
 	done := make(chan struct{})
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.last == nil {
-		in.last = map[string]chan struct{}{}
-	}
 	before := in.last[key]
 	in.last[key] = done
 	in.wg.Go(func() {
 		if before != nil {
-			<-before
+			select {
+			case <-before:
+			case <-time.After(orderFor):
+			}
 		}
-		work()
+		in.run(limit, work)
 		close(done)
 		in.mu.Lock()
 		defer in.mu.Unlock()
@@ -41,38 +69,42 @@ func (in *Inbox) Go(key string, work func()) <-chan struct{} {
 	return done
 }
 
+func (in *Inbox) run(limit time.Duration, work func(context.Context)) {
+	ctx, cancel := context.WithTimeout(in.ctx, limit)
+	defer cancel()
+	defer in.Recover()
+	work(ctx)
+}
+
+// Recover, when deferred, logs a panic and drops the event that caused it.
+func (in *Inbox) Recover() {
+	if cause := recover(); cause != nil {
+		in.log.Error("a chat event caused a panic, and was dropped", "cause", cause, "stack", string(debug.Stack()))
+	}
+}
+
 // Acknowledger responds to an event that the platform wants acknowledged quickly.
 type Acknowledger struct {
-	Now   func(Response) // the response was ready in time
-	Stall func()         // it was not
-	Later func(Response) // follows Stall
+	Now   func(context.Context, Response) // the response was ready in time
+	Stall func(context.Context)           // it was not
+	Later func(context.Context, Response) // follows Stall
 }
 
 // Ask is Go for an event that must be acknowledged however slow the work is.
-func (in *Inbox) Ask(key string, work func() Response, ack Acknowledger) <-chan struct{} {
+func (in *Inbox) Ask(key string, work func(context.Context) Response, ack Acknowledger) <-chan struct{} {
 	var response Response
-	done := in.Go(key, func() { response = work() })
+	done := in.Go(key, func(ctx context.Context) { response = work(ctx) })
 	in.wg.Go(func() {
 		select {
 		case <-done:
-			ack.Now(response)
-		case <-time.After(patience):
-			ack.Stall()
+			in.run(eventLimit, func(ctx context.Context) { ack.Now(ctx, response) })
+		case <-time.After(ackWithin):
+			in.run(eventLimit, ack.Stall)
 			<-done
-			ack.Later(response)
+			in.run(eventLimit, func(ctx context.Context) { ack.Later(ctx, response) })
 		}
 	})
 	return done
-}
-
-// Tell sends a response to a chat after earlier ones, without holding up the
-// chat's events. One that has waited long is no use, so its context then ends.
-func (in *Inbox) Tell(ctx context.Context, key string, send func(context.Context)) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	in.Go("tell:"+key, func() {
-		defer cancel()
-		send(ctx)
-	})
 }
 
 // Wait returns once all work has run.

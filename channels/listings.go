@@ -31,7 +31,7 @@ func (x exchange) list(lines []Text) Response {
 	return Response{Text: text}
 }
 
-func (x exchange) listOr(empty string, lines []Text) (Response, error) {
+func (x invocation) listOr(empty string, lines []Text) (Response, error) {
 	if len(lines) == 0 {
 		return x.tell(empty)
 	}
@@ -39,7 +39,7 @@ func (x exchange) listOr(empty string, lines []Text) (Response, error) {
 }
 
 // mayList refuses a listing where strangers could read it.
-func (x exchange) mayList(ctx context.Context) error {
+func (x invocation) mayList(ctx context.Context) error {
 	if x.Private {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (x exchange) mayList(ctx context.Context) error {
 	return err
 }
 
-func (x exchange) adminMayList(ctx context.Context, action string) error {
+func (x invocation) adminMayList(ctx context.Context, action string) error {
 	if err := x.gate.Authorize(ctx, x.From, action); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (x exchange) adminMayList(ctx context.Context, action string) error {
 }
 
 // shows reports whether a record of that channel belongs in the response: a group sees only its own.
-func (x exchange) shows(channel string) bool {
+func (x invocation) shows(channel string) bool {
 	return x.Private || channel == "" || channel == x.Chat.Channel().String()
 }
 
@@ -74,7 +74,7 @@ func promptLines(prompts []gate.Prompt) []Text {
 	return lines
 }
 
-func (x exchange) pending(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) pending(ctx context.Context, _ []string) (Response, error) {
 	role, err := x.gate.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
@@ -94,7 +94,7 @@ func (x exchange) pending(ctx context.Context, _ []string) (Response, error) {
 	return x.listOr("nothing_open", promptLines(prompts))
 }
 
-func (x exchange) people(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
 	if err := x.adminMayList(ctx, "list people"); err != nil {
 		return Response{}, err
 	}
@@ -113,7 +113,7 @@ func (x exchange) people(ctx context.Context, _ []string) (Response, error) {
 	return x.listOr("no_people", lines)
 }
 
-func (x exchange) grants(ctx context.Context, _ []string) (Response, error) {
+func (x invocation) grants(ctx context.Context, _ []string) (Response, error) {
 	role, err := x.gate.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
@@ -152,14 +152,15 @@ func summary(tool, subject string) Text {
 	return code(tool+": "+subject, subjectLimit)
 }
 
-func (x exchange) audit(ctx context.Context, args []string) (Response, error) {
+func (x invocation) audit(ctx context.Context, args []string) (Response, error) {
 	if err := x.adminMayList(ctx, "read the audit log"); err != nil {
 		return Response{}, err
 	}
 	count := 10
 	if len(args) > 0 {
 		var err error
-		if count, err = strconv.Atoi(args[0]); err != nil || count < 1 {
+		count, err = strconv.Atoi(args[0])
+		if err != nil || count < 1 {
 			return Response{}, errUsage
 		}
 	}

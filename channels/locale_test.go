@@ -19,7 +19,7 @@ func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
 		return messages
 	}
 	slots := func(s string) []string {
-		return slices.Sorted(slices.Values(regexp.MustCompile(`{{.*?}}`).FindAllString(s, -1)))
+		return slices.Sorted(slices.Values(regexp.MustCompile(`{.?.?`).FindAllString(s, -1)))
 	}
 	reference := read("en")
 	for _, language := range settings.Languages {
@@ -41,7 +41,7 @@ func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
 }
 
 func TestArgumentsAreNeverReadAsTemplates(t *testing.T) {
-	const sly = "{{.B}} \x001\x00"
+	const sly = "{2} {"
 	if got := english.say("asker_for", plain(sly), plain("x")).String(); got != "Agent: "+sly+", for x" {
 		t.Errorf("got %q", got)
 	}

@@ -81,7 +81,7 @@ func render(p gate.Prompt, l locale, f Format, hearing Hearing) Card {
 		all := c
 		all.layout = whole
 		// A file has no code blocks, so the call comes last, where no line of elfbot's follows it.
-		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
+		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.leaving(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
 	}
 	out.Text = join("\n", c.body(), c.how(), people(out.Ping, maxPings), c.votes())
 	if p.Request.Open() {
@@ -116,8 +116,11 @@ func (c card) choose(f Format) layout {
 func (c card) fileName() string { return "request-" + c.Request.Code + ".txt" }
 
 func (c card) body() Text {
-	return join("\n", c.heading(), c.blocks(), c.details())
+	return join("\n", c.heading(), c.leaving(), c.blocks(), c.details())
 }
+
+// leaving comes before the call, where a long one cannot push it out of sight.
+func (c card) leaving() Text { return c.when(c.Request.Call.Leaving(), "leaving").bold() }
 
 func (c card) heading() Text { return join(" ", c.say("heading").bold(), title(c.view)) }
 
@@ -166,7 +169,8 @@ func (c card) warnings() Text {
 	terms := c.Request.Terms
 	var risk Text
 	if terms.Risk != "" {
-		if risk = c.say("risk", c.say("risk_"+string(terms.Risk))); terms.Risk.AtLeast(call.RiskHigh) {
+		risk = c.say("risk", c.say("risk_"+string(terms.Risk)))
+		if terms.Risk.AtLeast(call.RiskHigh) {
 			risk = risk.bold()
 		}
 		if terms.RiskReason != "" {
@@ -196,7 +200,20 @@ func (c card) covers() Text {
 	if c.hearing != NoButtons {
 		pattern = c.about("covers_pattern", terms.Pattern)
 	}
-	return join("\n", c.when(terms.Offers(call.AnswerAlways), "covers_"+c.view.Always), c.when(terms.Session, "covers_session"), pattern)
+	always, session := terms.Offers(call.AnswerAlways), terms.Offers(call.AnswerSession)
+	return join("\n",
+		c.when(always, "covers_"+string(c.view.Always)),
+		c.when(session, "covers_"+c.variant(call.AnswerSession)),
+		pattern,
+		c.when(c.Request.Call.Leaving() && (always || session || pattern != nil), "covers_leaving"))
+}
+
+// variant names an answer's texts. For a shell they say that a session means all commands.
+func (c card) variant(kind call.Answer) string {
+	if kind == call.AnswerSession && c.view.Shell {
+		return "session_shell"
+	}
+	return string(kind)
 }
 
 func (c card) how() Text {
@@ -249,11 +266,12 @@ func people(all []call.Person, most int) Text {
 
 func (c card) buttons() [][]Button {
 	var rows [][]Button
-	for _, kinds := range [][]call.Answer{{call.AnswerAllow, call.AnswerDeny}, {call.AnswerAlways, call.AnswerSession}, {call.AnswerPattern}} {
+	// A phone cuts a long label that shares its row.
+	for _, kinds := range [][]call.Answer{{call.AnswerAllow, call.AnswerDeny}, {call.AnswerAlways}, {call.AnswerSession}, {call.AnswerPattern}} {
 		var row []Button
 		for _, kind := range kinds {
 			if c.Request.Terms.Offers(kind) {
-				label := c.say("button_"+string(kind), code(c.Request.Terms.Pattern, 40))
+				label := c.say("button_"+c.variant(kind), code(c.Request.Terms.Pattern, 40))
 				row = append(row, Button{Kind: kind, Label: label.String(), Data: string(kind) + ":" + c.Request.ID})
 			}
 		}

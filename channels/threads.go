@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"log/slog"
 	"path"
 	"strings"
 	"time"
@@ -12,39 +13,44 @@ import (
 	"github.com/elfbot/elfbot/gate"
 )
 
-// Optional bounds a call that a prompt can do without.
-const Optional = 3 * time.Second
-
 const (
 	threadFor = 7 * 24 * time.Hour
 	// How long a chat is not asked for another thread after it refused one, and after any other failure.
 	restFor, stumbleFor = 10 * time.Minute, 30 * time.Second
 )
 
-// Threads is how a platform makes threads or topics, and posts in them.
+// Threads gives each agent session a thread of its own.
 type Threads struct {
+	notes *Notes
+	locks *locks
+	pacer *Pacer
+	log   *slog.Logger
+}
+
+// ThreadAPI is how a platform makes threads or topics, and posts in them.
+type ThreadAPI struct {
 	Create   func(ctx context.Context, name string) (id string, err error)
 	Post     func(at call.Chat) (gate.Posted, error)
 	Required bool // the chat takes no messages outside a thread
 }
 
-// PostInThread posts a prompt in its agent session's thread, which it makes if
+// Post shows a prompt in its agent session's thread, which it makes if
 // need be. Where that is refused, the prompt goes to the chat itself.
-func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate.Posted, error) {
+func (s *Threads) Post(ctx context.Context, p gate.Prompt, t ThreadAPI) (gate.Posted, error) {
 	chat := p.Copy.Chat
 	key := "thread:" + chat.String() + ":" + Digest(p.Request.Agent, p.Request.Call.Session)
 	rest := "no-threads:" + chat.String()
-	if !t.Required && (p.Request.Call.Session == "" || d.Recall(ctx, rest) != "" && d.Recall(ctx, key) == "") {
+	if !t.Required && (p.Request.Call.Session == "" || s.notes.Recall(ctx, rest) != "" && s.notes.Recall(ctx, key) == "") {
 		return t.Post(chat)
 	}
 	// The second round replaces a thread that has been deleted, closed or locked.
 	for {
 		fresh := false
-		thread, err := d.Once(ctx, key, threadFor, func() (id string, err error) {
+		thread, err := s.locks.once(ctx, key, threadFor, func() (id string, err error) {
 			ctx, cancel := context.WithTimeout(ctx, Optional)
 			defer cancel()
 			fresh = true
-			err = d.Send(ctx, chat, Opening, func() (err error) {
+			err = s.pacer.Send(ctx, chat, Opening, func() (err error) {
 				id, err = t.Create(ctx, threadName(p))
 				return err
 			})
@@ -56,7 +62,7 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 			if !gate.IsRefused(err) {
 				return posted, err
 			}
-			if err := d.db.DropNote(ctx, key); err != nil {
+			if err := s.notes.db.DropNote(ctx, key); err != nil {
 				return gate.Posted{}, err
 			}
 			if !fresh {
@@ -66,12 +72,12 @@ func (d *Desk) PostInThread(ctx context.Context, p gate.Prompt, t Threads) (gate
 		if t.Required {
 			return gate.Posted{}, err
 		}
-		d.log.Warn("posting in the chat itself, since a thread could not be used", "chat", chat, "error", err)
+		s.log.Warn("posting in the chat itself, since a thread could not be used", "chat", chat, "error", err)
 		pause := stumbleFor
 		if gate.IsRefused(err) {
 			pause = restFor
 		}
-		d.Remember(ctx, rest, "resting", pause)
+		s.notes.Remember(ctx, rest, "resting", pause)
 		return t.Post(chat)
 	}
 }

@@ -1,7 +1,6 @@
 package channels
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/invisible"
 )
 
@@ -19,8 +19,9 @@ type View struct {
 	Tool    string
 	Subject string // one short line
 	Parts   []Part
-	Always  string // what the answer always would cover: "command", "paths" or "input"
-	Escaped bool   // a part holds characters that are shown as escapes
+	Always  policy.Binding // what the answer always would cover
+	Shell   bool           // a session's grant would cover other commands
+	Escaped bool           // a part holds characters that are shown as escapes
 }
 
 // Syntax says how a Part could be coloured. Empty is plain text.
@@ -46,7 +47,7 @@ const subjectLimit = 80
 // Describe lays out a call whose secrets are already masked.
 func Describe(r call.Request) View {
 	v, tool, rest := heading(r), call.LookupTool(r.Tool), r.Input
-	v.Always = cmp.Or(map[call.Kind]string{call.Shell: "command", call.EditFile: "paths"}[tool.Kind], "input")
+	v.Always, v.Shell = policy.AlwaysBinds(tool), tool.Kind == call.Shell
 	switch {
 	case tool.Kind == call.Shell:
 		rest = v.take(rest, "command", "", Shell)

@@ -60,7 +60,7 @@ func (*Console) Locate(context.Context, call.Chat) (call.Chat, error) { return h
 
 // Post prints a prompt.
 func (c *Console) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
-	card := c.desk.Card(ctx, p, channels.Format{}, channels.NoButtons)
+	card := c.desk.Renderer.Card(ctx, p, channels.Format{}, channels.NoButtons)
 	posted := gate.Posted{Chat: here, Message: p.Request.ID, At: time.Now()}
 	if !c.mark(p.Request.ID, true) {
 		return posted, nil
@@ -71,7 +71,7 @@ func (c *Console) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) 
 // Update prints how a request ended, since a terminal's earlier lines cannot be redrawn.
 func (c *Console) Update(ctx context.Context, p gate.Prompt) error {
 	c.mark(p.Request.ID, p.Request.Open())
-	return c.print("", c.desk.Status(ctx, p))
+	return c.print("", c.desk.Renderer.Status(ctx, p))
 }
 
 // mark reports whether that is a change.
@@ -79,7 +79,8 @@ func (c *Console) mark(request string, shown bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	changed := c.shown[request] != shown
-	if c.shown[request] = shown; !shown {
+	c.shown[request] = shown
+	if !shown {
 		delete(c.shown, request)
 	}
 	return changed
@@ -113,7 +114,7 @@ func localTime(span channels.Span) string {
 
 // Listen prints the prompts that an earlier run left open, and then takes answers and commands until ctx ends.
 func (c *Console) Listen(ctx context.Context) error {
-	open, err := c.desk.Open(ctx, call.Console)
+	open, err := c.desk.Chats.OpenPrompts(ctx, call.Console)
 	if err != nil {
 		return fmt.Errorf("listing the terminal's open prompts: %w", err)
 	}
@@ -122,6 +123,8 @@ func (c *Console) Listen(ctx context.Context) error {
 			return err
 		}
 	}
+	inbox := channels.NewInbox(ctx, c.desk.Log)
+	defer inbox.Wait()
 	for lines := c.lines(); ; {
 		select {
 		case <-ctx.Done():
@@ -129,11 +132,13 @@ func (c *Console) Listen(ctx context.Context) error {
 		case m, more := <-lines:
 			if !more {
 				lines = nil
-			} else if r := c.desk.Hear(ctx, m, channels.Format{}); r.Worth() {
-				if err := c.print("", r.Text); err != nil {
-					return err
-				}
+				continue
 			}
+			inbox.Go("", func(ctx context.Context) {
+				if r := c.desk.Receiver.Hear(ctx, m, channels.Format{}); r.Worth() {
+					_ = c.print("", r.Text) // the next prompt reports a terminal that has gone
+				}
+			})
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
@@ -28,36 +31,40 @@ type Config struct {
 
 // Adapter is a gate.Channel and a gate.Directory for Discord.
 type Adapter struct {
-	channels.Health
-	token  secret.Value
-	roles  map[string]roles.Role
-	desk   *channels.Desk
-	log    *slog.Logger
-	client *http.Client
-	api    *discordgo.Session // for REST alone: the gateway's session is replaced when it fails
+	token      secret.Value
+	roles      map[string]roles.Role
+	desk       *channels.Desk
+	log        *slog.Logger
+	api        *discordgo.Session // for REST alone
+	connection channels.Connection
 
-	channels   channels.Memo[channel]
-	guildRoles channels.Memo[[]role]
-	guildList  channels.Memo[[]string]
+	channels   *lru.Cache[string, channel]     // a channel's kind and parent never change
+	unknown    *expirable.LRU[string, channel] // those that Discord would not describe
+	guildRoles *lru.Cache[string, roleList]
+	guildList  *expirable.LRU[struct{}, []string]
 	guilds     sync.Map // the ids of the servers whose channels have been seen
 }
 
 // New does not touch the network.
 func New(c Config) *Adapter {
+	const mostKept = 50_000
 	a := &Adapter{
 		token: c.Token, roles: c.Roles, desk: c.Desk, log: c.Log,
-		client: &http.Client{Timeout: 20 * time.Second, Transport: rebased(c.URL)},
+		unknown:   expirable.NewLRU[string, channel](mostKept, nil, 30*time.Second),
+		guildList: expirable.NewLRU[struct{}, []string](1, nil, rolesFor),
 	}
-	a.api = a.newSession()
+	// None of these can fail.
+	a.channels, _ = lru.New[string, channel](mostKept)
+	a.guildRoles, _ = lru.New[string, roleList](mostKept)
+	a.api, _ = discordgo.New("Bot " + c.Token.Reveal())
+	// The library's retries ignore contexts.
+	a.api.Client, a.api.LogLevel, a.api.MaxRestRetries, a.api.ShouldRetryOnRateLimit = &http.Client{Transport: rebased(c.URL)}, -1, 0, false
 	return a
 }
 
-// newSession turns off the library's retries, which ignore contexts and close codes.
-func (a *Adapter) newSession() *discordgo.Session {
-	s, _ := discordgo.New("Bot " + a.token.Reveal()) // it cannot fail
-	s.Client, s.LogLevel, s.MaxRestRetries = a.client, -1, 0
-	s.ShouldRetryOnRateLimit, s.ShouldReconnectOnError, s.StateEnabled, s.Compress = false, false, false, false
-	return s
+// Trouble says why Discord cannot be heard or written to, and is empty if it can.
+func (a *Adapter) Trouble() string {
+	return cmp.Or(a.connection.Trouble(), a.desk.Pacer.Trouble(call.Discord))
 }
 
 // channel is a channel, a thread or a direct conversation.
@@ -94,9 +101,8 @@ func target(chat call.Chat) string {
 	return chat.ID
 }
 
-// learn keeps a channel for long, since its kind and parent never change.
 func (a *Adapter) learn(c channel) {
-	a.channels.Put(c.ID, c, 7*24*time.Hour)
+	a.channels.Add(c.ID, c)
 	if c.Guild != "" {
 		a.guilds.Store(c.Guild, true)
 	}
@@ -109,6 +115,9 @@ func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
 	if c, ok := a.channels.Get(id); ok {
 		return c, nil
 	}
+	if c, ok := a.unknown.Get(id); ok {
+		return c, nil
+	}
 	brief, cancel := context.WithTimeout(ctx, channels.Optional)
 	defer cancel()
 	c, err := get[channel](brief, a, "channels/"+id)
@@ -116,14 +125,14 @@ func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
 		a.learn(c)
 		return c, nil
 	}
-	if parent := a.desk.Recall(ctx, parentKey(id)); parent != "" {
+	if parent := a.desk.Notes.Recall(ctx, parentKey(id)); parent != "" {
 		c = channel{ID: id, Type: discordgo.ChannelTypeGuildPublicThread, Parent: parent}
 		a.learn(c)
 		return c, nil
 	}
 	c = channel{ID: id}
 	if err == nil || gate.IsRefused(err) {
-		a.channels.Put(id, c, 30*time.Second)
+		a.unknown.Add(id, c)
 		return c, nil
 	}
 	return c, err

@@ -59,7 +59,8 @@ func read[T any](data []byte, err error) (value T, _ error) {
 	if err != nil {
 		return value, err
 	}
-	if value, err = decode[T](data); err != nil {
+	value, err = decode[T](data)
+	if err != nil {
 		return value, fmt.Errorf("reading Discord's answer: %w", err)
 	}
 	return value, nil
@@ -84,6 +85,8 @@ func (a *Adapter) do(ctx context.Context, r request) ([]byte, error) {
 	if r.file.Name != "" {
 		contentType, body = withFile(r.body, r.file)
 	}
+	ctx, cancel := context.WithTimeout(ctx, channels.UploadLimit(len(body)))
+	defer cancel()
 	type result struct {
 		data []byte
 		err  error
@@ -98,7 +101,7 @@ func (a *Adapter) do(ctx context.Context, r request) ([]byte, error) {
 	case got := <-done:
 		return got.data, explain(got.err)
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, fmt.Errorf("waiting for Discord: %w", ctx.Err())
 	}
 }
 

@@ -25,6 +25,12 @@ type role struct {
 	} `json:"tags"`
 }
 
+// roleList is a server's roles as they were at one time.
+type roleList struct {
+	roles []role
+	at    time.Time
+}
+
 type member struct {
 	User  user     `json:"user"`
 	Roles []string `json:"roles"`
@@ -68,7 +74,7 @@ func gone(err error) bool {
 
 // mappedGuilds lists the bot's servers, less those known to have no mapped role.
 func (a *Adapter) mappedGuilds(ctx context.Context) ([]string, error) {
-	if ids, ok := a.guildList.Get(""); ok {
+	if ids, ok := a.guildList.Get(struct{}{}); ok {
 		return ids, nil
 	}
 	listed, err := get[[]guild](ctx, a, "users/@me/guilds")
@@ -89,21 +95,21 @@ func (a *Adapter) mappedGuilds(ctx context.Context) ([]string, error) {
 	if len(ids) == 0 {
 		return nil, err
 	}
-	a.guildList.Put("", ids, rolesFor)
+	a.guildList.Add(struct{}{}, ids)
 	return ids, nil
 }
 
 func (a *Adapter) rolesOf(ctx context.Context, guild string) ([]role, error) {
-	all, ok := a.guildRoles.Get(guild)
-	if ok || guild == "" {
-		return all, nil
+	known, _ := a.guildRoles.Get(guild)
+	if time.Since(known.at) < rolesFor || guild == "" {
+		return known.roles, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, channels.Optional)
 	defer cancel()
 	fresh, err := get[[]role](ctx, a, "guilds/"+guild+"/roles")
 	if err != nil {
-		return all, err // an old list still knows the bot's own role
+		return known.roles, err // an old list still knows the bot's own role
 	}
-	a.guildRoles.Put(guild, fresh, rolesFor)
+	a.guildRoles.Add(guild, roleList{fresh, time.Now()})
 	return fresh, nil
 }

@@ -77,19 +77,19 @@ type guild struct {
 }
 
 // handle decodes an event for its handler. One that cannot be read is skipped.
-func handle[T any](ctx context.Context, l *listener, e *discordgo.Event, handler func(context.Context, T)) {
-	value, err := decode[T](e.RawData)
+func handle[T any](l *listener, p packet, handler func(T)) {
+	value, err := decode[T](p.Data)
 	if err != nil {
-		l.log.Debug("skipping a Discord event that cannot be read", "event", e.Type)
+		l.log.Debug("skipping a Discord event that cannot be read", "event", p.Event)
 		return
 	}
-	handler(ctx, value)
+	handler(value)
 }
 
-func (l *listener) onGuild(_ context.Context, g guild) {
+func (l *listener) onGuild(g guild) {
 	l.guilds.Store(g.ID, true)
 	if len(g.Roles) > 0 {
-		l.guildRoles.Put(g.ID, g.Roles, rolesFor)
+		l.guildRoles.Add(g.ID, roleList{g.Roles, time.Now()})
 	}
 	for _, c := range slices.Concat(g.Channels, g.Threads) {
 		c.Guild = g.ID
@@ -97,11 +97,11 @@ func (l *listener) onGuild(_ context.Context, g guild) {
 	}
 }
 
-func (l *listener) onMessage(ctx context.Context, m message) {
+func (l *listener) onMessage(m message) {
 	if m.author() == "" || m.Content == "" {
 		return
 	}
-	l.inbox.Go(m.Channel, func() {
+	l.inbox.Go(m.Channel, func(ctx context.Context) {
 		heard := channels.Message{ID: m.ID, From: m.author(), At: m.time(), Text: addressed(m.Content, l.botID(), l.ownRoles(ctx, m))}
 		if !strings.Contains(m.Timestamp, ".") {
 			heard.Step = time.Second
@@ -112,14 +112,14 @@ func (l *listener) onMessage(ctx context.Context, m message) {
 		if to := m.Referenced; to != nil {
 			heard.ReplyTo, heard.ReplyToBot, heard.ReplyToPerson = to.ID, to.Author.ID == l.botID(), to.author()
 		}
-		if !l.desk.Wants(heard) {
+		if !l.desk.Receiver.Wants(heard) {
 			return
 		}
 		heard.Chat = l.place(ctx, m.Channel)
 		in, _ := l.channels.Get(m.Channel)
 		heard.Private = in.Type == discordgo.ChannelTypeDM
-		if r := l.desk.Hear(ctx, heard, format); r.Worth() {
-			l.inbox.Tell(ctx, m.Channel, func(ctx context.Context) { l.respond(ctx, heard, r) })
+		if r := l.desk.Receiver.Hear(ctx, heard, format); r.Worth() {
+			l.inbox.Tell(m.Channel, func(ctx context.Context) { l.respond(ctx, heard, r) })
 		}
 	})
 }
@@ -167,7 +167,7 @@ type interaction struct {
 	} `json:"data"`
 }
 
-func (l *listener) onInteraction(ctx context.Context, i interaction) {
+func (l *listener) onInteraction(i interaction) {
 	from, at := cmp.Or(i.Member.User.person(), i.User.person()), cmp.Or(i.ChannelID, i.Channel.ID)
 	if from == "" {
 		return
@@ -177,9 +177,9 @@ func (l *listener) onInteraction(ctx context.Context, i interaction) {
 	}
 	switch i.Type {
 	case discordgo.InteractionMessageComponent:
-		l.inbox.Ask(at, func() channels.Response {
-			return l.desk.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
-		}, l.acknowledger(ctx, i))
+		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
+			return l.desk.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
+		}, l.acknowledger(i))
 	case discordgo.InteractionApplicationCommand:
 		text := "/" + i.Data.Name
 		for _, option := range i.Data.Options {
@@ -189,9 +189,9 @@ func (l *listener) onInteraction(ctx context.Context, i interaction) {
 			}
 			text += " " + value
 		}
-		l.inbox.Ask(at, func() channels.Response {
-			return l.desk.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
-		}, l.acknowledger(ctx, i))
+		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
+			return l.desk.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
+		}, l.acknowledger(i))
 	default:
 	}
 }
@@ -206,14 +206,16 @@ type flagsOnly struct {
 }
 
 // acknowledger shows responses to the actor alone. An answer that counted needs none, since the gate redraws the prompt.
-func (l *listener) acknowledger(ctx context.Context, i interaction) channels.Acknowledger {
-	call := func(method, path string, body []byte) {
+func (l *listener) acknowledger(i interaction) channels.Acknowledger {
+	call := func(ctx context.Context, method, path string, body []byte) {
 		// A repeated event finds its interaction answered already, so a failure here is no news.
 		if _, err := l.retry(ctx, request{method: method, path: path, body: body}); err != nil {
 			l.log.Debug("responding to a Discord interaction", "error", err)
 		}
 	}
-	first := func(body []byte) { call(http.MethodPost, "interactions/"+i.ID+"/"+i.Token+"/callback", body) }
+	first := func(ctx context.Context, body []byte) {
+		call(ctx, http.MethodPost, "interactions/"+i.ID+"/"+i.Token+"/callback", body)
+	}
 	private := func(r channels.Response) outgoing {
 		out := compose(r.Text, nil)
 		out.Flags |= discordgo.MessageFlagsEphemeral
@@ -221,29 +223,29 @@ func (l *listener) acknowledger(ctx context.Context, i interaction) channels.Ack
 	}
 	webhook := "webhooks/" + cmp.Or(i.Application, l.botID()) + "/" + i.Token
 	tap := i.Type == discordgo.InteractionMessageComponent
-	stall := func() {
+	stall := func(ctx context.Context) {
 		if tap {
-			first(encode(callback[flagsOnly]{Type: discordgo.InteractionResponseDeferredMessageUpdate}))
+			first(ctx, encode(callback[flagsOnly]{Type: discordgo.InteractionResponseDeferredMessageUpdate}))
 		} else {
-			first(encode(callback[flagsOnly]{discordgo.InteractionResponseDeferredChannelMessageWithSource, flagsOnly{discordgo.MessageFlagsEphemeral}}))
+			first(ctx, encode(callback[flagsOnly]{discordgo.InteractionResponseDeferredChannelMessageWithSource, flagsOnly{discordgo.MessageFlagsEphemeral}}))
 		}
 	}
 	return channels.Acknowledger{
 		Stall: stall,
-		Now: func(r channels.Response) {
+		Now: func(ctx context.Context, r channels.Response) {
 			if len(r.Text) > 0 && !r.Counted {
-				first(encode(callback[outgoing]{discordgo.InteractionResponseChannelMessageWithSource, private(r)}))
+				first(ctx, encode(callback[outgoing]{discordgo.InteractionResponseChannelMessageWithSource, private(r)}))
 			} else if tap {
-				stall()
+				stall(ctx)
 			}
 		},
-		Later: func(r channels.Response) {
+		Later: func(ctx context.Context, r channels.Response) {
 			switch {
 			case len(r.Text) == 0 || r.Counted:
 			case tap:
-				call(http.MethodPost, webhook, encode(private(r)))
+				call(ctx, http.MethodPost, webhook, encode(private(r)))
 			default:
-				call(http.MethodPatch, webhook+"/messages/@original", encode(compose(r.Text, nil)))
+				call(ctx, http.MethodPatch, webhook+"/messages/@original", encode(compose(r.Text, nil)))
 			}
 		},
 	}

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
-	"github.com/gorilla/websocket"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
@@ -24,9 +21,6 @@ import (
 const (
 	basicIntents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
 	intentFix    = "switch on Message Content Intent on the Bot page of the developer portal, and restart elfbot"
-	handshake    = 15 * time.Second
-
-	closeBadToken, closeBadShard, closeBadIntents = 4004, 4010, 4014
 )
 
 // identifies stays under the 1000 a day at which Discord resets a bot's token.
@@ -35,12 +29,9 @@ var identifies = store.Limit{Rate: 600, Per: 24 * time.Hour, Burst: 200}
 // listener is one spell of listening.
 type listener struct {
 	*Adapter
-	inbox channels.Inbox
+	inbox *channels.Inbox
 	ready atomic.Pointer[ready]
 	menu  atomic.Bool // the commands are registered
-
-	mu      sync.Mutex // held while an event is dispatched
-	stopped bool
 }
 
 type ready struct {
@@ -58,179 +49,80 @@ func (l *listener) botID() string {
 // Listen keeps a gateway connection until ctx ends, or until Discord says that reconnecting is pointless.
 func (a *Adapter) Listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	l := &listener{Adapter: a}
-	defer l.stop(cancel)
-	link := l.newLink(ctx, basicIntents|discordgo.IntentMessageContent)
+	l := &listener{Adapter: a, inbox: channels.NewInbox(ctx, a.log)}
+	defer l.inbox.Wait()
+	defer cancel()
+	g := &gateway{Adapter: a, intents: basicIntents | discordgo.IntentMessageContent}
+	g.onEvent = func(p packet) { l.dispatch(p, g.intents) }
 	for failures := 0; ; failures++ {
 		start := time.Now()
-		connected, err := link.run(ctx)
+		err := fmt.Errorf("the connection to Discord's gateway: %w", g.run(ctx))
 		if ctx.Err() != nil {
-			a.Set("")
+			a.connection.Set("")
 			return nil
 		}
-		intents := link.session.Identify.Intents
-		if closeCode(err) == closeBadIntents && intents != basicIntents {
+		if closeCode(err) == closeBadIntents && g.intents != basicIntents {
 			a.log.Warn("Discord's Message Content intent is off, so only buttons, replies and mentions are heard", "fix", intentFix)
-			link = l.newLink(ctx, basicIntents)
+			g.intents, g.session = basicIntents, session{}
 			continue
 		}
 		hopeless := fatal(err)
-		if a.Set(cmp.Or(hopeless, err).Error()) {
+		if a.connection.Set(cmp.Or(hopeless, err).Error()) {
 			a.log.Warn("listening to Discord", "error", cmp.Or(hopeless, err))
 		}
 		if hopeless != nil {
 			return hopeless
 		}
-		if link.identified.Swap(false) && a.desk.Spend(ctx, "discord:identify", identifies) != nil {
-			a.Set("")
-			return nil
+		if g.identified {
+			_ = a.desk.Pacer.Spend(ctx, "discord:identify", identifies) // it fails only when ctx ends
 		}
-		// A connection that was lost is resumed. After any other failure the library's state is not to be trusted.
-		if !connected {
-			link = l.newLink(ctx, intents)
-		} else if failures = min(failures, 2); time.Since(start) > time.Minute {
+		switch {
+		case g.ready && time.Since(start) > time.Minute:
 			failures = 0
+		case g.ready:
+			failures = min(failures, 2)
+		case failures >= 6:
+			g.session = session{} // resuming keeps failing
 		}
 		ctxtime.Sleep(ctx, channels.Backoff(failures))
 	}
 }
 
-func (l *listener) stop(cancel func()) {
-	cancel()
-	l.mu.Lock()
-	l.stopped = true
-	l.mu.Unlock()
-	l.inbox.Wait()
-}
-
-func closeCode(err error) int {
-	if closed, ok := errors.AsType[*websocket.CloseError](err); ok {
-		return closed.Code
-	}
-	return 0
-}
-
-func fatal(err error) error {
-	refused, _ := errors.AsType[refusal](err)
-	switch code := closeCode(err); {
-	case code == closeBadToken || refused.status == http.StatusUnauthorized:
-		return errors.New("the bot's token was refused by Discord; " + tokenFix)
-	case closeBadShard <= code && code <= closeBadIntents:
-		return fmt.Errorf("the connection was refused by Discord for good (%w); run `elfbot doctor`", err)
-	}
-	return nil
-}
-
-// link is one gateway session, which may outlive several connections.
-type link struct {
-	session  *discordgo.Session
-	up, down chan struct{}
-	socket   atomic.Pointer[net.Conn]
-
-	identified atomic.Bool // the gateway was reached, and did not resume the session
-}
-
-func (l *listener) newLink(ctx context.Context, intents discordgo.Intent) *link {
-	k := &link{session: l.newSession(), up: make(chan struct{}, 1), down: make(chan struct{}, 1)}
-	k.session.Identify.Intents, k.session.SyncEvents = intents, true
-	// Open takes no context, so closing the socket under it is the only way to end it.
-	k.session.Dialer = &websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment, HandshakeTimeout: handshake,
-		NetDial: func(network, address string) (net.Conn, error) {
-			socket, err := (&net.Dialer{Timeout: handshake}).DialContext(ctx, network, address)
-			if err == nil {
-				k.socket.Store(&socket)
-				k.identified.Store(true)
-				if ctx.Err() != nil {
-					k.hangUp()
-				}
-			}
-			return socket, err
-		},
-	}
-	k.session.AddHandler(func(*discordgo.Session, *discordgo.Disconnect) { signal(k.down) })
-	k.session.AddHandler(func(_ *discordgo.Session, e *discordgo.Event) { l.dispatch(ctx, k, intents, e) })
-	return k
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-// hangUp sends no close frame, which would forfeit the session.
-func (k *link) hangUp() {
-	if socket := k.socket.Swap(nil); socket != nil {
-		_ = (*socket).Close()
-	}
-}
-
-// run holds one connection, and reports whether it became ready and why it ended.
-func (k *link) run(ctx context.Context) (connected bool, err error) {
-	defer k.hangUp()
-	opened := make(chan error, 1)
-	go func() { opened <- k.session.Open() }()
-	for patience := time.After(handshake); ; {
-		select {
-		case err := <-opened:
-			if err != nil {
-				return false, fmt.Errorf("connecting to Discord's gateway: %w", explain(err))
-			}
-		case <-k.up:
-			connected, patience = true, nil
-		case <-patience:
-			return false, errors.New("connecting to Discord's gateway: it did not become ready")
-		case <-k.down:
-			return connected, errors.New("the connection to Discord's gateway was lost")
-		case <-ctx.Done():
-			return connected, ctx.Err()
-		}
-	}
-}
-
-// dispatch runs on the library's reading goroutine, so it only queues work.
-func (l *listener) dispatch(ctx context.Context, k *link, intents discordgo.Intent, e *discordgo.Event) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.stopped {
-		return
-	}
-	switch e.Type {
+// dispatch runs on the gateway's goroutine, so it only queues work.
+func (l *listener) dispatch(p packet, intents discordgo.Intent) {
+	defer l.inbox.Recover()
+	switch p.Event {
 	case "READY":
-		handle(ctx, l, e, func(ctx context.Context, r ready) { l.onReady(ctx, r, intents) })
+		handle(l, p, func(r ready) { l.onReady(r, intents) })
 		fallthrough
 	case "RESUMED":
-		k.identified.Store(e.Type == "READY")
-		signal(k.up)
-		if l.Set("") {
+		if l.connection.Set("") {
 			l.log.Info("Discord is connected again")
 		}
-		l.inbox.Go("read back", func() { l.readBack(ctx) })
+		l.inbox.Go("read back", l.readBack)
 	case "GUILD_CREATE":
-		handle(ctx, l, e, l.onGuild)
+		handle(l, p, l.onGuild)
 	case "CHANNEL_CREATE", "THREAD_CREATE":
-		handle(ctx, l, e, func(_ context.Context, c channel) { l.learn(c) })
+		handle(l, p, l.learn)
 	case "MESSAGE_CREATE":
-		handle(ctx, l, e, l.onMessage)
+		handle(l, p, l.onMessage)
 	case "INTERACTION_CREATE":
-		handle(ctx, l, e, l.onInteraction)
+		handle(l, p, l.onInteraction)
 	}
 }
 
-func (l *listener) onReady(ctx context.Context, r ready, intents discordgo.Intent) {
+func (l *listener) onReady(r ready, intents discordgo.Intent) {
 	if l.ready.Swap(&r) == nil {
 		l.log.Info("listening to Discord", "bot", r.User.Name)
 	}
-	l.inbox.Go("intents", func() {
+	l.inbox.Go("intents", func(ctx context.Context) {
 		content := "on"
 		if intents == basicIntents {
 			content = "off"
 		}
-		l.desk.Remember(ctx, contentKey, content, 0)
+		l.desk.Notes.Remember(ctx, contentKey, content, 0)
 	})
-	l.inbox.Go("menu", func() {
+	l.inbox.Go("menu", func(ctx context.Context) {
 		if !l.menu.Load() {
 			l.menu.Store(l.register(ctx, cmp.Or(r.Application.ID, r.User.ID)))
 		}
@@ -255,7 +147,7 @@ type choice struct {
 func (l *listener) register(ctx context.Context, application string) bool {
 	var menu []command
 	for _, c := range channels.Commands() {
-		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.desk.About(c)}
+		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.desk.Renderer.About(c)}
 		for _, arg := range c.Args {
 			option := command{Type: int(discordgo.ApplicationCommandOptionString), Name: arg.Name, Description: arg.Name, Required: !arg.Optional}
 			if arg.Person {
@@ -277,7 +169,7 @@ func (l *listener) register(ctx context.Context, application string) bool {
 
 // readBack hears what was typed under open prompts while nobody was connected.
 func (l *listener) readBack(ctx context.Context) {
-	prompts, err := l.desk.Open(ctx, call.Discord)
+	prompts, err := l.desk.Chats.OpenPrompts(ctx, call.Discord)
 	visited := map[string]bool{}
 	for _, p := range prompts {
 		if place := target(p.Copy.Chat); p.Copy.Message != "" && !visited[place] {
@@ -300,7 +192,7 @@ func (l *listener) readAfter(ctx context.Context, place, after string) error {
 		slices.SortFunc(page, func(a, b message) int { return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID)) })
 		for _, m := range page {
 			m.Channel, after = place, m.ID
-			l.onMessage(ctx, m)
+			l.onMessage(m)
 		}
 		if len(page) < pageSize {
 			break

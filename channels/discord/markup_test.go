@@ -68,7 +68,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 		p := randomPrompt(random)
 		card := func(hearing channels.Hearing) channels.Card {
 			language := settings.Languages[random.IntN(len(settings.Languages))]
-			return channels.NewDesk(channels.Config{DB: db, Language: language, Log: slog.Default()}).Card(t.Context(), p, format, hearing)
+			return channels.NewDesk(channels.Config{DB: db, Language: language, Log: slog.Default()}).Renderer.Card(t.Context(), p, format, hearing)
 		}
 		open := card(channels.HearsAll)
 		p.Request.End = store.End{Decision: call.Deny, By: call.ByHuman, Approver: p.Ping[0], Reason: strings.Repeat("`", 500)}

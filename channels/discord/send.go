@@ -17,10 +17,10 @@ const contentKey = "discord:message-content"
 
 func (a *Adapter) card(ctx context.Context, p gate.Prompt, in channel) channels.Card {
 	hearing := channels.HearsAll
-	if in.Type != discordgo.ChannelTypeDM && a.desk.Recall(ctx, contentKey) == "off" {
+	if in.Type != discordgo.ChannelTypeDM && a.desk.Notes.Recall(ctx, contentKey) == "off" {
 		hearing = channels.HearsReplies
 	}
-	return a.desk.Card(ctx, p, format, hearing)
+	return a.desk.Renderer.Card(ctx, p, format, hearing)
 }
 
 // Post shows a prompt in the thread that it names, or in its session's thread where there can be one.
@@ -35,7 +35,7 @@ func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) 
 	case !in.takesThreads():
 		return post(in.chat())
 	}
-	return a.desk.PostInThread(ctx, p, channels.Threads{
+	return a.desk.Threads.Post(ctx, p, channels.ThreadAPI{
 		Post: post, Required: in.isForum(),
 		Create: func(ctx context.Context, name string) (string, error) { return a.createThread(ctx, in, name) },
 	})
@@ -66,7 +66,7 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 		return "", &gate.Refused{Cause: "Discord made no thread"}
 	}
 	a.learn(channel{ID: thread.ID, Type: discordgo.ChannelTypeGuildPublicThread, Guild: in.Guild, Parent: in.ID})
-	a.desk.Remember(ctx, parentKey(thread.ID), in.ID, 8*24*time.Hour)
+	a.desk.Notes.Remember(ctx, parentKey(thread.ID), in.ID, 8*24*time.Hour)
 	return thread.ID, nil
 }
 
@@ -99,7 +99,7 @@ func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card ch
 }
 
 func (a *Adapter) send(ctx context.Context, to call.Chat, lane channels.Lane, out outgoing, file channels.File) (sent message, err error) {
-	err = a.desk.Send(ctx, to, lane, func() (err error) {
+	err = a.desk.Pacer.Send(ctx, to, lane, func() (err error) {
 		sent, err = read[message](a.do(ctx, request{method: http.MethodPost, path: "channels/" + target(to) + "/messages", body: encode(out), file: file}))
 		return err
 	})
@@ -113,14 +113,15 @@ func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
 	card := a.card(ctx, p, in)
 	place := "channels/" + target(chat)
 	edit := request{method: http.MethodPatch, path: place + "/messages/" + p.Copy.Message, body: encode(compose(card.Text, card.Buttons))}
-	return a.desk.Send(ctx, chat, channels.Edits, func() error {
+	return a.desk.Pacer.Send(ctx, chat, channels.Edits, func() error {
 		_, err := a.do(ctx, edit)
 		if !hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
 			return err
 		}
-		if _, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)}); gate.IsRefused(err) {
+		_, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)})
+		if gate.IsRefused(err) {
 			// Writing in a thread reopens it too, and needs no further right.
-			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.desk.Status(ctx, p), nil))})
+			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.desk.Renderer.Status(ctx, p), nil))})
 		}
 		if err == nil {
 			_, err = a.do(ctx, edit)

@@ -2,6 +2,7 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
@@ -28,26 +30,43 @@ type Config struct {
 
 // Adapter is a gate.Channel for Telegram.
 type Adapter struct {
-	channels.Health
-	token secret.Value
-	url   string
-	desk  *channels.Desk
-	log   *slog.Logger
-	api   *bot.Bot
-	polls *http.Client
+	token      secret.Value
+	url        string
+	desk       *channels.Desk
+	log        *slog.Logger
+	api        *bot.Bot
+	uploads    *bot.Bot // has no time limit of its own, since a file's depends on its size
+	polls      *http.Client
+	connection channels.Connection
 
-	self   channels.Memo[*models.User]
-	chats  channels.Memo[chatFacts]
-	warned sync.Map // the chats whose privacy mode has been logged
+	self    *expirable.LRU[struct{}, *models.User]
+	chats   *expirable.LRU[string, chatFacts]
+	guesses *expirable.LRU[string, chatFacts] // for chats that could not be looked up
+	warned  sync.Map                          // the chats whose privacy mode has been logged
 }
 
 // New does not touch the network.
 func New(c Config) *Adapter {
-	// The library refuses only an empty token, which the server refuses too, and with a better error.
-	api, _ := bot.New("unset", bot.WithSkipGetMe(), bot.WithServerURL(c.URL),
-		bot.WithHTTPClient(0, &http.Client{Timeout: 30 * time.Second}), bot.WithErrorsHandler(func(error) {}))
-	api.SetToken(c.Token.Reveal())
-	return &Adapter{token: c.Token, url: c.URL, desk: c.Desk, log: c.Log, api: api, polls: &http.Client{Timeout: pollFor + 10*time.Second}}
+	newAPI := func(limit time.Duration) *bot.Bot {
+		// The library refuses only an empty token, which the server refuses too, and with a better error.
+		api, _ := bot.New("unset", bot.WithSkipGetMe(), bot.WithServerURL(c.URL),
+			bot.WithHTTPClient(0, &http.Client{Timeout: limit}), bot.WithErrorsHandler(func(error) {}))
+		api.SetToken(c.Token.Reveal())
+		return api
+	}
+	const mostChats = 50_000
+	return &Adapter{
+		token: c.Token, url: c.URL, desk: c.Desk, log: c.Log,
+		api: newAPI(channels.CallLimit), uploads: newAPI(0), polls: &http.Client{},
+		self:    expirable.NewLRU[struct{}, *models.User](1, nil, factsFor),
+		chats:   expirable.NewLRU[string, chatFacts](mostChats, nil, factsFor),
+		guesses: expirable.NewLRU[string, chatFacts](mostChats, nil, 30*time.Second),
+	}
+}
+
+// Trouble says why Telegram cannot be heard or written to, and is empty if it can.
+func (a *Adapter) Trouble() string {
+	return cmp.Or(a.connection.Trouble(), a.desk.Pacer.Trouble(call.Telegram))
 }
 
 // general is the topic that a forum starts with. Its messages name no topic, and sending to it by number fails.
@@ -76,14 +95,14 @@ func isPrivate(chat call.Chat) bool { return !strings.HasPrefix(chat.ID, "-") }
 const factsFor = 5 * time.Minute
 
 func (a *Adapter) me(ctx context.Context) (*models.User, error) {
-	if me, ok := a.self.Get(""); ok {
+	if me, ok := a.self.Get(struct{}{}); ok {
 		return me, nil
 	}
 	me, err := a.api.GetMe(ctx)
 	if err != nil {
 		return nil, a.explain(err)
 	}
-	a.self.Put("", me, factsFor)
+	a.self.Add(struct{}{}, me)
 	return me, nil
 }
 
@@ -122,7 +141,8 @@ func (a *Adapter) inspect(ctx context.Context, chat call.Chat) (chatFacts, error
 		return facts, a.explain(err)
 	}
 	admin := member.Administrator
-	if facts.topics = info.IsForum && admin != nil && admin.CanManageTopics; admin != nil {
+	facts.topics = info.IsForum && admin != nil && admin.CanManageTopics
+	if admin != nil {
 		facts.hearing = channels.HearsAll
 	}
 	facts.barred = member.Left != nil || member.Banned != nil || member.Restricted != nil && !member.Restricted.CanSendMessages ||
@@ -137,15 +157,18 @@ func (a *Adapter) facts(ctx context.Context, chat call.Chat) chatFacts {
 	if facts, ok := a.chats.Get(chat.ID); ok {
 		return facts
 	}
+	if facts, ok := a.guesses.Get(chat.ID); ok {
+		return facts
+	}
 	ctx, cancel := context.WithTimeout(ctx, channels.Optional)
 	defer cancel()
 	facts, err := a.inspect(ctx, chat)
-	keep := factsFor
-	if err != nil {
+	if err == nil {
+		a.chats.Add(chat.ID, facts)
+	} else {
 		a.log.Debug("looking up a Telegram chat", "chat", chat, "error", err)
-		keep = 30 * time.Second
+		a.guesses.Add(chat.ID, facts)
 	}
-	a.chats.Put(chat.ID, facts, keep)
 	if facts.hearing == channels.HearsReplies {
 		if _, logged := a.warned.LoadOrStore(chat.ID, true); !logged {
 			a.log.Warn("Telegram's privacy mode is on, so only buttons and replies to a prompt are heard", "chat", chat.Channel(), "fix", privacyFix)

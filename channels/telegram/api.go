@@ -71,6 +71,8 @@ const pollFor = 25 * time.Second
 
 // getUpdates is ours because the library's poller confirms an update before it has been handled.
 func (a *Adapter) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]jsontext.Value, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait+channels.CallLimit)
+	defer cancel()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	err := errors.Join(

@@ -39,7 +39,7 @@ func TestWrongTokenIsNamedAndNeverPrinted(t *testing.T) {
 	a := adapterFor(fake.New(t, stage.Options{}), wrong)
 	var report strings.Builder
 	doctor.Print(&report, a.Doctor(t.Context(), nil))
-	for _, text := range []string{report.String(), a.Listen(t.Context()).Error(), a.Trouble()} {
+	for _, text := range []string{report.String(), a.Listen(t.Context()).Error(), a.connection.Trouble()} {
 		if !strings.Contains(text, "ELFBOT_TELEGRAM_TOKEN") || strings.Contains(text, wrong) {
 			t.Errorf("got %q", text)
 		}

@@ -13,26 +13,28 @@ import (
 )
 
 // dispatch starts handling an update. The channel closes when that is done, and is nil if there is nothing to do.
-func (l *listener) dispatch(ctx context.Context, u models.Update) <-chan struct{} {
+func (l *listener) dispatch(u models.Update) <-chan struct{} {
+	defer l.inbox.Recover()
 	switch m := u.Message; {
 	case u.CallbackQuery != nil:
-		return l.onTap(ctx, u.CallbackQuery)
+		return l.onTap(u.CallbackQuery)
 	case u.MyChatMember != nil:
-		l.chats.Put(chatOf(u.MyChatMember.Chat.ID).ID, chatFacts{}, 0)
+		l.chats.Remove(chatOf(u.MyChatMember.Chat.ID).ID)
+		l.guesses.Remove(chatOf(u.MyChatMember.Chat.ID).ID)
 	case m == nil:
 	case m.MigrateToChatID != 0:
-		return l.onMove(ctx, chatOf(m.Chat.ID), chatOf(m.MigrateToChatID))
+		return l.onMove(chatOf(m.Chat.ID), chatOf(m.MigrateToChatID))
 	case m.MigrateFromChatID != 0:
-		return l.onMove(ctx, chatOf(m.MigrateFromChatID), chatOf(m.Chat.ID))
+		return l.onMove(chatOf(m.MigrateFromChatID), chatOf(m.Chat.ID))
 	default:
-		return l.onMessage(ctx, m)
+		return l.onMessage(m)
 	}
 	return nil
 }
 
-func (l *listener) onMove(ctx context.Context, from, to call.Chat) <-chan struct{} {
-	return l.inbox.Go(to.ID, func() {
-		if err := l.desk.Move(ctx, from, to); err != nil {
+func (l *listener) onMove(from, to call.Chat) <-chan struct{} {
+	return l.inbox.Go(to.ID, func(ctx context.Context) {
+		if err := l.desk.Chats.Move(ctx, from, to); err != nil {
 			l.log.Warn("following a group that became a supergroup", "from", from, "to", to, "error", err)
 		}
 	})
@@ -65,12 +67,14 @@ func placeOf(m *models.Message) call.Chat {
 	return chat
 }
 
-func (l *listener) onMessage(ctx context.Context, m *models.Message) <-chan struct{} {
+func (l *listener) onMessage(m *models.Message) <-chan struct{} {
 	text, meant := addressed(m, l.bot)
 	heard := channels.Message{
 		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Text: text,
 		At: time.Unix(int64(m.Date), 0), Step: time.Second, Private: m.Chat.Type == models.ChatTypePrivate,
 	}
+	// With topics on, a private chat starts one for each message that is typed outside any.
+	heard.StrayThread = heard.Private && heard.Chat.Thread != ""
 	// A message in a topic that replies to nothing is given the topic's first notice as its target.
 	if to := m.ReplyToMessage; to != nil && to.ForumTopicCreated == nil && (!m.IsTopicMessage || to.ID != m.MessageThreadID) {
 		heard.ReplyTo, heard.ReplyToPerson = strconv.Itoa(to.ID), author(to)
@@ -78,28 +82,28 @@ func (l *listener) onMessage(ctx context.Context, m *models.Message) <-chan stru
 	}
 	elsewhere := m.ExternalReply != nil || m.ReplyToStory != nil
 	// A scheduled or away message was not written with the prompt in view.
-	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.desk.Wants(heard) {
+	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.desk.Receiver.Wants(heard) {
 		return nil
 	}
-	return l.inbox.Go(heard.Chat.ID, func() {
-		l.tell(ctx, heard.Chat, heard.From, heard.ID, l.desk.Hear(ctx, heard, format))
+	return l.inbox.Go(heard.Chat.ID, func(ctx context.Context) {
+		l.tell(heard.Chat, heard.From, heard.ID, l.desk.Receiver.Hear(ctx, heard, format))
 	})
 }
 
-func (l *listener) tell(ctx context.Context, chat call.Chat, to call.Person, replyTo string, r channels.Response) {
+func (l *listener) tell(chat call.Chat, to call.Person, replyTo string, r channels.Response) {
 	if r.Worth() {
-		l.inbox.Tell(ctx, chat.ID, func(ctx context.Context) { l.respond(ctx, chat, to, replyTo, r) })
+		l.inbox.Tell(chat.ID, func(ctx context.Context) { l.respond(ctx, chat, to, replyTo, r) })
 	}
 }
 
-func (l *listener) onTap(ctx context.Context, q *models.CallbackQuery) <-chan struct{} {
+func (l *listener) onTap(q *models.CallbackQuery) <-chan struct{} {
 	tap := channels.Tap{ID: q.ID, From: personOf(&q.From), Data: q.Data}
 	if m := q.Message.Message; m != nil {
 		tap.Chat, tap.Message = placeOf(m), strconv.Itoa(m.ID)
 	} else if m := q.Message.InaccessibleMessage; m != nil {
 		tap.Chat, tap.Message = chatOf(m.Chat.ID), strconv.Itoa(m.MessageID)
 	}
-	toast := func(r channels.Response) {
+	toast := func(ctx context.Context, r channels.Response) {
 		const limit = 200
 		_, err := l.api.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{
 			CallbackQueryID: q.ID, Text: channels.Clip(r.Text.String(), limit), ShowAlert: r.Worth(),
@@ -108,15 +112,15 @@ func (l *listener) onTap(ctx context.Context, q *models.CallbackQuery) <-chan st
 			l.log.Debug("acknowledging a tap on Telegram", "error", l.explain(err))
 		}
 	}
-	press := func() channels.Response {
+	press := func(ctx context.Context) channels.Response {
 		if tap.From == "" {
 			return channels.Response{}
 		}
-		return l.desk.Press(ctx, tap)
+		return l.desk.Receiver.Press(ctx, tap)
 	}
 	return l.inbox.Ask(tap.Chat.ID, press, channels.Acknowledger{
 		Now:   toast,
-		Stall: func() { toast(channels.Response{}) },
-		Later: func(r channels.Response) { l.tell(ctx, tap.Chat, tap.From, tap.Message, r) },
+		Stall: func(ctx context.Context) { toast(ctx, channels.Response{}) },
+		Later: func(_ context.Context, r channels.Response) { l.tell(tap.Chat, tap.From, tap.Message, r) },
 	})
 }

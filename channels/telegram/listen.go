@@ -18,7 +18,7 @@ import (
 type listener struct {
 	*Adapter
 	bot   *models.User
-	inbox channels.Inbox
+	inbox *channels.Inbox
 
 	// An update is confirmed only once it and all before it have been handled, so a crash loses none.
 	offset     int64
@@ -28,28 +28,30 @@ type listener struct {
 
 type started struct {
 	id   int64
+	at   time.Time
 	done <-chan struct{} // nil if there was nothing to do
 }
 
 // Listen polls until ctx ends, or until Telegram refuses the token.
 func (a *Adapter) Listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	l := &listener{Adapter: a}
+	l := &listener{Adapter: a, inbox: channels.NewInbox(ctx, a.log)}
 	defer l.inbox.Wait()
 	defer cancel()
 	for failures := 0; ; {
 		err := l.poll(ctx, failures > 0)
 		switch {
 		case ctx.Err() != nil:
-			a.Set("")
+			a.connection.Set("")
 			return nil
 		case err == nil:
-			if failures = 0; a.Set("") {
+			failures = 0
+			if a.connection.Set("") {
 				a.log.Info("Telegram is connected again")
 			}
 			continue
 		}
-		if a.Set(err.Error()) {
+		if a.connection.Set(err.Error()) {
 			a.log.Warn("listening to Telegram", "error", err)
 		}
 		if errors.Is(err, errToken) {
@@ -65,19 +67,21 @@ func (a *Adapter) Listen(ctx context.Context) error {
 }
 
 func (l *listener) start(ctx context.Context) (err error) {
-	if l.bot, err = l.me(ctx); says(err, "not found") {
+	l.bot, err = l.me(ctx)
+	if says(err, "not found") {
 		return errToken // a token of the wrong shape gets a 404
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	l.log.Info("listening to Telegram", "bot", "@"+l.bot.Username)
 	if !l.bot.CanReadAllGroupMessages {
 		l.log.Info("Telegram's privacy mode is on: in a group where the bot is no admin, it hears only buttons, replies and commands", "fix", privacyFix)
 	}
-	l.inbox.Go("menu", func() {
+	l.inbox.Go("menu", func(ctx context.Context) {
 		var menu []models.BotCommand
 		for _, c := range channels.Commands() {
-			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.desk.About(c)})
+			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.desk.Renderer.About(c)})
 		}
 		if _, err := l.api.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: menu}); err != nil && ctx.Err() == nil {
 			l.log.Warn("registering commands with Telegram; they still work when typed", "error", l.explain(err))
@@ -106,7 +110,7 @@ func (l *listener) poll(ctx context.Context, recovering bool) error {
 	}
 	updates, err := l.getUpdates(ctx, l.offset, wait)
 	for _, raw := range updates {
-		l.receive(ctx, raw)
+		l.receive(raw)
 	}
 	return err
 }
@@ -116,7 +120,9 @@ func (l *listener) poll(ctx context.Context, recovering bool) error {
 func (l *listener) advance(ctx context.Context) {
 	for patience := time.After(300 * time.Millisecond); len(l.unfinished) > 0; l.unfinished = l.unfinished[1:] {
 		first := l.unfinished[0]
-		if first.done != nil {
+		// A poll returns at most 100 updates from the offset on, so a stuck one must not keep newer ones out.
+		inTheWay := len(l.unfinished) > 50 && time.Since(first.at) > time.Second
+		if first.done != nil && !inTheWay {
 			select {
 			case <-first.done:
 			case <-patience:
@@ -129,7 +135,7 @@ func (l *listener) advance(ctx context.Context) {
 	}
 }
 
-func (l *listener) receive(ctx context.Context, raw jsontext.Value) {
+func (l *listener) receive(raw jsontext.Value) {
 	var id struct {
 		ID int64 `json:"update_id"`
 	}
@@ -141,11 +147,11 @@ func (l *listener) receive(ctx context.Context, raw jsontext.Value) {
 		return
 	}
 	var u models.Update
-	update := started{id: id.ID}
+	update := started{id: id.ID, at: time.Now()}
 	if err := stdjson.Unmarshal(raw, &u); err != nil {
 		l.log.Debug("skipping a Telegram update that cannot be read", "update", id.ID)
 	} else {
-		update.done = l.dispatch(ctx, u)
+		update.done = l.dispatch(u)
 	}
 	l.unfinished = append(l.unfinished, update)
 }

@@ -75,7 +75,7 @@ func addressed(m *models.Message, me *models.User) (string, bool) {
 	for _, e := range m.Entities {
 		inside := e.Offset >= 0 && e.Length >= 0 && e.Offset+e.Length <= len(units)
 		switch {
-		case e.Type == models.MessageEntityTypeStrikethrough || e.Type == models.MessageEntityTypeBlockquote:
+		case e.Type == models.MessageEntityTypeStrikethrough || e.Type == models.MessageEntityTypeBlockquote || e.Type == models.MessageEntityTypeExpandableBlockquote:
 			return "", false
 		case e.Type == models.MessageEntityTypeTextMention && inside && e.User != nil && e.User.ID == me.ID:
 			copy(units[e.Offset:], slices.Repeat([]uint16{' '}, e.Length))

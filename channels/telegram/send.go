@@ -20,7 +20,7 @@ func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) 
 	posted, err := a.place(ctx, p)
 	if move, ok := errors.AsType[*moved](err); ok {
 		// The gate then posts the prompt again, in the new chat.
-		return posted, errors.Join(err, a.desk.Move(ctx, p.Copy.Chat.Channel(), move.to))
+		return posted, errors.Join(err, a.desk.Chats.Move(ctx, p.Copy.Chat.Channel(), move.to))
 	}
 	return posted, err
 }
@@ -28,12 +28,20 @@ func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) 
 func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
 	chat := p.Copy.Chat
 	facts := a.facts(ctx, chat)
-	card := a.desk.Card(ctx, p, format, facts.hearing)
+	card := a.desk.Renderer.Card(ctx, p, format, facts.hearing)
 	post := func(at call.Chat) (gate.Posted, error) { return a.post(ctx, at, p, card) }
-	if chat.Thread != "" || !facts.topics {
+	if chat.Thread != "" {
+		posted, err := post(chat)
+		// A private chat's topics come and go with its messages, and its one reader sees them all.
+		if !isPrivate(chat) || !says(err, "thread not found") {
+			return posted, err
+		}
+		return post(chat.Channel())
+	}
+	if !facts.topics {
 		return post(chat)
 	}
-	return a.desk.PostInThread(ctx, p, channels.Threads{Post: post, Create: func(ctx context.Context, name string) (string, error) {
+	return a.desk.Threads.Post(ctx, p, channels.ThreadAPI{Post: post, Create: func(ctx context.Context, name string) (string, error) {
 		topic, err := a.api.CreateForumTopic(ctx, &bot.CreateForumTopicParams{ChatID: chat.ID, Name: name})
 		if err != nil {
 			return "", a.explain(err)
@@ -45,11 +53,12 @@ func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error)
 func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {
 	at, _ = a.Locate(ctx, at)
 	out := outgoing{chat: at, text: card.Text, buttons: card.Buttons}
-	var err error
 	if card.File.Name != "" {
-		if out.replyTo, err = a.attach(ctx, at, p, card.File); err != nil {
+		file, err := a.attach(ctx, at, p, card.File)
+		if err != nil {
 			return gate.Posted{}, err
 		}
+		out.replyTo = file
 	}
 	sent, err := a.send(ctx, channels.Prompts, out)
 	if err != nil {
@@ -61,18 +70,21 @@ func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card ch
 // attach sends the file ahead of the buttons, and not again when the prompt is retried.
 func (a *Adapter) attach(ctx context.Context, at call.Chat, p gate.Prompt, file channels.File) (string, error) {
 	key := "file:" + at.String() + ":" + p.Request.ID
-	id := a.desk.Recall(ctx, key)
+	id := a.desk.Notes.Recall(ctx, key)
 	if id != "" {
 		return id, nil
 	}
-	err := a.desk.Send(ctx, at, channels.Prompts, func() error {
-		sent, err := a.api.SendDocument(ctx, &bot.SendDocumentParams{
+	err := a.desk.Pacer.Send(ctx, at, channels.Prompts, func() error {
+		upload, cancel := context.WithTimeout(ctx, channels.UploadLimit(len(file.Text)))
+		defer cancel()
+		sent, err := a.uploads.SendDocument(upload, &bot.SendDocumentParams{
 			ChatID: at.ID, MessageThreadID: number(at.Thread), DisableNotification: true,
 			Document: &models.InputFileUpload{Filename: file.Name, Data: strings.NewReader(file.Text)},
 		})
 		if err == nil {
 			id = strconv.Itoa(sent.ID)
-			a.desk.Remember(ctx, key, id, time.Hour)
+			a.desk.Notes.Remember(ctx, key, id, time.Hour)
+			a.desk.Notes.RememberFile(ctx, p, id)
 		}
 		return a.explain(err)
 	})
@@ -96,7 +108,7 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 	}
 	err = withMentions(out.text, func(entities []models.MessageEntity) error {
 		params.Entities = entities
-		return a.desk.Send(ctx, out.chat, lane, func() (err error) {
+		return a.desk.Pacer.Send(ctx, out.chat, lane, func() (err error) {
 			sent, err = a.api.SendMessage(ctx, params)
 			return a.explain(err)
 		})
@@ -107,9 +119,9 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 // Update redraws a prompt.
 func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
 	chat := p.Copy.Chat
-	card := a.desk.Card(ctx, p, format, a.facts(ctx, chat).hearing)
+	card := a.desk.Renderer.Card(ctx, p, format, a.facts(ctx, chat).hearing)
 	err := withMentions(card.Text, func(entities []models.MessageEntity) error {
-		return a.desk.Send(ctx, chat, channels.Edits, func() error {
+		return a.desk.Pacer.Send(ctx, chat, channels.Edits, func() error {
 			_, err := a.api.EditMessageText(ctx, &bot.EditMessageTextParams{
 				ChatID: chat.ID, MessageID: number(p.Copy.Message), Text: card.Text.String(), Entities: entities,
 				ReplyMarkup: keyboard(card.Buttons), LinkPreviewOptions: noPreview(),
@@ -118,7 +130,7 @@ func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
 		})
 	})
 	if move, ok := errors.AsType[*moved](err); ok {
-		if err := a.desk.Move(ctx, chat.Channel(), move.to); err != nil {
+		if err := a.desk.Chats.Move(ctx, chat.Channel(), move.to); err != nil {
 			return err
 		}
 		return &gate.Refused{Cause: move.Error()}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -76,32 +75,13 @@ type pulse struct {
 	Paused bool             `json:"paused"`
 }
 
-// events streams a pulse at each change, and every few seconds in case a wake-up was lost.
-func (s *site) events(w http.ResponseWriter, r *http.Request, v visitor) error {
-	ctx, stream := r.Context(), http.NewResponseController(w)
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no")
-	_ = stream.SetReadDeadline(time.Time{})
-	for {
-		changed := s.Gate.Changed()
-		_, signedOut := s.Gate.SignedIn(ctx, v.token)
-		open, total, err := s.DB.OpenRevisions(ctx, mostShown)
-		if signedOut != nil || err != nil {
-			return nil // the browser reconnects, and learns which it was
-		}
-		data, _ := json.Marshal(pulse{Now: time.Now().UnixMilli(), Open: open, More: total - len(open), Paused: s.DB.Roster().Paused})
-		_ = stream.SetWriteDeadline(time.Now().Add(30 * time.Second))
-		if _, err := fmt.Fprintf(w, "retry: 1000\ndata: %s\n\n", data); err != nil || stream.Flush() != nil {
-			return nil
-		}
-		time.Sleep(50 * time.Millisecond) // a burst of changes becomes one pulse
-		select {
-		case <-changed:
-		case <-time.After(3 * time.Second):
-		case <-s.Gate.Draining():
-			return nil
-		case <-ctx.Done():
-			return nil
-		}
+// events answers the script's poll.
+func (s *site) events(w http.ResponseWriter, r *http.Request, _ visitor) error {
+	open, total, err := s.DB.OpenRevisions(r.Context(), mostShown)
+	if err != nil {
+		return err
 	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.MarshalWrite(w, pulse{Now: time.Now().UnixMilli(), Open: open, More: total - len(open), Paused: s.DB.Roster().Paused})
+	return nil
 }

@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -59,6 +60,46 @@ func TestForwardsEditsBotsAndAnonymousSendersAnswerNothing(t *testing.T) {
 	})
 }
 
+func TestQuotedWordAnswersNothing(t *testing.T) {
+	play(t, setup{only: call.Telegram}, func(s *scene) {
+		a := s.bash("npm test")
+		for _, guise := range []stage.Guise{stage.Quoted, stage.Collapsed} {
+			s.ignored(s.room, s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "yes", Shift: later, Guise: guise}))
+		}
+		s.stillOpen(a)
+	})
+}
+
+func TestReplyToThePromptsFileAnswersThePrompt(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		a, other := s.bash(strings.Repeat("make a; ", 1000)), s.bash("make b")
+		s.Reply(s.admin, s.Message(s.T, "the file", func(m stage.Message) bool { return m.File != "" }), "y")
+		s.allowed(a)
+		s.stillOpen(other)
+	})
+}
+
+func TestPairingInAPrivateChatsTopicPairsTheChat(t *testing.T) {
+	play(t, setup{only: call.Telegram, env: testenv.Env{"ELFBOT_ADMINS": "", "ELFBOT_CHATS": ""}}, func(s *scene) {
+		s.server.AwaitOutput("/pair ")
+		code := regexp.MustCompile(`/pair (\w{10})`).FindStringSubmatch(s.server.Output())[1]
+		private := s.Direct(s.admin)
+		topic := s.NewThread(private)
+		s.told(s.Command(s.admin, topic, "pair", code), "Paired")
+		a := s.bash("make a")
+		if a.Chat != private {
+			s.Errorf("the prompt went to %s", a.Chat)
+		}
+		s.told(s.say(s.admin, s.NewThread(private), "y"), "Which request", a.code())
+
+		// An earlier pairing may have stored the topic.
+		s.DeleteThread(topic)
+		req := testenv.Bash("make b")
+		req.Chat = topic.String()
+		s.tap(s.admin, s.ask(req), "Allow")
+	})
+}
+
 func TestAnswerFindsItsRequestByButtonReplyOrCode(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
 		a, b, c, d := s.bash("make a"), s.bash("make b"), s.bash("make c"), s.bash("make d")
@@ -80,11 +121,16 @@ func TestAnswerFindsItsRequestByButtonReplyOrCode(t *testing.T) {
 
 func TestBareWordMustBeASecondNewerThanThePrompt(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
-		before := time.Now()
 		a := s.bash("npm test")
-		s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: -time.Since(before)})
-		s.ignored(s.room, s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: -time.Minute}))
+		s.recorded(a)
+		typedAfter := func(d time.Duration) string {
+			return s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: time.Until(a.At.Add(d))})
+		}
+		s.told(typedAfter(500*time.Millisecond), "Which request")
+		s.ignored(s.room, typedAfter(-time.Minute))
 		s.stillOpen(a)
+		typedAfter(1100 * time.Millisecond)
+		s.allowed(a)
 	})
 }
 

@@ -3,6 +3,7 @@ package chat_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,7 +82,7 @@ func TestSessionIsGivenByAdminsAndNeverAsABareWord(t *testing.T) {
 			return req
 		}
 		a := s.ask(in("make a", "s1"))
-		if got := chat.Labels(a.Message); len(got) < 4 || !slices.Equal(got[:4], []string{"Allow", "Deny", "Always", "Allow for session"}) {
+		if got := chat.Labels(a.Message); len(got) < 4 || !slices.Equal(got[:4], []string{"Allow", "Deny", "Always", "Allow for session: all commands"}) {
 			s.Errorf("the buttons are %q", got)
 		}
 		s.told(s.say(s.admin, a.Chat, "session"), "Which request")
@@ -94,6 +95,21 @@ func TestSessionIsGivenByAdminsAndNeverAsABareWord(t *testing.T) {
 		s.ask(in("make b", "s2"))
 		s.server.Do(http.MethodDelete, "/v1/sessions/s1", s.server.AgentToken, "")
 		s.ask(in("make b", "s1"))
+	})
+}
+
+func TestPromptSaysWhenACallLeavesTheSandboxInEveryLanguage(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		s.lacks(s.bash("make inside").Text, "sandbox")
+		req := inSession("touch marker", "")
+		req.Sandbox = call.SandboxLeaving
+		for language, word := range map[string]string{"en": "sandbox", "ru": "песочниц", "zh": "沙箱", "ja": "サンドボックス"} {
+			s.Response(s.T, s.Command(s.admin, s.room, "language", language))
+			// Once for the call, and once for what Always would cover.
+			if a := s.ask(req); strings.Count(a.Text, word) < 2 {
+				s.Errorf("in %s:\n%s", language, a.Text)
+			}
+		}
 	})
 }
 

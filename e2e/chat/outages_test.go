@@ -3,6 +3,8 @@ package chat_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -147,6 +149,62 @@ func TestAnswerTypedAcrossADroppedConnectionCounts(t *testing.T) {
 		s.awaitHealth(`"status":"ok"`)
 		if s.Discord != nil && s.Discord.Identifies() > 3 {
 			s.Errorf("the bot identified %d times", s.Discord.Identifies())
+		}
+	})
+}
+
+func TestSilentGatewayIsLeftAfterOneHeartbeatAndResumed(t *testing.T) {
+	const beat = 700 * time.Millisecond
+	play(t, setup{only: call.Discord, Options: stage.Options{Heartbeat: beat}}, func(s *scene) {
+		a := s.bash("npm test")
+		s.Discord.Silence()
+		// The tap is replayed, and the fake takes its acknowledgement only within 3 s.
+		tap := s.tap(s.admin, a, "Allow")
+		s.allowed(a)
+		s.Until(s.T, "the tap's acknowledgement", func() bool { return s.Acknowledged(tap) })
+		if s.Discord.Identifies() != 1 || s.Discord.Resumes() == 0 {
+			s.Errorf("%d identifies and %d resumes", s.Discord.Identifies(), s.Discord.Resumes())
+		}
+	})
+}
+
+func TestPlatformThatHangsOrPutsOffShowsInHealthUntilItIsBack(t *testing.T) {
+	for name, failure := range map[string]stage.Failure{"hang": stage.Hang, "429": stage.Busy} {
+		t.Run(name, func(t *testing.T) {
+			play(t, setup{}, func(s *scene) {
+				s.bash("make first")
+				s.SetOutage(failure)
+				s.server.Open(testenv.Bash("make second"))
+				s.awaitHealth("degraded")
+				s.SetOutage(0)
+				s.Drop()
+				s.bash("make third")
+				s.awaitHealth(`"status":"ok"`)
+			})
+		})
+	}
+}
+
+func TestPauseGetsPastAStuckEventAndAFloodBehindIt(t *testing.T) {
+	play(t, setup{only: call.Telegram, before: withSharedStores}, func(s *scene) {
+		conn, err := pgx.Connect(s.Context(), s.server.Env["ELFBOT_DATABASE_URL"])
+		if err != nil {
+			s.Fatal(err)
+		}
+		defer conn.Close(s.Context())
+		// Another replica seems to be handling the first message, for as long as the test lasts.
+		const claim = `INSERT INTO notes SELECT 'claim:seen:' || $1 || ':' || n, 'claimed', $3 FROM generate_series($2::int + 1, $2::int + 3) n`
+		last, _ := strconv.Atoi(s.say(s.admin, s.room, "hello"))
+		if _, err := conn.Exec(s.Context(), claim, s.room.String(), last, int64(1)<<62); err != nil {
+			s.Fatal(err)
+		}
+		stuck := s.Command(s.admin, s.room, "whoami")
+		for range 120 {
+			s.say(s.admin, s.room, "hello")
+		}
+		s.told(s.Command(s.admin, s.room, "pause"), "Paused")
+		if slices.ContainsFunc(s.Messages(), func(m stage.Message) bool { return m.Answers == stuck }) {
+			s.Error("the first message was not stuck, or the pause waited for it")
 		}
 	})
 }

@@ -18,6 +18,7 @@ import (
 
 // With ELFBOT_SCREENSHOTS set to a directory, this also saves each view there.
 func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
+	t.Parallel()
 	m := model.New(t)
 	m.Script(func(r model.Request) model.Reply {
 		if strings.Contains(r.User, "--force") {
@@ -39,7 +40,10 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 		"old_string", "\trows, err := db.Query(ctx, listOrders)\n\tif err != nil {\n",
 		"new_string", "\trows, err := db.Query(ctx, listOrders, page.Size, page.After)\n\tif err != nil {\n"), testenv.Bash("git push --force origin main")
 	edit.Session, push.Reason = "orders-paging", "Publish the rebased branch"
+	install := testenv.Bash("npm install")
+	install.Session, push.Sandbox = "orders-paging", call.SandboxLeaving
 	s.Open(edit)
+	s.Open(install)
 	last := s.Open(push)
 
 	b := signedIn(t, s)

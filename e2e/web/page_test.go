@@ -15,6 +15,7 @@ import (
 )
 
 func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
+	t.Parallel()
 	s := testenv.Start(t, nil)
 	b := signedIn(t, s)
 	b.sees(".empty", "Nothing is waiting")
@@ -62,6 +63,7 @@ func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
 }
 
 func TestAKeyCannotAllowWhatHasNotBeenScrolledThrough(t *testing.T) {
+	t.Parallel()
 	s := testenv.Start(t, nil)
 	b := signedIn(t, s)
 	id := s.Open(testenv.Bash(strings.Repeat("echo harmless\n", 300) + "make deploy"))
@@ -77,6 +79,7 @@ func TestAKeyCannotAllowWhatHasNotBeenScrolledThrough(t *testing.T) {
 }
 
 func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
+	t.Parallel()
 	const hostile = `"'></pre></bdi><img src=x onerror="window.owned=1"><script>window.owned=1</script>{{.Proof}}`
 	s := testenv.Start(t, nil)
 	b := signedIn(t, s)
@@ -102,15 +105,29 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 	}
 }
 
-func TestThePageAndTheChatFollowEachOtherAndNameTheAdmin(t *testing.T) {
+// withChat starts a server with a fake Telegram and two admins.
+func withChat(t *testing.T, settings ...string) (*testenv.Server, *chat.Driver, []call.Person) {
 	d := chat.New(t, call.Telegram, stage.Options{Unlimited: true})
-	admin, other, channel := d.NewPerson(), d.NewPerson(), d.NewChannel(stage.Plain)
-	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": string(admin + "," + other), "ELFBOT_CHATS": chat.Address(channel)}.And(d.Env()...))
+	admins := []call.Person{d.NewPerson(), d.NewPerson()}
+	env := testenv.Env{"ELFBOT_ADMINS": string(admins[0] + "," + admins[1]), "ELFBOT_CHATS": chat.Address(d.NewChannel(stage.Plain))}
+	s := testenv.Start(t, env.And(d.Env()...).And(settings...))
 	d.Ready(t)
+	return s, d, admins
+}
+
+func signedInAs(t *testing.T, d *chat.Driver, admin call.Person) browser {
 	link := regexp.MustCompile(`http://\S+/signin\?code=\w+`).FindString(d.Response(t, d.Command(admin, d.Direct(admin), "open")).Text)
 	b := newBrowser(t)
 	b.do(chromedp.Navigate(link))
 	b.sees(".who", string(admin))
+	return b
+}
+
+func TestThePageAndTheChatFollowEachOtherAndNameTheAdmin(t *testing.T) {
+	t.Parallel()
+	s, d, admins := withChat(t)
+	admin, other := admins[0], admins[1]
+	b := signedInAs(t, d, admin)
 
 	inChat := s.Open(testenv.Bash("make one"))
 	card := b.settled(inChat)
@@ -129,6 +146,7 @@ func TestThePageAndTheChatFollowEachOtherAndNameTheAdmin(t *testing.T) {
 }
 
 func TestANotificationComesOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	s := testenv.Start(t, nil)
 	b := signedIn(t, s)
 	// Headless Chromium has no desktop, so the test stands in for the browser's side.
@@ -142,6 +160,7 @@ func TestANotificationComesOnlyOnRequest(t *testing.T) {
 }
 
 func TestTheLogIsFilteredChartedAndTellsAStory(t *testing.T) {
+	t.Parallel()
 	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": "telegram:1"})
 	for range 60 {
 		s.Ask(testenv.Call("Read", "path", "a.go"))

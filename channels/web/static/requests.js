@@ -1,66 +1,31 @@
-// Keeps the list of open requests live. All markup comes from the server.
+// Keeps the list of open requests live.
 
-import { localise } from './page.js';
+import { cardFor, draw, list, openCards, rearrange } from './cards.js';
+import './decide.js';
 
-// A consent counts only on a card that has been still for this long, so that a
-// click or key meant for one request cannot land on the next.
-const SETTLE_MS = 600;
-const LINGER_MS = 6000;
+// The page polls. A stream would hold one of the six connections that a browser gives all of a host's tabs.
+const POLL_MS = 500;
+const HIDDEN_POLL_MS = 2000;
+const SILENCE_MS = 3000;
 
-const list = document.getElementById('requests');
 const link = document.getElementById('link');
 const notify = document.getElementById('notify');
-const headers = { 'X-Elfbot-Script': '1' };
 
 let skew = 0; // the server's clock, less ours
-let work = Promise.resolve();
+let following = false;
+let behind = false; // a card could not be fetched
 
-const openCards = () => [...list.querySelectorAll('.open')];
-const selected = () => list.querySelector('.selected');
-const cardFor = (id) => document.getElementById(`r-${id}`);
-
-function unsettle(card) {
-  card.classList.add('settling');
-  clearTimeout(card.timer);
-  card.timer = setTimeout(() => card.classList.remove('settling'), SETTLE_MS);
-}
-
-// rearrange changes the list, and unsettles every card whose buttons that moved.
-function rearrange(change) {
-  const place = (card) => card.querySelector('footer').getBoundingClientRect().top;
-  const before = new Map(openCards().map((card) => [card, place(card)]));
-  change();
-  for (const card of openCards()) if (before.get(card) !== place(card)) unsettle(card);
-  const count = openCards().length;
-  document.title = `${count ? `(${count}) ` : ''}Requests · elfbot`;
-  tick();
-}
-
-function select(card) {
-  selected()?.classList.remove('selected');
-  card?.classList.add('selected');
-}
-
-function draw(html) {
-  const card = new DOMParser().parseFromString(html, 'text/html').querySelector('.request');
-  const old = cardFor(card.dataset.id);
-  if (old && Number(old.dataset.rev) >= Number(card.dataset.rev)) return;
-  localise(card);
-  rearrange(() => {
-    const reason = card.querySelector('[name=reason]');
-    if (reason && old) reason.value = old.querySelector('[name=reason]').value;
-    const wasSelected = old ? old === selected() : !openCards().length;
-    if (old) old.replaceWith(card);
-    else list.append(card);
-    if (wasSelected) select(card);
-  });
-  if (!card.classList.contains('open')) setTimeout(() => rearrange(() => card.remove()), LINGER_MS);
-  else if (!old) announce(card);
+async function get(path, limit) {
+  const response = await fetch(path, { headers: { 'X-Elfbot-Script': '1' }, cache: 'no-store', signal: AbortSignal.timeout(limit) });
+  if (response.status === 401) location.reload();
+  if (!response.ok) throw new Error(response.statusText);
+  return response;
 }
 
 async function fetchCard(id) {
-  const response = await fetch(`/requests/${id}`, { headers });
-  if (response.ok) draw(await response.text());
+  const card = draw(await (await get(`/requests/${id}`, 20000)).text());
+  tick();
+  if (card) announce(card);
 }
 
 async function follow(pulse) {
@@ -70,27 +35,31 @@ async function follow(pulse) {
   more.hidden = !pulse.more;
   more.textContent = `${pulse.more} more are waiting, with later deadlines.`;
   const open = new Set(pulse.open.map((request) => request.id));
-  for (const card of openCards()) if (!open.has(card.dataset.id)) await fetchCard(card.dataset.id);
-  for (const { id, rev } of pulse.open) if (Number(cardFor(id)?.dataset.rev ?? -1) < rev) await fetchCard(id);
+  const ended = openCards().map((card) => card.dataset.id).filter((id) => !open.has(id));
+  const changed = pulse.open.filter(({ id, rev }) => Number(cardFor(id)?.dataset.rev ?? -1) < rev).map(({ id }) => id);
+  let failed = false;
+  for (const id of [...ended, ...changed]) await fetchCard(id).catch(() => { failed = true; });
+  behind = failed;
 }
 
-function showLink(text, kind) {
-  Object.assign(link, { textContent: text, className: `tag ${kind}`, hidden: false });
+function showLink(live) {
+  const textContent = live ? 'live' : 'reconnecting';
+  if (link.textContent === textContent) return;
+  rearrange(() => Object.assign(link, { textContent, className: `tag ${live ? 'allow' : 'warn'}`, hidden: false }));
 }
 
-function listen() {
-  const events = new EventSource('/events');
-  events.onmessage = (event) => {
-    showLink('live', 'allow');
-    work = work.then(() => follow(JSON.parse(event.data))).catch(() => showLink('reconnecting', 'warn'));
-  };
-  events.onerror = async () => {
-    showLink('reconnecting', 'warn');
-    if (events.readyState !== EventSource.CLOSED) return;
-    const probe = await fetch('/access', { method: 'HEAD' }).catch(() => null);
-    if (probe?.status === 401) location.reload();
-    else setTimeout(listen, 2000);
-  };
+async function poll() {
+  try {
+    const pulse = await (await get('/events', SILENCE_MS)).json();
+    showLink(!behind);
+    if (!following) {
+      following = true;
+      follow(pulse).finally(() => { following = false; });
+    }
+  } catch {
+    showLink(false);
+  }
+  setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
 function tick() {
@@ -100,63 +69,6 @@ function tick() {
     clock.classList.toggle('urgent', left <= 30);
   }
 }
-
-list.addEventListener('submit', async (event) => {
-  event.preventDefault();
-  const card = event.target.closest('.request');
-  const body = new URLSearchParams(new FormData(event.target, event.submitter));
-  if (card.classList.contains('settling') && body.get('answer') !== 'deny') return;
-  try {
-    const response = await fetch(event.target.action, { method: 'POST', headers, body });
-    if (response.status === 401) return location.reload();
-    if (!response.ok) throw new Error(await response.text());
-    draw(await response.text());
-    const next = openCards()[0];
-    if (next && !selected()?.classList.contains('open')) {
-      select(next);
-      unsettle(next);
-    }
-  } catch (error) {
-    rearrange(() => Object.assign(card.querySelector('.problem'), { textContent: error.message, hidden: false }));
-  }
-});
-
-list.addEventListener('pointerdown', (event) => select(event.target.closest('.open') ?? selected()));
-
-function move(step) {
-  const cards = openCards();
-  const card = cards[Math.min(Math.max(cards.indexOf(selected()) + step, 0), cards.length - 1)];
-  select(card);
-  card?.focus({ preventScroll: true });
-  card?.scrollIntoView({ block: 'nearest' });
-}
-
-document.addEventListener('keydown', (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches('input')) {
-    if (event.key === 'Escape') event.target.blur();
-    return;
-  }
-  // Shift, not Caps Lock, picks the answers that last.
-  const key = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
-  if (key === 'j' || key === 'k') return move(key === 'j' ? 1 : -1);
-  const card = selected();
-  if (!card?.classList.contains('open') || event.repeat) return;
-  if (key === 'r') {
-    event.preventDefault();
-    card.querySelector('[name=reason]').focus();
-    return;
-  }
-  const button = [...card.querySelectorAll('[data-key]')].find((b) => b.dataset.key === key);
-  if (!button) return;
-  // The buttons follow the call, so to see them is to have reached its end.
-  const { top, bottom } = button.getBoundingClientRect();
-  if (key === 'n' || (top >= 0 && bottom <= innerHeight)) button.click();
-  else {
-    button.scrollIntoView({ block: 'center' });
-    unsettle(card);
-  }
-});
 
 const notifying = () => Notification.permission === 'granted' && localStorage.getItem('notify') === 'on';
 
@@ -182,6 +94,6 @@ if ('Notification' in window && isSecureContext) {
   label();
 }
 
-rearrange(() => select(openCards()[0]));
+tick();
 setInterval(tick, 500);
-listen();
+poll();

@@ -145,9 +145,10 @@ func Labels(m stage.Message) (labels []string) {
 	return labels
 }
 
-// Tap presses the button that had this label when the message was seen. It returns the tap's id, and is empty if there is no such button.
+// Tap presses the button that had this label, or this part before a colon, when
+// the message was seen. It returns the tap's id, and is empty if there is no such button.
 func (d *Driver) Tap(who call.Person, on stage.Message, label string) string {
-	i := slices.Index(Labels(on), label)
+	i := slices.IndexFunc(Labels(on), func(l string) bool { return l == label || strings.HasPrefix(l, label+":") })
 	if i < 0 {
 		return ""
 	}

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ const messageContent = 1 << 15
 type gateway struct {
 	sessions   map[string]*session
 	identifies int
+	resumes    int // at the address that READY named
+	silent     *websocket.Conn
 }
 
 // session outlives its connection, so that it can be resumed.
@@ -26,7 +29,11 @@ type session struct {
 }
 
 func (s *Server) getGateway(request) answer {
-	return ok(object{"url": "ws" + strings.TrimPrefix(s.URL, "http") + "/socket"})
+	return ok(object{"url": s.socketURL("/socket")})
+}
+
+func (s *Server) socketURL(path string) string {
+	return "ws" + strings.TrimPrefix(s.URL, "http") + path
 }
 
 func encode(packet object) []byte {
@@ -77,7 +84,7 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	}
 	defer socket.Close()
 	socket.SetReadLimit(4096)
-	write(socket, encode(object{"op": 10, "d": object{"heartbeat_interval": 41250}}))
+	write(socket, encode(object{"op": 10, "d": object{"heartbeat_interval": cmp.Or(s.Heartbeat.Milliseconds(), 41250)}}))
 	var mine *session
 	for err == nil {
 		var p packet
@@ -89,7 +96,7 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 			if websocket.IsCloseError(err, websocket.CloseNormalClosure, websocket.CloseGoingAway) {
 				delete(s.sessions, mine.id)
 			}
-		case err != nil:
+		case err != nil || socket == s.silent:
 		case p.Op == 1:
 			write(socket, encode(object{"op": 11}))
 		case body["token"] != "Bot "+Token && body["token"] != Token:
@@ -98,6 +105,9 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 			mine = s.identify(socket, body)
 		case p.Op == 6:
 			mine = s.resume(socket, body)
+			if mine != nil && r.URL.Path == "/resume/" {
+				s.resumes++
+			}
 		}
 		s.mu.Unlock()
 	}
@@ -116,7 +126,7 @@ func (s *Server) identify(socket *websocket.Conn, body object) *session {
 	to := &session{id: s.snowflake(), intents: int(intents), socket: socket}
 	s.sessions[to.id] = to
 	to.send("READY", object{
-		"v": 9, "session_id": to.id, "user": botUser(), "application": object{"id": BotID},
+		"v": 9, "session_id": to.id, "resume_gateway_url": s.socketURL("/resume"), "user": botUser(), "application": object{"id": BotID},
 		"guilds": []object{{"id": GuildID, "unavailable": true}},
 	})
 	if !s.Minimal {
@@ -178,6 +188,24 @@ func (s *Server) AskToReconnect() {
 			to.socket, to.left = nil, time.Now()
 		}
 	}
+}
+
+// Silence leaves the gateway's connection open, but sends nothing more on it.
+func (s *Server) Silence() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, to := range s.sessions {
+		if to.socket != nil {
+			s.silent, to.socket, to.left = to.socket, nil, time.Now()
+		}
+	}
+}
+
+// Resumes counts the sessions that were resumed at their resume_gateway_url.
+func (s *Server) Resumes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.resumes
 }
 
 // Identifies counts the sessions that the bot has asked for.

@@ -59,6 +59,7 @@ func New(t testing.TB, o stage.Options) *Server {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/socket/", s.serveGateway)
+	mux.HandleFunc("/resume/", s.serveGateway)
 	for _, r := range routes {
 		method, path, _ := strings.Cut(r.pattern, " ")
 		if !r.optional || !o.Minimal {
@@ -182,7 +183,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, to route) {
 	switch failure := s.Begin(to.op); {
 	case !open && r.Header.Get("Authorization") != "Bot "+Token:
 		a = refuse(http.StatusUnauthorized, 0, "401: Unauthorized")
-	case stage.Sever(w, failure, run):
+	case stage.Sever(w, r, failure, run):
 		return
 	case failure == stage.Busy:
 		a = tooMany(stage.RetryAfter)

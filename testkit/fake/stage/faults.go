@@ -31,6 +31,7 @@ const (
 	Conflict                    // 409
 	Cut                         // the connection closes before the call has any effect
 	Lost                        // the call takes effect, and then the connection closes
+	Hang                        // nothing comes back until the client gives up
 )
 
 // RetryAfter is what an injected 429 asks for.
@@ -52,6 +53,7 @@ type Call struct {
 
 type faults struct {
 	planned map[Op][]Failure
+	outage  Failure
 	chaos   Chaos
 	random  *rand.Rand
 	calls   map[Op][]Call
@@ -65,6 +67,13 @@ func (s *Stage) Fail(op Op, failures ...Failure) {
 		s.planned = map[Op][]Failure{}
 	}
 	s.planned[op] = append(s.planned[op], failures...)
+}
+
+// SetOutage makes every call fail in that way, until it is given zero.
+func (s *Stage) SetOutage(failure Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outage = failure
 }
 
 // SetChaos starts random faults. The zero Chaos stops them.
@@ -87,10 +96,13 @@ func (s *Stage) Begin(op Op) (failure Failure) {
 	defer s.mu.Unlock()
 	if next := s.planned[op]; len(next) > 0 {
 		failure, s.planned[op] = next[0], next[1:]
+	} else if s.outage != 0 {
+		failure = s.outage
 	} else if s.random != nil {
 		roll := s.random.Float64()
 		for i, chance := range []float64{s.chaos.Busy, s.chaos.Broken, s.chaos.Cut, s.chaos.Lost} {
-			if roll -= chance; roll < 0 {
+			roll -= chance
+			if roll < 0 {
 				failure = []Failure{Busy, Broken, Cut, Lost}[i]
 				break
 			}
@@ -115,13 +127,16 @@ func (s *Stage) Deliveries() int {
 }
 
 // Sever carries out the failures that lie below a platform's API, and does not return from those that close the connection.
-func Sever(w http.ResponseWriter, failure Failure, effect func()) (handled bool) {
+func Sever(w http.ResponseWriter, r *http.Request, failure Failure, effect func()) (handled bool) {
 	switch failure {
 	case Broken:
 		http.Error(w, "<html>502 Bad Gateway</html>", http.StatusBadGateway)
 		return true
 	case Lost:
 		effect()
+		panic(http.ErrAbortHandler)
+	case Hang:
+		<-r.Context().Done()
 		panic(http.ErrAbortHandler)
 	case Cut:
 		panic(http.ErrAbortHandler)

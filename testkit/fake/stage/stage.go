@@ -17,9 +17,10 @@ import (
 
 // Options say how a fake platform behaves. The zero value is the real platform, set up well.
 type Options struct {
-	Unlimited bool // no rate limits
-	Deaf      bool // privacy mode is on, or the message-content intent is off
-	Minimal   bool // only connecting, sending, editing and acknowledging exist
+	Unlimited bool          // no rate limits
+	Deaf      bool          // privacy mode is on, or the message-content intent is off
+	Minimal   bool          // only connecting, sending, editing and acknowledging exist
+	Heartbeat time.Duration // Discord's interval, if not the usual one
 }
 
 // Kind is a kind of channel.
@@ -36,8 +37,9 @@ const (
 type Message struct {
 	ID       string
 	Chat     call.Chat
-	Text     string   // with the markup, on Discord
-	Blocks   []string // the contents of its code blocks
+	At       time.Time // when it was first shown
+	Text     string    // with the markup, on Discord
+	Blocks   []string  // the contents of its code blocks
 	Buttons  []Button
 	Pings    []call.Person // whom it notified; "everyone" for a mass mention
 	Previews bool          // links in it would unfurl
@@ -67,6 +69,8 @@ type Guise string
 // The guises.
 const (
 	Forwarded Guise = "forwarded"
+	Quoted    Guise = "quoted"
+	Collapsed Guise = "in a collapsed quote"
 	Edited    Guise = "edited"
 	FromBot   Guise = "from a bot"
 	Anonymous Guise = "anonymous" // an anonymous admin, or a webhook
@@ -102,8 +106,10 @@ func (s *Stage) Show(m Message) {
 	defer s.mu.Unlock()
 	key := m.Chat.ID + "/" + m.ID
 	if i, ok := s.index[key]; ok {
+		m.At = s.messages[i].At
 		s.messages[i] = m
 	} else {
+		m.At = time.Now()
 		s.index[key] = len(s.messages)
 		s.messages = append(s.messages, m)
 	}

@@ -125,6 +125,10 @@ func disguise(m object, guise stage.Guise) (kind string) {
 	switch guise {
 	case stage.Forwarded:
 		m["forward_origin"] = object{"type": "hidden_user", "date": m["date"], "sender_user_name": "Someone"}
+	case stage.Quoted:
+		m["entities"] = []object{{"type": "blockquote", "offset": 0, "length": len(m["text"].(string))}}
+	case stage.Collapsed:
+		m["entities"] = []object{{"type": "expandable_blockquote", "offset": 0, "length": len(m["text"].(string))}}
 	case stage.FromBot:
 		m["from"].(object)["is_bot"] = true
 	case stage.Anonymous:

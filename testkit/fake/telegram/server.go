@@ -165,7 +165,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		run := func() { result, refused = s.run(r.Context(), m, f) }
 		failure := s.Begin(m.op)
-		if stage.Sever(w, failure, run) {
+		if stage.Sever(w, r, failure, run) {
 			return
 		}
 		if refused = injected(failure); refused == nil {

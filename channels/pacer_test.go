@@ -20,7 +20,7 @@ var group = call.Chat{Platform: call.Telegram, ID: "-1"}
 
 func TestBurstGoesAtOnceAndTheRestIsPaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		d, start := newPacer(store.NewLocal()), time.Now()
 		for i := range perLane.Burst + 5 {
 			_ = d.Send(t.Context(), group, Prompts, func() error { return nil })
 			if got, want := time.Since(start).Round(time.Second), time.Duration(max(i+1-perLane.Burst, 0))*time.Second; got != want {
@@ -32,7 +32,7 @@ func TestBurstGoesAtOnceAndTheRestIsPaced(t *testing.T) {
 
 func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		d, start := newPacer(store.NewLocal()), time.Now()
 		var mu sync.Mutex
 		var order []Lane
 		var senders sync.WaitGroup
@@ -63,7 +63,7 @@ func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 
 func TestRateLimitOnEditsOrThreadsDoesNotHoldPrompts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		d, start := newPacer(store.NewLocal()), time.Now()
 		for _, lane := range []Lane{Edits, Opening} {
 			go func() { _ = d.Send(t.Context(), group, lane, func() error { return &Busy{After: time.Hour} }) }()
 		}
@@ -74,11 +74,67 @@ func TestRateLimitOnEditsOrThreadsDoesNotHoldPrompts(t *testing.T) {
 	})
 }
 
+func TestPromptThatIsPutOffForMinutesFailsSoonAndShowsAsTrouble(t *testing.T) {
+	for _, after := range []time.Duration{time.Second, 5 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			p, start := newPacer(store.NewLocal()), time.Now()
+			err := p.Send(t.Context(), group, Prompts, func() error { return &Busy{After: after} })
+			if _, busy := errors.AsType[*Busy](err); !busy || time.Since(start) > CallLimit || p.Trouble(call.Telegram) == "" || p.Trouble(call.Discord) != "" {
+				t.Errorf("%v after %s, with trouble %q", err, time.Since(start), p.Trouble(call.Telegram))
+			}
+			time.Sleep(after)
+			if err := p.Send(t.Context(), group, Prompts, func() error { return nil }); err != nil || p.Trouble(call.Telegram) != "" {
+				t.Errorf("once it is over: %v, with trouble %q", err, p.Trouble(call.Telegram))
+			}
+		})
+	}
+}
+
+func TestBusyGroupsOwnLimitIsWaitedOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, sends := newPacer(store.NewLocal()), 0
+		for range 21 {
+			err := p.Send(t.Context(), group, Prompts, func() error {
+				sends++
+				if sends == 21 {
+					return &Busy{After: 58 * time.Second}
+				}
+				if p.Trouble(call.Telegram) != "" {
+					t.Error(p.Trouble(call.Telegram))
+				}
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+func TestOnlyFailuresThatLastAreTrouble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPacer(store.NewLocal())
+		for _, takes := range []time.Duration{0, CallLimit} {
+			_ = p.Send(t.Context(), group, Prompts, func() error {
+				time.Sleep(takes)
+				return errors.New("no answer")
+			})
+			if got := p.Trouble(call.Telegram); (got != "") != (takes > 0) {
+				t.Errorf("a failure of %s gives %q", takes, got)
+			}
+			time.Sleep(2 * troubleFor)
+			if got := p.Trouble(call.Telegram); got != "" {
+				t.Errorf("an old failure gives %q", got)
+			}
+		}
+	})
+}
+
 func TestWaitingEndsWithTheContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		err := NewDesk(Config{Limiter: store.NewLocal()}).Send(ctx, group, Prompts, func() error { return &Busy{After: time.Hour} })
+		err := newPacer(store.NewLocal()).Send(ctx, group, Edits, func() error { return &Busy{After: time.Hour} })
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
@@ -87,7 +143,7 @@ func TestWaitingEndsWithTheContext(t *testing.T) {
 
 func TestPromptsGoAheadOfOtherChatsEditsWhenTheBotIsAtItsLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start := NewDesk(Config{Limiter: store.NewLocal()}), time.Now()
+		d, start := newPacer(store.NewLocal()), time.Now()
 		var edits, prompts sync.WaitGroup
 		send := func(senders *sync.WaitGroup, lane Lane, n int) {
 			for i := range n {

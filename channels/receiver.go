@@ -1,0 +1,125 @@
+package channels
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/ctxtime"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Receiver takes people's messages and taps. It limits their rate, drops
+// repeats, and passes the rest on as answers or as commands.
+type Receiver struct {
+	gate     *gate.Gate
+	answers  *answers
+	notes    *Notes
+	locks    *locks
+	renderer *Renderer
+	limiter  Limiter
+	log      *slog.Logger
+}
+
+// seenFor outlasts the 24 hours for which Telegram keeps a message and a request can stay open.
+const seenFor = 25 * time.Hour
+
+func seenKey(chat call.Chat, event string) string {
+	return "seen:" + chat.Channel().String() + ":" + event
+}
+
+// Wants reports, without I/O, whether a message could be meant for elfbot.
+func (r *Receiver) Wants(m Message) bool {
+	_, _, isCommand := findCommand(m.Text)
+	_, isAnswer := r.answers.words().Parse(m.Text)
+	return isCommand || isAnswer || m.ReplyToBot
+}
+
+// Hear acts on a message, once however often it is delivered. The response fits f.
+func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
+	if !r.Wants(m) {
+		return Response{}
+	}
+	if r.overLimit(ctx, m.From) {
+		return r.slowDown()
+	}
+	c, args, isCommand := findCommand(m.Text)
+	var response Response
+	act := func() (_ string, err error) {
+		x := exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f}
+		if isCommand {
+			response, err = invocation{exchange: x, gate: r.gate, notes: r.notes}.run(ctx, c, args)
+		} else {
+			response, err = r.answers.typed(ctx, x)
+		}
+		return "seen", err
+	}
+	for {
+		_, err := r.locks.once(ctx, seenKey(m.Chat, m.ID), seenFor, act)
+		if err == nil {
+			return response
+		}
+		// Whoever pauses may not be watching for a failure, and pausing twice does no harm.
+		if c.Name != "pause" || !ctxtime.Sleep(ctx, 250*time.Millisecond) {
+			return r.failure(ctx, m.Chat, err)
+		}
+	}
+}
+
+// Press acts on a tap. It takes no lock as Hear does: a tap names its request,
+// so two replicas with the same tap decide it once.
+func (r *Receiver) Press(ctx context.Context, t Tap) Response {
+	if r.overLimit(ctx, t.From) {
+		return r.slowDown()
+	}
+	response, err := r.answers.tapped(ctx, t, r.renderer.locale(ctx, t.Chat))
+	if err != nil {
+		return r.failure(ctx, t.Chat, err)
+	}
+	return response
+}
+
+func (r *Receiver) slowDown() Response {
+	return Response{Text: r.renderer.language.say("slow_down"), Limited: true}
+}
+
+var (
+	// anyone is slow enough that a guest cannot use up a Telegram group's 20 messages a minute for long.
+	anyone = store.Limit{Rate: 6, Per: time.Minute, Burst: 20}
+	// trusted is what members and admins get on top of that.
+	trusted = store.Limit{Rate: 10, Per: time.Second, Burst: 100}
+)
+
+func (r *Receiver) overLimit(ctx context.Context, who call.Person) bool {
+	if who.Operator() || r.limiter.Allow(ctx, "person:"+string(who), anyone) == 0 {
+		return false
+	}
+	if r.limiter.Allow(ctx, "trusted:"+string(who), trusted) > 0 {
+		return true
+	}
+	role, err := r.gate.RoleOf(ctx, who)
+	return err != nil || !role.AtLeast(roles.Member)
+}
+
+func (r *Receiver) failure(ctx context.Context, chat call.Chat, err error) Response {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return Response{}
+	}
+	r.log.Error("handling a message", "chat", chat, "error", err)
+	return Response{Text: r.renderer.language.say("failed")}
+}
+
+// exchange is one message being handled.
+type exchange struct {
+	Message
+	locale locale
+	format Format
+}
+
+func (x exchange) tell(id string, args ...Text) (Response, error) {
+	return Response{Text: x.locale.say(id, args...)}, nil
+}
