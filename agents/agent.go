@@ -1,5 +1,7 @@
 // Package agents is elfbot's side on the agent's machine: it finds the
 // server, speaks each coding agent's hook format, and installs the hooks.
+//
+// All that is particular to a coding agent is in its own file, as one [Agent] value.
 package agents
 
 import (
@@ -8,84 +10,77 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/doctor"
 )
 
-// Agent is one coding agent's hook contract.
+// Agent describes one coding agent. Its func fields may be nil.
 type Agent struct {
 	Name  string // as typed on the command line
 	Title string
-	// ToDo is what the user must still do after installing; may be empty.
+	// ToDo is what the user must still do after installing.
 	ToDo string
 
-	// events maps each event that the hook answers to its kind; install lists those that are installed.
-	events  map[string]eventKind
-	install []string
-	answer  func(eventKind, verdict) reply
-	// bookkeeping lists the tools that touch nothing but the agent's own state.
-	bookkeeping string
-	// rootVariable names the project's root in the hook's environment.
-	rootVariable string
+	// events are those that the hook answers. The first is the one before every tool call.
+	events   []event
+	settings settingsFormat
 	// deadline is for a hook that was given none, and is under the agent's default timeout.
 	deadline time.Duration
 
-	dir, file   string        // of the settings, below the home or the project
-	dirVariable string        // moves the user's settings
-	timeoutUnit time.Duration // of an entry's timeout
-	failClosed  string        // the entry's member that blocks when the hook fails
-	flat        bool          // entries are not grouped under matchers
-	comments    bool          // the settings may hold comments
+	// rootVariable names the project's root in the hook's environment. Without it, the hook's directory is the root.
+	rootVariable string
+	// bookkeeping lists the tools that touch nothing but the agent's own state.
+	bookkeeping string
+	// translate corrects the request where the agent's payload departs from the common shape.
+	translate func(payload, *call.Request)
+	// sent recognises this agent's payload when it runs a hook that was installed for another agent.
+	sent func(payload) bool
+	// laterEvent names an event that will bring the same call again, with more detail.
+	laterEvent func(payload) string
+	// check adds the agent's own findings to the doctor's.
+	check func(userSettings string) []doctor.Finding
+}
+
+// An event is one moment at which an agent runs the hook.
+type event struct {
+	name string
+	kind eventKind
+	// answer words a verdict for the agent. It is nil for an event that only informs the hook.
+	answer func(verdict) reply
+	// optional events are answered, but install does not add them.
+	optional bool
 }
 
 type eventKind int
 
 const (
-	beforeTool eventKind = iota + 1
-	// ownPrompt is where the agent would ask at its terminal, after beforeTool let the call pass.
-	ownPrompt
+	beforeTool eventKind = iota
+	// dialog is where the agent would ask at its keyboard, after beforeTool let the call pass.
+	dialog
 	sessionEnd
 )
 
-var (
-	claude = &Agent{
-		Name: "claude", Title: "Claude Code", ToDo: "Restart any running Claude Code session.",
-		events:  map[string]eventKind{"PreToolUse": beforeTool, "PermissionRequest": ownPrompt, "SessionEnd": sessionEnd},
-		install: []string{"PreToolUse", "SessionEnd"}, answer: answerClaude,
-		bookkeeping: "TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskOutput BashOutput AskUserQuestion " +
-			"EnterPlanMode ExitPlanMode ToolSearch ListAgents ReportFindings StructuredOutput",
-		rootVariable: "CLAUDE_PROJECT_DIR", deadline: 330 * time.Second,
-		dir: ".claude", file: "settings.json", dirVariable: "CLAUDE_CONFIG_DIR", timeoutUnit: time.Second, failClosed: "onFailure",
-	}
-	codex = &Agent{
-		Name: "codex", Title: "Codex",
-		ToDo:    "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
-		events:  claude.events,
-		install: []string{"PreToolUse", "PermissionRequest", "SessionEnd"}, answer: answerCodex,
-		bookkeeping: "update_plan request_user_input tool_search list_agent_models", deadline: 330 * time.Second,
-		dir: ".codex", file: "hooks.json", dirVariable: "CODEX_HOME", timeoutUnit: time.Second, failClosed: "onFailure",
-	}
-	gemini = &Agent{
-		Name: "gemini", Title: "Gemini CLI",
-		ToDo:    "Trust the project's folder in Gemini CLI. No hook can skip its own confirmation, so run it unattended with --approval-mode yolo.",
-		events:  map[string]eventKind{"BeforeTool": beforeTool, "SessionEnd": sessionEnd},
-		install: []string{"BeforeTool", "SessionEnd"}, answer: answerGemini,
-		bookkeeping: "write_todos ask_user enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs " +
-			"list_background_processes read_background_output tracker_create_task tracker_update_task tracker_get_task " +
-			"tracker_list_tasks tracker_add_dependency tracker_visualize",
-		rootVariable: "GEMINI_PROJECT_DIR", deadline: 50 * time.Second,
-		dir: ".gemini", file: "settings.json", timeoutUnit: time.Millisecond, comments: true,
-	}
-	cursor = &Agent{
-		Name: "cursor", Title: "Cursor",
-		ToDo: "Restart Cursor, and check that a command is put to you: this hook follows Cursor's documentation and has not been run against it.",
-		events: map[string]eventKind{"preToolUse": beforeTool, "beforeShellExecution": beforeTool, "beforeReadFile": beforeTool,
-			"beforeMCPExecution": beforeTool, "sessionEnd": sessionEnd},
-		install: []string{"preToolUse", "sessionEnd"}, answer: answerCursor,
-		bookkeeping: "TodoWrite AskQuestion CreatePlan", rootVariable: "CURSOR_PROJECT_DIR", deadline: 50 * time.Second,
-		dir: ".cursor", file: "hooks.json", timeoutUnit: time.Second, failClosed: "failClosed", flat: true,
-	}
+// settingsFormat says where an agent keeps its hooks, and how it writes them.
+type settingsFormat struct {
+	dir, file string // below the home or the project
+	// localFile is a second file in a project's dir, which install never writes.
+	localFile string
+	// dirVariable moves the user's dir, and homeVariable the home that holds it.
+	dirVariable, homeVariable string
 
-	all = []*Agent{claude, codex, gemini, cursor}
-)
+	comments    bool          // the file may hold comments
+	flat        bool          // entries are not grouped under matchers
+	timeoutUnit time.Duration // of an entry's timeout
+	// failClosed holds the members that make the agent block a call when the hook fails.
+	failClosed failClosed
+	// posixOnWindows says that a POSIX shell runs the entry there too.
+	posixOnWindows bool
+	// hereDocument says that the input may be appended to the entry's command, as Cursor does.
+	hereDocument bool
+	// switchesOff reports whether a file turns elfbot's hook off.
+	switchesOff func(*settingsFile) bool
+}
+
+var all = []*Agent{claude, codex, gemini, cursor}
 
 // Lookup finds an agent by its name, in any letter case.
 func Lookup(name string) (*Agent, error) {
@@ -98,6 +93,19 @@ func Lookup(name string) (*Agent, error) {
 		return nil, err
 	}
 	return all[slices.Index(names, name)], nil
+}
+
+// event finds an event by its name. A payload that names none is a tool call.
+func (a *Agent) event(name string) (event, bool) {
+	i := slices.IndexFunc(a.events, func(e event) bool { return e.name == name || name == "" })
+	if i < 0 {
+		return event{}, false
+	}
+	return a.events[i], true
+}
+
+func (a *Agent) hasDialog() bool {
+	return slices.ContainsFunc(a.events, func(e event) bool { return e.kind == dialog })
 }
 
 func (a *Agent) isBookkeeping(tool string) bool {

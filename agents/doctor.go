@@ -3,28 +3,17 @@ package agents
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
 )
-
-// Profile asks the server about the token's agent, and does not wait for one that is down.
-func (g *Gate) Profile(ctx context.Context) (call.Profile, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	profile, err := g.Client.Profile(ctx)
-	return profile, g.advise(err)
-}
 
 // Doctor checks the hooks of the user and of the project in the working
 // directory, and that the server which they or a stored login name answers.
@@ -39,7 +28,8 @@ func Doctor(ctx context.Context) []doctor.Finding {
 		findings = append(findings, doctor.Finding{Level: doctor.OK, What: "no agent's hook is installed here (`elfbot install AGENT` adds one)"})
 	}
 	if dir, err := settings.DataDir(""); err == nil {
-		if stored, err := readLogin(settings.Local(dir)); err != nil || stored.URL != "" {
+		stored, err := readLogin(settings.Local(dir))
+		if err != nil || stored.URL != "" {
 			dataDirs = append(dataDirs, "")
 		}
 	}
@@ -47,20 +37,27 @@ func Doctor(ctx context.Context) []doctor.Finding {
 	for _, dir := range slices.Compact(dataDirs) {
 		findings = append(findings, reach(ctx, dir))
 	}
-	return slices.Compact(findings)
+	// Entries of one file tend to share a fault, which is said once.
+	var distinct []doctor.Finding
+	for _, f := range findings {
+		if !slices.Contains(distinct, f) {
+			distinct = append(distinct, f)
+		}
+	}
+	return distinct
 }
 
 func reach(ctx context.Context, dataDir string) doctor.Finding {
-	gate, err := Connect(Options{Data: dataDir})
+	server, err := Connect(Options{Data: dataDir})
 	var profile call.Profile
 	if err == nil {
-		profile, err = gate.Profile(ctx)
+		profile, err = server.Profile(ctx)
 	}
 	if err != nil {
 		what, fix, _ := strings.Cut(err.Error(), "; ")
 		return doctor.Finding{Level: doctor.Fail, What: "agents here are denied every call: " + what, Fix: strings.TrimSuffix(fix, ", or run `elfbot doctor`")}
 	}
-	return doctor.Finding{Level: doctor.OK, What: fmt.Sprintf("agents here ask %s as %q, in %s mode", gate.Client.URL(), profile.Name, profile.Mode)}
+	return doctor.Finding{Level: doctor.OK, What: fmt.Sprintf("agents here ask %s as %q, in %s mode", server.Client.URL(), profile.Name, profile.Mode)}
 }
 
 // examine also returns the --data of each hook that it finds.
@@ -68,12 +65,7 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 	report := func(level doctor.Level, what, fix string) {
 		findings = append(findings, doctor.Finding{Level: level, What: a.Title + ": " + what, Fix: fix})
 	}
-	user, _ := a.SettingsPath("")
-	project, _ := a.SettingsPath(".")
-	paths := slices.Compact([]string{user, project})
-	if a == claude {
-		paths = append(paths, filepath.Join(filepath.Dir(project), "settings.local.json"))
-	}
+	paths := a.settingsPaths(".")
 	var switchedOff string
 	for _, path := range paths {
 		f, err := a.readSettings(path)
@@ -81,41 +73,58 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 			report(doctor.Warn, err.Error(), "repair the file, or no hook in it will run")
 			continue
 		}
-		if f.switchesOff() {
+		if a.settings.switchesOff != nil && a.settings.switchesOff(f) {
 			switchedOff = path
 		}
-		hooks := slices.DeleteFunc(f.find(), func(i installed) bool { return a.events[i.event.Name] != beforeTool })
+		install := "run `elfbot install " + a.Name + "`"
+		if path != paths[0] {
+			install = "run `elfbot install " + a.Name + " --project`"
+		}
+		hooks := f.find()
 		for _, hook := range hooks {
-			dataDirs = append(dataDirs, flagValue(hook.args, "--data"))
-			fix := "run `elfbot install " + a.Name + "`"
-			if path != user {
-				fix = "run `elfbot install " + a.Name + " --project`"
+			on, known := a.event(hook.event.Name)
+			if !known || on.answer == nil {
+				continue
 			}
 			level, fault := a.fault(hook)
-			if level == doctor.OK {
-				fix = ""
+			isMain := on.name == a.events[0].name || on.optional
+			if isMain {
+				dataDirs = append(dataDirs, flagValue(hook.args, "--data"))
 			}
-			report(level, "the hook in "+path+" "+fault, fix)
+			if level != doctor.OK {
+				report(level, "the hook in "+path+" "+fault, install)
+			} else if isMain {
+				report(level, "the hook in "+path+" "+fault, "")
+			}
 		}
+		if missing := a.missingEvents(hooks); len(hooks) > 0 && len(missing) > 0 {
+			report(doctor.Warn, path+" has no hook for "+strings.Join(missing, ", ")+", which installing again would add", install)
+		}
+	}
+	if len(dataDirs) == 0 {
+		return findings, nil
 	}
 	if len(dataDirs) > 1 {
 		report(doctor.Warn, "there is more than one hook, so a call may be put to people twice", "run `elfbot uninstall "+a.Name+"` for the user or with --project")
 	}
-	if len(dataDirs) > 0 && switchedOff != "" {
-		report(doctor.Fail, switchedOff+" switches the hook off", "remove disableAllHooks or hooksConfig from it")
+	if switchedOff != "" {
+		report(doctor.Fail, switchedOff+" switches the hook off", "remove the setting that disables hooks from it")
 	}
-	if len(dataDirs) > 0 && a == codex {
-		if config, _ := os.ReadFile(filepath.Join(filepath.Dir(user), "config.toml")); !strings.Contains(string(config), "trusted_hash") {
-			report(doctor.Warn, "no hook seems to be trusted yet, and Codex skips those that are not", "open Codex and type /hooks")
+	if a.check != nil {
+		for _, f := range a.check(paths[0]) {
+			report(f.Level, f.What, f.Fix)
 		}
 	}
 	return findings, dataDirs
 }
 
-func (f *settingsFile) switchesOff() bool {
-	config := f.root.Get("hooksConfig")
-	return f.root.Get("disableAllHooks").Scalar() == "true" || config.Get("enabled").Scalar() == "false" ||
-		slices.ContainsFunc(config.Get("disabled").Items(), func(n *jsonedit.Node) bool { return f.agent.hookArgs(n.Scalar()) != nil })
+func (a *Agent) missingEvents(hooks []installed) (names []string) {
+	for _, on := range a.events {
+		if !on.optional && !slices.ContainsFunc(hooks, func(i installed) bool { return i.event.Name == on.name }) {
+			names = append(names, on.name)
+		}
+	}
+	return names
 }
 
 func (a *Agent) fault(hook installed) (doctor.Level, string) {
@@ -128,27 +137,32 @@ func (a *Agent) fault(hook installed) (doctor.Level, string) {
 	deadline := a.deadline
 	if given := flagValue(hook.args, "--deadline"); given != "" {
 		var err error
-		if deadline, err = settings.ParseDuration(given); err != nil {
+		deadline, err = settings.ParseDuration(given)
+		if err != nil {
 			return doctor.Fail, "has a bad deadline: " + err.Error()
 		}
 	}
 	// Without a timeout of its own, an entry is sure only of the time that the default deadline assumes.
 	late := deadline > a.deadline
 	if units, err := strconv.ParseFloat(hook.entry.Get("timeout").Scalar(), 64); err == nil {
-		late = time.Duration(units*float64(a.timeoutUnit)) < deadline+5*time.Second
+		late = time.Duration(units*float64(a.settings.timeoutUnit)) < deadline+5*time.Second
 	}
-	flagged := slices.Contains([]string{"block", "true"}, hook.entry.Get(a.failClosed).Scalar())
+	command := hook.entry.Get("command").Scalar()
+	flags := failClosed{hook.entry.Get("onFailure").Scalar(), hook.entry.Get("failClosed").Scalar() == "true"}
+	hasFlag := a.settings.failClosed != failClosed{}
 	switch {
 	case late:
 		return doctor.Fail, "can time out before its own deadline, and the tool may then run unchecked"
 	case hook.entry.Get("async").Scalar() == "true":
 		return doctor.Fail, "runs in the background, where it stops nothing"
-	case a.failClosed == "" && runtime.GOOS == "windows":
+	case !hasFlag && runtime.GOOS == "windows":
 		return doctor.Warn, "lets the tool run if it crashes, which cannot be helped on Windows"
-	case !flagged && !strings.Contains(hook.entry.Get("command").Scalar(), "exit 2"):
+	case (!hasFlag || flags != a.settings.failClosed) && !strings.Contains(command, "exit 2"):
 		return doctor.Fail, "lets the tool run if it crashes"
 	case !hook.coversAll():
 		return doctor.Warn, "has a matcher, so some tools go unchecked"
+	case a.settings.hereDocument && strings.HasSuffix(command, fallback):
+		return doctor.Warn, "denies every call when Cursor runs it"
 	}
 	return doctor.OK, fmt.Sprintf("fails closed, and waits up to %s", deadline)
 }

@@ -33,14 +33,18 @@ type Setup struct {
 
 // entry is one hook in an agent's settings.
 type entry struct {
-	Type       string `json:"type,omitempty"`
-	Command    string `json:"command"`
-	Timeout    int64  `json:"timeout"`
+	Type    string `json:"type,omitempty"`
+	Command string `json:"command"`
+	Timeout int64  `json:"timeout"`
+	failClosed
+}
+
+type failClosed struct {
 	OnFailure  string `json:"onFailure,omitempty"`
 	FailClosed bool   `json:"failClosed,omitzero"`
 }
 
-func (a *Agent) entry(event string, s Setup) (entry, error) {
+func (a *Agent) entry(on event, s Setup) (entry, error) {
 	if s.Deadline < time.Second {
 		return entry{}, errors.New("the deadline must be at least 1s")
 	}
@@ -50,8 +54,7 @@ func (a *Agent) entry(event string, s Setup) (entry, error) {
 	}
 	args := []string{filepath.ToSlash(s.Program), "hook", a.Name}
 	flags := []string{"--data", filepath.ToSlash(s.Options.Data)}
-	ends := a.events[event] == sessionEnd
-	if !ends {
+	if on.answer != nil {
 		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()),
 			"--requester", string(probe.Requester), "--chat", probe.Chat, "--mode", string(probe.Mode))
 	}
@@ -65,25 +68,26 @@ func (a *Agent) entry(event string, s Setup) (entry, error) {
 		return entry{}, err
 	}
 	// On Windows only Claude Code is sure to use a POSIX shell, and the others' shells quote differently.
-	posix := runtime.GOOS != "windows" || a == claude
+	posix := runtime.GOOS != "windows" || a.settings.posixOnWindows
 	if !posix && command != strings.Join(args, " ") {
 		return entry{}, errors.New("on Windows the hook's paths must need no quoting; put elfbot on the PATH and add --program elfbot")
 	}
-	e := entry{Command: command, Timeout: int64((sessionEndLimit + time.Second) / a.timeoutUnit)}
-	if !a.flat {
+	e := entry{Command: command, Timeout: int64((noticeLimit + time.Second) / a.settings.timeoutUnit)}
+	if !a.settings.flat {
 		e.Type = "command"
 	}
-	if ends {
+	if on.answer == nil {
 		return e, nil
 	}
 	if posix {
 		e.Command += fallback
 	}
-	if a.failClosed == "onFailure" {
-		e.OnFailure = "block"
+	// Without the braces, a here-document after the command would go to the fallback.
+	if posix && a.settings.hereDocument {
+		e.Command = "{ " + e.Command + "; }"
 	}
-	e.FailClosed = a.failClosed == "failClosed"
-	e.Timeout = int64((s.Deadline.Round(time.Second) + margin) / a.timeoutUnit)
+	e.failClosed = a.settings.failClosed
+	e.Timeout = int64((s.Deadline.Round(time.Second) + margin) / a.settings.timeoutUnit)
 	return e, nil
 }
 
@@ -95,16 +99,20 @@ func CommandLine(args []string) (string, error) {
 		if i > 0 && arg != "" && strings.Trim(call.Fold(arg), "abcdefghijklmnopqrstuvwxyz0123456789_-=./:,@%+") == "" {
 			continue
 		}
-		var err error
-		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+		quoted, err := syntax.Quote(arg, syntax.LangBash)
+		if err != nil {
 			return "", err
 		}
+		words[i] = quoted
 	}
 	return strings.Join(words, " "), nil
 }
 
 // hookArgs returns the arguments of a command that does nothing but run this agent's elfbot hook, and otherwise nil.
 func (a *Agent) hookArgs(command string) []string {
+	if inner, braced := strings.CutPrefix(command, "{ "); braced {
+		command = strings.TrimSuffix(inner, "; }")
+	}
 	first, _, _ := strings.Cut(command, " || ")
 	args, err := shell.Fields(first, nil)
 	if err != nil || len(args) < 3 || args[1] != "hook" || !strings.EqualFold(args[2], a.Name) {
@@ -122,7 +130,7 @@ func ownPath() string {
 }
 
 // Program is the path by which hooks should run this binary. It prefers the
-// name on the PATH, which outlives an upgrade that moves the file.
+// name on the PATH, then the one that it was started by: a link outlives an upgrade that moves the file.
 func Program() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -131,8 +139,17 @@ func Program() (string, error) {
 	if strings.Contains(filepath.ToSlash(self), "/go-build") {
 		return "", errors.New("`go run` makes a temporary binary, which a hook would soon lose; run `go install ./cmd/elfbot` and use that one")
 	}
-	if onPath, err := exec.LookPath("elfbot"); err == nil && resolve(onPath, maxHops) == resolve(self, maxHops) {
-		return filepath.Abs(onPath)
+	for _, name := range []string{"elfbot", os.Args[0]} {
+		path, err := exec.LookPath(name)
+		if err == nil && sameFile(path, self) {
+			return filepath.Abs(path)
+		}
 	}
 	return self, nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

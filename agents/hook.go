@@ -8,14 +8,11 @@ import (
 	"io"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/elfbot/elfbot/call"
 )
 
-// sessionEndLimit fits the few seconds that agents give a hook while they exit.
-const sessionEndLimit = 2 * time.Second
+// noticeLimit bounds an event that needs no answer. It fits the few seconds that agents give a hook while they exit.
+const noticeLimit = 2 * time.Second
 
 // Hook answers one event of an agent's.
 type Hook struct {
@@ -34,51 +31,119 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out, log io.Writer) error {
 		fmt.Errorf("no answer came within the hook's deadline of %s (`elfbot install %s --deadline` sets it)", limit, h.Agent.Name))
 	defer cancel()
 
-	var p payload
-	if err := await(ctx, func() (err error) { p, err = readPayload(in); return err }); err != nil {
-		return h.write(out, beforeTool, failure(h.badInput(err)))
+	p, err := await(ctx, func() (payload, error) { return readPayload(in) })
+	if err != nil {
+		return h.Agent.events[0].answer(failure(h.badInput(err))).write(out)
 	}
-	sender := h.Agent
-	if sender == claude && p.CursorVersion != "" {
-		sender = cursor // it runs Claude's hooks too, with its own input
+	sender := h.sender(p)
+	e, known := h.Agent.event(p.Event)
+	if !known {
+		// The sender's own name for the event is answered in the shape that this entry was installed for.
+		e, known = sender.event(p.Event)
+		if e.answer != nil {
+			e.answer = h.Agent.events[0].answer
+		}
 	}
-	kind, known := sender.events[cmp.Or(p.Event, sender.install[0])]
-	if !known && sender != h.Agent {
-		kind, known = h.Agent.events[p.Event]
-	}
-	switch {
-	case !known:
+	if !known {
 		// Some other agent may be asking, and it would ignore a denial in this one's shape.
 		return fmt.Errorf("%.40q is not an event that `elfbot hook %s` answers; run `elfbot install` for this agent", p.Event, h.Agent.Name)
-	case kind == sessionEnd:
-		if err := endSession(ctx, h.Options, p.session()); err != nil {
-			fmt.Fprintf(log, "elfbot: the session's grants stay until they expire: %v\n", err)
-		}
-		return nil
-	case sender != h.Agent && sender.installedForUser():
-		return h.write(out, kind, verdict{stance: noOpinion}) // its own hook asks
 	}
-	var v verdict
-	if err := guarded(func() (err error) { v, err = h.decide(ctx, sender, kind, p); return err }); err != nil {
+
+	v, err := recovered(func() (verdict, error) { return h.handle(ctx, sender, e, p) })
+	switch {
+	case e.answer == nil && err != nil:
+		fmt.Fprintf(log, "elfbot: %v\n", err)
+		return nil
+	case e.answer == nil:
+		return nil
+	case err != nil:
 		v = failure(err)
 	}
-	return h.write(out, kind, v)
+	return e.answer(v).write(out)
 }
 
-// await runs work that cannot be interrupted, and stops waiting for it when
-// ctx ends. What work writes may be read only if the error is nil.
-func await(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- guarded(work) }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// sender is the agent that ran the hook, which need not be the one that it was installed for.
+func (h Hook) sender(p payload) *Agent {
+	for _, a := range all {
+		if a.sent != nil && a.sent(p) {
+			return a
+		}
+	}
+	return h.Agent
+}
+
+// handle does what an event's kind calls for.
+func (h Hook) handle(ctx context.Context, sender *Agent, e event, p payload) (verdict, error) {
+	switch e.kind {
+	case sessionEnd:
+		return verdict{}, endSession(ctx, h.Options, p.session())
+	default:
+		return h.judge(ctx, sender, e, p)
 	}
 }
 
-func guarded(work func() error) (err error) {
+// judge puts a tool call to the server.
+func (h Hook) judge(ctx context.Context, sender *Agent, e event, p payload) (verdict, error) {
+	request, err := sender.request(p)
+	if sender.isBookkeeping(request.Tool) || h.anotherHookAsks(sender, p, request.Workspace) {
+		return verdict{outcome: noOpinion}, nil
+	}
+	if err != nil {
+		return verdict{}, h.badInput(err)
+	}
+	server, err := Connect(h.Options)
+	if err != nil {
+		return verdict{}, err
+	}
+	if e.kind == dialog && takeReceipt(server.local, p.Turn, request) {
+		return verdictOf(p, request, call.Decision{Decision: call.Allow, By: call.ByHuman}), nil
+	}
+	decision, err := server.Ask(ctx, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	if e.kind == beforeTool && decision.Allowed() && decision.By == call.ByHuman && sender.hasDialog() {
+		leaveReceipt(server.local, p.Turn, request)
+	}
+	return verdictOf(p, request, decision), nil
+}
+
+// anotherHookAsks reports whether the same call reaches another of elfbot's entries, so that nobody is asked twice.
+func (h Hook) anotherHookAsks(sender *Agent, p payload, workspace string) bool {
+	if sender != h.Agent && sender.hooked(sender.events[0].name, "") {
+		return true
+	}
+	if sender.laterEvent == nil {
+		return false
+	}
+	later := sender.laterEvent(p)
+	if later == "" {
+		return false
+	}
+	// An agent skips the file of a project that it does not trust. That file counts only if this run must have come from it.
+	fromProject := sender == h.Agent && !sender.hooked(sender.events[0].name, "")
+	return sender.hooked(later, "") || fromProject && sender.hooked(later, workspace)
+}
+
+// await runs work that cannot be interrupted, and stops waiting for it when ctx ends.
+func await[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, none T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = recovered(work)
+	}()
+	select {
+	case <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
+// recovered turns a panic into an error.
+func recovered[T any](work func() (T, error)) (result T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error (%v); please report it", cause)
@@ -86,33 +151,6 @@ func guarded(work func() error) (err error) {
 	}()
 	return work()
 }
-
-func (h Hook) decide(ctx context.Context, sender *Agent, kind eventKind, p payload) (verdict, error) {
-	request, err := sender.request(p)
-	if sender.isBookkeeping(request.Tool) {
-		return verdict{stance: noOpinion}, nil
-	}
-	if err != nil {
-		return verdict{}, h.badInput(err)
-	}
-	gate, err := Connect(h.Options)
-	if err != nil {
-		return verdict{}, err
-	}
-	if kind == ownPrompt && takeReceipt(gate.local, p.Turn, request) {
-		return verdict{stance: approved}, nil
-	}
-	decision, err := gate.Ask(ctx, request)
-	if err != nil || !decision.Allowed() {
-		return verdict{reason: Refusal(decision, err)}, nil
-	}
-	if kind == beforeTool && decision.By == call.ByHuman && sender.events["PermissionRequest"] == ownPrompt {
-		leaveReceipt(gate.local, p.Turn, request)
-	}
-	return verdict{stanceOf(request, decision), "Allowed by elfbot (" + string(decision.By) + ")"}, nil
-}
-
-func failure(err error) verdict { return verdict{reason: Refusal(call.Decision{}, err)} }
 
 func (h Hook) badInput(err error) error {
 	return fmt.Errorf("reading the tool call from %s: %w", h.Agent.Title, err)
@@ -122,19 +160,14 @@ func endSession(ctx context.Context, o Options, session string) error {
 	if session == "" {
 		return errors.New("the event names no session")
 	}
-	gate, err := Connect(o)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, sessionEndLimit)
+	ctx, cancel := context.WithTimeout(ctx, noticeLimit)
 	defer cancel()
-	return gate.Client.EndSession(ctx, session)
-}
-
-func (h Hook) write(out io.Writer, kind eventKind, v verdict) error {
-	data, err := json.Marshal(h.Agent.answer(kind, v), jsontext.AllowInvalidUTF8(true))
+	server, err := Connect(o)
 	if err == nil {
-		_, err = out.Write(append(data, '\n'))
+		err = server.Client.EndSession(ctx, session)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("the session's grants stay until they expire: %w", err)
+	}
+	return nil
 }

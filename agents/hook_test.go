@@ -130,8 +130,8 @@ func TestEachAgentsCallsBecomeOurs(t *testing.T) {
 		"claude-shell": "Bash touch marker", "claude-read": "Read /home/dev/project/notes.txt", "claude-write": "Write /home/dev/project/marker",
 		"claude-edit": "Edit /home/dev/project/notes.txt", "claude-fetch": "WebFetch http://127.0.0.1:8080/page", "claude-websearch": "WebSearch go modules",
 		"claude-agent": `Agent {"description":"Look around","prompt":"List files","subagent_type":"general-purpose"}`, "claude-mcp": note,
-		"claude-permissionrequest": "Bash touch marker",
-		"codex-shell":              "Bash touch marker", "codex-patch": "Edit marker, notes.txt", "codex-mcp": note,
+		"claude-permissionrequest": "Bash touch marker", "claude-skill": "Bash touch marker",
+		"codex-shell": "Bash touch marker", "codex-patch": "Edit marker, notes.txt", "codex-mcp": note,
 		"gemini-shell": "Bash touch marker", "gemini-read": "Read notes.txt", "gemini-write": "Write marker", "gemini-edit": "Edit notes.txt",
 		"gemini-glob": "Glob *.txt", "gemini-grep": "Grep hello .", "gemini-websearch": "WebSearch go modules", "gemini-mcp": note,
 		"gemini-fetch": `WebFetch {"prompt":"Summarise http://127.0.0.1:8080/page"}`,
@@ -150,7 +150,7 @@ func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
 		reason      = `"elfbot denied this call (human): why"`
 		claudeDeny  = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":` + reason + `}}`
 		claudeAllow = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","permissionDecisionReason":"Allowed by elfbot (`
-		ownPrompt   = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":`
+		dialog      = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":`
 	)
 	for _, row := range []struct {
 		payload string
@@ -164,10 +164,13 @@ func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
 		{"claude-read", call.Allow, call.ByHuman, claudeAllow + `human)"}}`},
 		{"claude-read", call.Allow, call.ByMode, `{}`},
 		{"claude-fetch", call.Allow, call.ByMode, `{}`},
+		{"claude-skill", call.Deny, call.ByHuman, strings.Replace(claudeDeny, "PreToolUse", "PreSkillShellCommand", 1)},
+		{"claude-skill", call.Allow, call.ByHuman, `{}`},
+		{"claude-permissionrequest", call.Allow, call.ByGrant, `{}`},
 		{"codex-shell", call.Deny, call.ByHuman, claudeDeny},
 		{"codex-shell", call.Allow, call.ByHuman, `{}`},
-		{"codex-permissionrequest", call.Deny, call.ByHuman, ownPrompt + `"deny","message":` + reason + `}}}`},
-		{"codex-permissionrequest", call.Allow, call.ByGrant, ownPrompt + `"allow"}}}`},
+		{"codex-permissionrequest", call.Deny, call.ByHuman, dialog + `"deny","message":` + reason + `}}}`},
+		{"codex-permissionrequest", call.Allow, call.ByGrant, dialog + `"allow"}}}`},
 		{"codex-permissionrequest", call.Allow, call.ByMode, `{}`},
 		{"gemini-shell", call.Deny, call.ByHuman, `{"decision":"deny","reason":` + reason + `}`},
 		{"gemini-shell", call.Allow, call.ByHuman, `{"decision":"allow"}`},
@@ -182,30 +185,94 @@ func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
 	}
 }
 
-func TestOnlyAPersonLetsClaudeOutOfItsSandbox(t *testing.T) {
-	for by, allows := range map[call.Cause]bool{call.ByMode: false, call.ByHuman: true} {
-		useGate(t, call.Allow, by)
-		got := hook(t, "claude", `{"tool_name":"Bash","tool_input":{"command":"ls","dangerouslyDisableSandbox":true}}`)
-		if strings.Contains(got, `"allow"`) != allows || strings.Contains(got, "deny") {
-			t.Errorf("by %s: got %s", by, got)
+func TestEveryWayOutOfASandboxIsSentAsLeaving(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	shell := func(more string) string { return `{"tool_name":"Bash","tool_input":{"command":"ls"` + more + `}}` }
+	inDialog := func(input string) string { return `{"hook_event_name":"PermissionRequest",` + input[1:] }
+	for _, row := range []struct {
+		agent, input string
+		leaving      bool
+	}{
+		{"claude", shell(`,"dangerouslyDisableSandbox":true`), true},
+		{"claude", shell(`,"dangerouslyDisableSandbox":"true"`), true},
+		{"claude", shell(`,"allowed_domains":["example.com"]`), true},
+		{"claude", strings.Replace(shell(`,"allowed_domains":["example.com"]`), "Bash", "Monitor", 1), true},
+		{"claude", inDialog(shell(`,"dangerouslyDisableSandbox":true`)), true},
+		{"claude", shell(`,"dangerouslyDisableSandbox":false,"allowed_domains":[ ]`), false},
+		{"claude", inDialog(shell("")), false},
+		{"codex", shell(""), false},
+		{"codex", inDialog(shell("")), true},
+		{"codex", strings.Replace(captured(t, "codex-patch"), "PreToolUse", "PermissionRequest", 1), true},
+		{"codex", `{"tool_name":"request_permissions","tool_input":{}}`, true},
+		{"codex", captured(t, "codex-permissionrequest"), false},
+		{"gemini", shell(`,"additional_permissions":{"network":true}`), true},
+	} {
+		// A mode's allow is no yes to leaving.
+		if got := hook(t, row.agent, row.input); g.last().Leaving() != row.leaving || row.leaving && got != "{}" {
+			t.Errorf("%s, %s: sent %q and answered %s", row.agent, row.input, g.last().Sandbox, got)
 		}
 	}
 }
 
-func TestApprovalAnswersCodexsOwnPromptOnceAndOnlyForThatCall(t *testing.T) {
+func TestApprovalAnswersTheAgentsDialogOnceAndOnlyForThatCall(t *testing.T) {
 	g := useGate(t, call.Allow, call.ByHuman)
+	play(t, "codex-mcp")
 	play(t, "codex-shell")
+	play(t, "claude-shell")
 	g.decision.Decision = call.Deny
-	second := strings.NewReplacer("PreToolUse", "PermissionRequest", `"touch marker"`, `"touch marker","description":"needs the network"`).Replace(captured(t, "codex-shell"))
-	for _, step := range []struct{ name, input, want string }{
-		{"another command", strings.Replace(second, "touch marker", "touch other", 1), `"deny"`},
-		{"another turn", strings.Replace(second, "000000000002", "000000000003", 1), `"deny"`},
-		{"the approved call", second, `"allow"`},
-		{"the same again", second, `"deny"`},
+	dialog := func(name string, pairs ...string) string {
+		return strings.NewReplacer(append(pairs, "PreToolUse", "PermissionRequest")...).Replace(captured(t, name))
+	}
+	for _, step := range []struct{ name, agent, input, want string }{
+		{"Codex's escalation", "codex", dialog("codex-shell"), `"deny"`},
+		{"Claude Code's way out", "claude", dialog("claude-shell", `"command"`, `"dangerouslyDisableSandbox":true,"command"`), `"deny"`},
+		{"another input", "codex", dialog("codex-mcp", `"hi"`, `"bye"`), `"deny"`},
+		{"another turn", "codex", dialog("codex-mcp", "000000000002", "000000000003"), `"deny"`},
+		{"the approved call", "codex", dialog("codex-mcp"), `"allow"`},
+		{"the same again", "codex", dialog("codex-mcp"), `"deny"`},
+		{"the approved command", "claude", dialog("claude-shell"), `"allow"`},
 	} {
-		if got := hook(t, "codex", step.input); !strings.Contains(got, step.want) {
+		if got := hook(t, step.agent, step.input); !strings.Contains(got, step.want) {
 			t.Errorf("%s: got %s", step.name, got)
 		}
+	}
+}
+
+func TestNothingIsAllowedPastTheAgentsPlanMode(t *testing.T) {
+	for _, by := range []call.Cause{call.ByMode, call.ByRule, call.ByGrant, call.ByHuman} {
+		useGate(t, call.Allow, by)
+		for _, name := range []string{"claude-write", "claude-shell", "claude-permissionrequest", "codex-permissionrequest"} {
+			agent, _, _ := strings.Cut(name, "-")
+			if got := hook(t, agent, strings.Replace(captured(t, name), `"default"`, `"plan"`, 1)); got != "{}" {
+				t.Errorf("%s, by %s: got %s", name, by, got)
+			}
+		}
+	}
+}
+
+func TestOlderServerIsToBeUpgraded(t *testing.T) {
+	useGate(t, call.Allow, call.ByMode).Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"status":400,"code":"invalid","detail":"unknown field \"sandbox\""}`)
+	})
+	if got := play(t, "claude-shell"); !strings.Contains(got, `"deny"`) || !strings.Contains(got, "upgrade the server") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestCursorsMCPCallIsAskedOnceWhereItsServerIsNamed(t *testing.T) {
+	g := useGate(t, call.Deny, call.ByHuman)
+	early := strings.Replace(captured(t, "cursor-shell"), `"Shell"`, `"MCP:send_note"`, 1)
+	if got := hook(t, "cursor", early); !strings.Contains(got, `"deny"`) {
+		t.Errorf("with no hook for the later event: %s", got)
+	}
+	install(t, "cursor", "")
+	if got := hook(t, "cursor", early); !strings.Contains(got, `"allow"`) || len(g.requests) != 1 {
+		t.Errorf("with one: %s", got)
+	}
+	if got := play(t, "cursor-beforemcp"); !strings.Contains(got, `"deny"`) || g.last().Tool != "mcp__demo__send_note" {
+		t.Errorf("the later event: %s", got)
 	}
 }
 

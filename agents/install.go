@@ -1,14 +1,12 @@
 package agents
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -22,97 +20,23 @@ type Change struct {
 	before, after string
 }
 
-// SettingsPath names the agent's settings file in a project, or the user's if project is empty.
-func (a *Agent) SettingsPath(project string) (string, error) {
-	if project != "" {
-		return filepath.Abs(filepath.Join(project, a.dir, a.file))
-	}
-	if dir := env(a.dirVariable); dir != "" {
-		return filepath.Abs(filepath.Join(dir, a.file))
-	}
-	home, err := os.UserHomeDir()
-	if moved := env("GEMINI_CLI_HOME"); a == gemini && moved != "" {
-		home, err = moved, nil
-	}
-	return filepath.Join(home, a.dir, a.file), err
-}
-
-// settingsFile is an agent's settings, parsed. A file that does not exist is an empty object.
-type settingsFile struct {
-	agent *Agent
-	path  string
-	text  string
-	root  *jsonedit.Node
-}
-
-func (a *Agent) readSettings(path string) (*settingsFile, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, err
-	}
-	// A byte-order mark is not written back: an agent that chokes on one would run with no hooks.
-	data, err := readText(bytes.NewReader(raw))
-	if err != nil {
-		return nil, err
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		data = []byte("{}\n")
-	}
-	root, err := jsonedit.Parse(data, a.comments)
-	if err == nil && !root.IsObject() {
-		err = errors.New("it is not an object")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is not valid JSON settings, and was left alone: %w", path, err)
-	}
-	return &settingsFile{agent: a, path: path, text: string(raw), root: root}, nil
-}
-
-// installed is one of elfbot's entries, and where it lies.
-type installed struct {
-	event, group, entry *jsonedit.Node // group is nil for an agent with flat entries
-	args                []string       // nil for a command that wraps the hook in something more
-}
-
-func (f *settingsFile) find() []installed {
-	var found []installed
-	consider := func(event, group, entry *jsonedit.Node) {
-		command := entry.Get("command").Scalar()
-		if args := f.agent.hookArgs(command); args != nil || strings.Contains(command, "elfbot hook "+f.agent.Name) {
-			found = append(found, installed{event, group, entry, args})
-		}
-	}
-	for _, event := range f.root.Get("hooks").Items() {
-		for _, item := range event.Items() {
-			consider(event, nil, item)
-			for _, entry := range item.Get("hooks").Items() {
-				consider(event, item, entry)
-			}
-		}
-	}
-	return found
-}
-
-// coversAll reports whether no matcher narrows the entry to some tools.
-func (i installed) coversAll() bool {
-	return slices.Contains([]string{"", "*", ".*"}, cmp.Or(i.group, i.entry).Get("matcher").Scalar())
-}
-
 // remove drops the entry, and whatever held nothing else.
 func (f *settingsFile) remove(i installed) {
 	item := i.entry
 	if i.group != nil {
 		entries := i.group.Get("hooks")
-		if entries.Remove(i.entry); len(entries.Children) > 0 {
+		entries.Remove(i.entry)
+		if len(entries.Children) > 0 {
 			return
 		}
 		item = i.group
 	}
 	hooks := f.root.Get("hooks")
-	if i.event.Remove(item); len(i.event.Children) == 0 {
+	i.event.Remove(item)
+	if len(i.event.Children) == 0 {
 		hooks.Remove(i.event)
 	}
-	if len(hooks.Children) == 0 && !f.agent.flat {
+	if len(hooks.Children) == 0 && !f.agent.settings.flat {
 		f.root.Remove(hooks)
 	}
 }
@@ -143,24 +67,28 @@ func (a *Agent) Install(path string, setup Setup) (Change, error) {
 		o.Chat = cmp.Or(o.Chat, flagValue(i.args, "--chat"))
 		o.Mode = cmp.Or(o.Mode, flagValue(i.args, "--mode"))
 	}
-	if a.flat && f.root.Get("version") == nil {
+	if a.settings.flat && f.root.Get("version") == nil {
 		if _, err := jsonedit.Add(f.root, "version", 1); err != nil {
 			return Change{}, err
 		}
 	}
-	for _, event := range a.install {
-		e, err := a.entry(event, setup)
+	for _, on := range a.events {
+		if on.optional {
+			continue
+		}
+		e, err := a.entry(on, setup)
 		if err != nil {
 			return Change{}, err
 		}
 		// An entry is updated in place, because Codex trusts hooks by their position.
-		if i := slices.IndexFunc(stale, func(i installed) bool {
-			return i.event.Name == event && i.coversAll() && (i.group == nil) == a.flat
-		}); i >= 0 {
+		i := slices.IndexFunc(stale, func(i installed) bool {
+			return i.event.Name == on.name && i.coversAll() && (i.group == nil) == a.settings.flat
+		})
+		if i >= 0 {
 			err = jsonedit.Set(stale[i].entry, e)
 			stale = slices.Delete(stale, i, i+1)
 		} else {
-			err = f.add(event, e)
+			err = f.add(on.name, e)
 		}
 		if err != nil {
 			return Change{}, fmt.Errorf("%s was left alone: %w", path, err)
@@ -181,7 +109,7 @@ func (f *settingsFile) add(event string, e entry) error {
 	if err != nil || !list.IsArray() {
 		return cmp.Or(err, fmt.Errorf("%q is not a list", "hooks."+event))
 	}
-	if f.agent.flat {
+	if f.agent.settings.flat {
 		_, err = jsonedit.Add(list, "", e)
 	} else {
 		_, err = jsonedit.Add(list, "", map[string][]entry{"hooks": {e}})
@@ -239,14 +167,4 @@ func (c Change) Save() error {
 		return err
 	}
 	return settings.ReplaceFile(path, c.after, mode)
-}
-
-// installedForUser reports whether the user's settings send every tool to this agent's hook.
-func (a *Agent) installedForUser() bool {
-	path, err := a.SettingsPath("")
-	if err != nil {
-		return false
-	}
-	f, err := a.readSettings(path)
-	return err == nil && slices.ContainsFunc(f.find(), func(i installed) bool { return i.event.Name == a.install[0] && i.coversAll() })
 }

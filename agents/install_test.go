@@ -43,19 +43,20 @@ func install(t *testing.T, name, project string) string {
 }
 
 func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
-	command := func(agent string) string { return `"command":"'/opt/my tools/elfbot' hook ` + agent }
-	const rest = ` --deadline 360s || { echo 'elfbot could not check this call; run: elfbot doctor' >&2; exit 2; }","timeout":390`
-	group := func(agent, tail string) string {
-		return `[{"hooks":[{"type":"command",` + command(agent) + tail + `}]}]`
+	const plain = `'/opt/my tools/elfbot' hook AGENT`
+	const guarded = plain + ` --deadline 360s || { echo 'elfbot could not check this call; run: elfbot doctor' >&2; exit 2; }`
+	group := func(command, rest string) string {
+		return `[{"hooks":[{"type":"command","command":"` + command + `","timeout":` + rest + `}]}]`
 	}
-	blocking := rest + `,"onFailure":"block"`
+	claude, codex := group("{ "+guarded+"; }", `390,"onFailure":"block"`), group(guarded, `390,"onFailure":"block"`)
+	cursor := `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`
 	for agent, want := range map[string]string{
-		"claude": `{"hooks":{"PreToolUse":` + group("claude", blocking) + `,"SessionEnd":` + group("claude", `","timeout":3`) + `}}`,
-		"codex": `{"hooks":{"PreToolUse":` + group("codex", blocking) + `,"PermissionRequest":` + group("codex", blocking) +
-			`,"SessionEnd":` + group("codex", `","timeout":3`) + `}}`,
-		"gemini": `{"hooks":{"BeforeTool":` + group("gemini", rest+"000") + `,"SessionEnd":` + group("gemini", `","timeout":3000`) + `}}`,
-		"cursor": `{"version":1,"hooks":{"preToolUse":[{` + command("cursor") + rest + `,"failClosed":true}],"sessionEnd":[{` + command("cursor") + `","timeout":3}]}}`,
+		"claude": `{"hooks":{"PreToolUse":` + claude + `,"PreSkillShellCommand":` + claude + `,"PermissionRequest":` + claude + `,"SessionEnd":` + group(plain, "3") + `}}`,
+		"codex":  `{"hooks":{"PreToolUse":` + codex + `,"PermissionRequest":` + codex + `,"SessionEnd":` + group(plain, "3") + `}}`,
+		"gemini": `{"hooks":{"BeforeTool":` + group(guarded, "390000") + `,"SessionEnd":` + group(plain, "3000") + `}}`,
+		"cursor": `{"version":1,"hooks":{"preToolUse":` + cursor + `,"beforeMCPExecution":` + cursor + `,"sessionEnd":[{"command":"` + plain + `","timeout":3}]}}`,
 	} {
+		want = strings.ReplaceAll(want, "AGENT", agent)
 		path := filepath.Join(t.TempDir(), "new", "settings.json")
 		saver(t)(lookup(t, agent).Install(path, setup))
 		got := jsontext.Value(read(t, path))
@@ -93,7 +94,7 @@ func TestOlderEntryIsReplacedAndKeepsItsRestrictions(t *testing.T) {
 	write(t, path, "\ufeff"+`{"hooks":{"SessionEnd":null,"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"elfbot hook claude --mode=plan"},{"command":"mine"}]}]}}`)
 	saver(t)(lookup(t, "claude").Install(path, setup))
 	got := read(t, path)
-	if !jsontext.Value(got).IsValid() || strings.Count(got, "hook claude") != 2 || !strings.Contains(got, `"Bash","hooks":[{"command":"mine"}]`) ||
+	if !jsontext.Value(got).IsValid() || strings.Contains(got, "--mode=plan") || !strings.Contains(got, `"Bash","hooks":[{"command":"mine"}]`) ||
 		!strings.Contains(got, "360s --mode plan") {
 		t.Errorf("got %s", got)
 	}
@@ -142,6 +143,7 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		"hooks are switched off": {"claude", "{", `{"disableAllHooks": true,`, doctor.Fail, "switches the hook off"},
 		"this hook is disabled":  {"gemini", "{", `{"hooksConfig": {"disabled": ["elfbot hook gemini"]},`, doctor.Fail, "switches the hook off"},
 		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
+		"an event is missing":    {"claude", "PreSkillShellCommand", "Stop", doctor.Warn, "PreSkillShellCommand, which installing again would add"},
 		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
 	} {
 		t.Run(name, func(t *testing.T) {

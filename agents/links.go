@@ -21,11 +21,7 @@ const (
 // findLinks resolves the symbolic links among the paths that a call names. A
 // hung file system must not carry the hook past its deadline, so it gives up with ctx.
 func findLinks(ctx context.Context, r call.Request) (map[string]string, error) {
-	var links map[string]string
-	err := await(ctx, func() error {
-		links = resolveAll(r)
-		return nil
-	})
+	links, err := await(ctx, func() (map[string]string, error) { return resolveAll(r), nil })
 	if err != nil {
 		return nil, fmt.Errorf("following symbolic links: %w", err)
 	}

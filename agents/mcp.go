@@ -34,9 +34,9 @@ func (s *MCPSession) Check(ctx context.Context, tool string, arguments call.Inpu
 	request := s.base
 	request.Tool, request.Input = MCPTool(s.server, tool), arguments
 	var decision call.Decision
-	gate, err := Connect(s.options)
+	server, err := Connect(s.options)
 	if err == nil {
-		decision, err = gate.Ask(ctx, request)
+		decision, err = server.Ask(ctx, request)
 	}
 	if err != nil || !decision.Allowed() {
 		return errors.New(Refusal(decision, err))

@@ -12,7 +12,8 @@ var spared = map[call.Mode]string{
 	call.ModeDefault:     "asks about every edit and command",
 	call.ModeAcceptEdits: "spares you edits in the project",
 	call.ModeWorkspace:   "also spares you commands that only read and write its files (ls, grep, sed, git status)",
-	call.ModeRiskyOnly:   "also spares you every command that the firewall does not flag",
+	call.ModeSandboxed:   "also spares you every unflagged command that runs in the agent's sandbox (install --sandbox)",
+	call.ModeRiskyOnly:   "also spares you unflagged commands outside a sandbox, unless they act on another machine",
 	call.ModeBypass:      "never asks; only the firewall's blocks remain",
 }
 

@@ -23,26 +23,17 @@ const maxPayload = 64 << 20
 
 // payload is what the hook reads of any agent's input.
 type payload struct {
-	Event   string         `json:"hook_event_name"`
-	Session string         `json:"session_id"`
-	Turn    string         `json:"turn_id"`
-	Cwd     string         `json:"cwd"`
-	Tool    string         `json:"tool_name"`
-	Input   jsontext.Value `json:"tool_input"`
+	Event        string         `json:"hook_event_name"`
+	Session      string         `json:"session_id"`
+	Conversation string         `json:"conversation_id"`
+	Turn         string         `json:"turn_id"`
+	Cwd          string         `json:"cwd"`
+	Mode         string         `json:"permission_mode"`
+	Tool         string         `json:"tool_name"`
+	Input        jsontext.Value `json:"tool_input"`
 
-	// Gemini's.
-	MCP struct {
-		Server string `json:"server_name"`
-		Tool   string `json:"tool_name"`
-	} `json:"mcp_context"`
-
-	// Cursor's.
-	CursorVersion string   `json:"cursor_version"`
-	Conversation  string   `json:"conversation_id"`
-	Roots         []string `json:"workspace_roots"`
-	Command       string   `json:"command"`
-	FilePath      string   `json:"file_path"`
-	MCPServer     string   `json:"mcp_server_name"`
+	geminiFields
+	cursorFields
 }
 
 // readText honours a byte-order mark, which Windows shells and editors add.
@@ -73,50 +64,45 @@ func readPayload(r io.Reader) (payload, error) {
 
 func (p payload) session() string { return cmp.Or(p.Conversation, p.Session) }
 
+// planning reports whether the agent is in its own plan mode.
+func (p payload) planning() bool { return call.Fold(strings.TrimSpace(p.Mode)) == "plan" }
+
 // request maps a payload onto a call. Most tool names need no mapping, as call's table knows them.
 func (a *Agent) request(p payload) (call.Request, error) {
-	r := call.Request{Tool: p.Tool, Session: p.session(), Cwd: p.Cwd, Workspace: a.workspace(p)}
-	switch p.Event {
-	case "beforeShellExecution":
-		r.Tool, r.Input = "Bash", call.TextInput("command", p.Command)
-		return r, nil
-	case "beforeReadFile":
-		r.Tool, r.Input = "Read", call.TextInput("file_path", p.FilePath)
-		return r, nil
+	r := call.Request{Tool: p.Tool, Input: decodeInput(p.Input), Session: p.session(), Cwd: p.Cwd, Workspace: a.workspace()}
+	if a.translate != nil {
+		a.translate(p, &r)
 	}
-	if p.Tool == "" {
+	switch {
+	case r.Tool == "":
 		return r, errors.New(`"tool_name" is missing`)
-	}
-	switch tool, isMCP := strings.CutPrefix(p.Tool, "MCP:"); {
-	case p.MCP.Server != "":
-		r.Tool = MCPTool(p.MCP.Server, cmp.Or(p.MCP.Tool, p.Tool))
-	case isMCP || p.Event == "beforeMCPExecution":
-		r.Tool = MCPTool(cmp.Or(p.MCPServer, "cursor"), tool)
-	case a == codex && p.Tool == "view_image":
-		r.Tool = "Read"
-	}
-	input := p.Input
-	if text := (call.Input{"": input}).Text(""); a == cursor && text != "" {
-		input = jsontext.Value(text)
-	}
-	if json.Unmarshal(input, &r.Input) != nil || r.Input == nil {
+	case r.Input == nil:
 		return r, errors.New(`"tool_input" must be a JSON object`)
 	}
 	return r, nil
 }
 
+// decodeInput returns nil for anything but a JSON object.
+func decodeInput(data []byte) call.Input {
+	var input call.Input
+	if json.Unmarshal(data, &input) != nil {
+		return nil
+	}
+	return input
+}
+
+// asksFor reports whether a shell call sets an option. Any value that is not plainly
+// empty counts, because agents accept spellings such as "true".
+func asksFor(r call.Request, option string) bool {
+	value := r.Input[option].Clone()
+	_ = value.Compact()
+	return r.Command() != "" && !slices.Contains([]string{"", "null", "false", `"false"`, "[]", "{}"}, string(value))
+}
+
 // workspace never comes from the call's own directory, which the model can choose.
-func (a *Agent) workspace(p payload) string {
-	if a == cursor && len(p.Roots) > 0 {
-		holdsCall := func(root string) bool { _, ok := below(root, p.Cwd); return ok }
-		return p.Roots[max(0, slices.IndexFunc(p.Roots, holdsCall))]
-	}
-	if root := os.Getenv(a.rootVariable); root != "" {
-		return root
-	}
-	// Codex starts the hook in the project, wherever the command will run.
+func (a *Agent) workspace() string {
 	dir, _ := os.Getwd()
-	return dir
+	return cmp.Or(os.Getenv(a.rootVariable), dir)
 }
 
 // below returns path relative to dir, if it lies there.

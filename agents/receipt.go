@@ -11,10 +11,11 @@ import (
 	"github.com/elfbot/elfbot/security/redact"
 )
 
-// An agent may follow an approval with its own prompt for the same call, in a
+// An agent may follow an approval with its own dialog for the same call, in a
 // second run of the hook. A receipt is an empty file that carries the approval
 // from one run to the next, so that the person is not asked twice. Losing one
-// costs only that second prompt.
+// costs only that second prompt. Its name includes the request's sandbox field,
+// so an ordinary yes never answers a dialog about leaving.
 const (
 	receiptDir  = "receipts"
 	receiptLife = 2 * time.Minute
@@ -25,7 +26,7 @@ func receiptName(turn string, r call.Request) string {
 	if call.LookupTool(r.Tool).Kind != call.Other {
 		r.Input = r.Input.Without("description") // Codex adds it to the second event
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.Session, turn, r.Tool, r.Cwd, r.Input.Canonical()})))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.Session, turn, r.Tool, r.Cwd, string(r.Sandbox), r.Input.Canonical()})))
 }
 
 func leaveReceipt(local settings.Local, turn string, r call.Request) {

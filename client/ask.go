@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,12 +14,9 @@ import (
 )
 
 const (
-	defaultPatience = 30 * time.Second
 	// pollWait stays under the minute after which proxies drop a quiet connection.
 	pollWait = 20 * time.Second
-	// attemptLimit covers a poll, or the guardian's review.
-	attemptLimit = 30 * time.Second
-	// maxQueueing bounds the wait for room in a full channel.
+	// maxQueueing bounds the wait for room in a full channel or a busy server.
 	maxQueueing = 5 * time.Minute
 	// grace is what each step of withdrawing may take once the context has ended.
 	grace = 2 * time.Second
@@ -29,8 +25,8 @@ const (
 
 // Ask submits a call and waits for its decision, which is never pending.
 //
-// It rides out a server restart, a rate limit and a full channel, and never
-// makes a second prompt. If ctx ends first, Ask withdraws the request, which
+// It rides out a server restart, a rate limit, a busy server and a full channel, and
+// never makes a second prompt. If ctx ends first, Ask withdraws the request, which
 // can take a few seconds more, and returns ctx's cause. A deadline on ctx also
 // shortens the prompt's. Every error means that the tool must not run.
 func (c *Client) Ask(ctx context.Context, request call.Request) (call.Decision, error) {
@@ -43,7 +39,8 @@ func (c *Client) Ask(ctx context.Context, request call.Request) (call.Decision, 
 	}
 	id := decision.ID
 	for decision.Decision == call.Pending {
-		if decision, err = c.poll(ctx, id); err != nil {
+		decision, err = c.poll(ctx, id)
+		if err != nil {
 			c.withdraw(ctx, id)
 			return call.Decision{}, err
 		}
@@ -64,7 +61,8 @@ func (c *Client) queue(ctx context.Context, request call.Request) (call.Decision
 	}
 	for {
 		// The body may change here, because a 429 does not use the key up.
-		if left := max(1, int(time.Until(deadline).Seconds())); bounded && (request.Timeout == 0 || left < request.Timeout) {
+		left := max(1, int(time.Until(deadline).Seconds()))
+		if bounded && (request.Timeout == 0 || left < request.Timeout) {
 			request.Timeout = left
 		}
 		decision, err := c.persist(ctx, func() (call.Decision, error) { return c.submit(ctx, key, request) })
@@ -85,12 +83,12 @@ func (c *Client) submit(ctx context.Context, key string, request call.Request) (
 	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	return c.exchange(detached, http.MethodPost, "/v1/requests?wait=0", key, request)
+	return c.exchange(detached, reviewLimit, http.MethodPost, "/v1/requests?wait=0", key, request)
 }
 
 func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
 	decision, err := c.persist(ctx, func() (call.Decision, error) {
-		decision, err := c.exchange(ctx, http.MethodGet, fmt.Sprintf("%s?wait=%.0f", requestPath(id), pollWait.Seconds()), "", nil)
+		decision, err := c.exchange(ctx, quietLimit, http.MethodGet, fmt.Sprintf("%s?wait=%.0f", requestPath(id), pollWait.Seconds()), "", nil)
 		if problem, ok := errors.AsType[*Problem](err); ok && problem.Status == http.StatusServiceUnavailable && !errors.Is(err, ErrUnreachable) {
 			err = c.networkError(err) // the request is still open, and the store may come back
 		}
@@ -108,10 +106,14 @@ func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
 	return decision, err
 }
 
-func (c *Client) exchange(ctx context.Context, method, path, key string, in any) (call.Decision, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
-	defer cancel()
+func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path, key string, in any) (call.Decision, error) {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go c.watch(ctx, limit, end)
 	r, err := c.send(ctx, method, path, key, in)
+	if cause := context.Cause(ctx); err != nil && (errors.Is(cause, errSilent) || errors.Is(cause, errStuck)) {
+		err = c.networkError(cause)
+	}
 	if err != nil {
 		return call.Decision{}, err
 	}
@@ -126,37 +128,6 @@ func (c *Client) exchange(ctx context.Context, method, path, key string, in any)
 		decision.RetryAfter = max(r.retryAfter, pause)
 	}
 	return decision, nil
-}
-
-// persist repeats attempt while the server is unreachable.
-func (c *Client) persist(ctx context.Context, attempt func() (call.Decision, error)) (call.Decision, error) {
-	var down time.Time
-	var failure error
-	for ctx.Err() == nil {
-		began := time.Now()
-		decision, err := attempt()
-		if !errors.Is(err, ErrUnreachable) {
-			return decision, err
-		}
-		if ctx.Err() != nil {
-			break
-		}
-		failure = err
-		if down.IsZero() {
-			down = time.Now()
-		}
-		if errors.Is(err, context.DeadlineExceeded) && began.Before(down) {
-			down = began // it was silent all that time
-		}
-		if time.Since(down) >= cmp.Or(c.Patience, defaultPatience) {
-			return call.Decision{}, failure
-		}
-		ctxtime.Sleep(ctx, pause)
-	}
-	if failure != nil {
-		return call.Decision{}, fmt.Errorf("%w: %w", context.Cause(ctx), failure)
-	}
-	return call.Decision{}, context.Cause(ctx)
 }
 
 // withdraw is best effort: a request that stays open lapses at its deadline.

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,17 +37,20 @@ var (
 
 // script plays its steps in order, and then repeats the last.
 type script struct {
+	mu                 sync.Mutex
 	steps              []step
 	seen, keys, bodies []string
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
+	s.mu.Lock()
 	next := s.steps[min(len(s.seen), len(s.steps)-1)]
 	s.seen = append(s.seen, r.Method+" "+r.URL.EscapedPath())
 	if r.Method == http.MethodPost {
 		body, _ := io.ReadAll(r.Body)
 		s.keys, s.bodies = append(s.keys, r.Header.Get("Idempotency-Key")), append(s.bodies, string(body))
 	}
+	s.mu.Unlock()
 	select {
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
@@ -175,5 +179,40 @@ func TestSessionNameStaysOnePathSegment(t *testing.T) {
 	c, s := play(step{status: 204})
 	if err := c.EndSession(t.Context(), "../a b?"); err != nil || s.seen[0] != "DELETE /v1/sessions/%2E%2E%2Fa%20b%3F" {
 		t.Errorf("got %v after %q", err, s.seen)
+	}
+}
+
+func TestBusyServerIsWaitedOutWithinTheDeadline(t *testing.T) {
+	busy := step{status: 429, body: `{"status":429,"code":"busy","detail":"too much at once"}`}
+	synctest.Test(t, func(t *testing.T) {
+		c, s := play(busy, busy, pending, busy, allowed)
+		began := time.Now()
+		if d, err := c.Ask(t.Context(), npmTest); err != nil || !d.Allowed() || len(slices.Compact(s.keys)) != 1 || time.Since(began) < 15*time.Second {
+			t.Errorf("got %v, %v after %s", d, err, time.Since(began))
+		}
+		c, _ = play(busy)
+		ctx, cancel := context.WithTimeout(t.Context(), 12*time.Second)
+		defer cancel()
+		began = time.Now()
+		if _, err := c.Ask(ctx, npmTest); err == nil || !strings.Contains(err.Error(), "too much at once") || time.Since(began) > 15*time.Second {
+			t.Errorf("got %v after %s", err, time.Since(began))
+		}
+	})
+}
+
+func TestQuietAttemptIsNoOutageWhileTheServerAnswersOthers(t *testing.T) {
+	alive := step{status: 200, body: `{"name":"default"}`}
+	slowReview := allowed
+	slowReview.delay = 4 * time.Minute
+	for name, steps := range map[string][]step{
+		"a long review":     {slowReview, alive},
+		"a dead connection": {pending, silent, alive, allowed},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c, s := play(steps...)
+			if d, err := c.Ask(t.Context(), npmTest); err != nil || !d.Allowed() || len(s.keys) != 1 {
+				t.Errorf("%s: got %v, %v after %q", name, d, err, s.seen)
+			}
+		})
 	}
 }

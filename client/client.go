@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,10 +22,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/secret"
 )
 
-const maxResponse = 64 << 20
+const (
+	maxResponse = 64 << 20
+	// largeBody is the size from which the server is asked first whether it has room.
+	largeBody = 256 << 10
+)
 
 // Client talks to one server with one token. Set its fields before the first
 // call; after that it is safe for concurrent use.
@@ -119,7 +125,23 @@ type response struct {
 	body       []byte
 }
 
+// send waits out a busy server, which has not read the request, and returns its refusal if time runs out.
 func (c *Client) send(ctx context.Context, method, path, idempotencyKey string, in any) (response, error) {
+	giveUp := time.Now().Add(maxQueueing)
+	for {
+		r, err := c.sendOnce(ctx, method, path, idempotencyKey, in)
+		if err != nil || r.status != http.StatusTooManyRequests || r.problem().Code != "busy" {
+			return r, err
+		}
+		// The spread keeps callers that were turned away together from coming back together.
+		delay := max(r.retryAfter, pause) + rand.N(pause)
+		if time.Until(giveUp) < delay || !ctxtime.Sleep(ctx, delay) {
+			return r, nil
+		}
+	}
+}
+
+func (c *Client) sendOnce(ctx context.Context, method, path, idempotencyKey string, in any) (response, error) {
 	request, err := c.newRequest(ctx, method, path, in)
 	if err != nil {
 		return response{}, err
@@ -135,7 +157,8 @@ func (c *Client) send(ctx context.Context, method, path, idempotencyKey string, 
 	defer reply.Body.Close()
 	r := response{status: reply.StatusCode, isProblem: strings.HasPrefix(reply.Header.Get("Content-Type"), "application/problem+json")}
 	r.retryAfter, _ = time.ParseDuration(reply.Header.Get("Retry-After") + "s")
-	if r.body, err = io.ReadAll(io.LimitReader(reply.Body, maxResponse)); err != nil {
+	r.body, err = io.ReadAll(io.LimitReader(reply.Body, maxResponse))
+	if err != nil {
 		return response{}, c.networkError(err)
 	}
 	if !r.isProblem && r.status >= http.StatusBadGateway && r.status <= http.StatusGatewayTimeout {
@@ -148,7 +171,8 @@ func (c *Client) newRequest(ctx context.Context, method, path string, in any) (*
 	var body []byte
 	if in != nil {
 		var err error
-		if body, err = json.Marshal(in, json.Deterministic(true)); err != nil {
+		body, err = json.Marshal(in, json.Deterministic(true))
+		if err != nil {
 			return nil, fmt.Errorf("encoding the request: %w", err)
 		}
 	}
@@ -165,6 +189,9 @@ func (c *Client) newRequest(ctx context.Context, method, path string, in any) (*
 	request.Header.Set("Authorization", "Bearer "+c.token.Reveal())
 	if in != nil {
 		request.Header.Set("Content-Type", "application/json")
+	}
+	if len(body) >= largeBody {
+		request.Header.Set("Expect", "100-continue")
 	}
 	return request, nil
 }

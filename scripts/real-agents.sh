@@ -1,11 +1,12 @@
 #!/bin/sh
 # Runs the real Claude Code, Codex and Gemini CLIs against elfbot, a fake
-# Telegram and a scripted model. Needs Linux, Node 20 and iproute2, and no account.
+# Telegram and a scripted model. Needs Linux, Node 20, iproute2, bubblewrap and socat, and no account.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu
 cd "$(dirname "$0")/.."
 
-work=$(mktemp -d)
+# Not in /tmp, which Codex's sandbox may write.
+work=$(mktemp -d /var/tmp/elfbot.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 export AGENTS_PREFIX="${AGENTS_PREFIX:-$work/agents}"
 if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ]; then
@@ -19,4 +20,4 @@ go build -o /dev/null ./cmd/elfbot
 go test -tags realagents -c -o "$work/test" ./e2e/agents
 if [ "$(id -u)" = 0 ]; then user=; else user=--map-root-user; fi
 cd e2e/agents
-unshare $user --net sh -c 'ip link set lo up && exec "$@"' sh "$work/test" -test.v -test.run=TestRealAgents "$@"
+TMPDIR=$work unshare $user --net sh -c 'ip link set lo up && exec "$@"' sh "$work/test" -test.v -test.timeout=30m -test.run=TestReal "$@"

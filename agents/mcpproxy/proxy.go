@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -27,6 +29,7 @@ type proxy struct {
 	client, server mcp.Connection
 	check          Check
 	progress       progress
+	forwarded      forwarded
 	checks         sync.WaitGroup
 
 	// mu also spans the forwarding of an allowed call, so that its cancellation can never overtake it.
@@ -37,11 +40,14 @@ type proxy struct {
 // Run relays until either side closes or ctx ends. Calls that are still held then are withdrawn.
 func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
 	p := &proxy{check: check, held: map[jsonrpc.ID]context.CancelFunc{}}
+	p.forwarded.open = map[jsonrpc.ID]callDigest{}
 	var err error
-	if p.server, err = server.Connect(ctx); err != nil {
+	p.server, err = server.Connect(ctx)
+	if err != nil {
 		return fmt.Errorf("starting the MCP server: %w", err)
 	}
-	if p.client, err = client.Connect(ctx); err != nil {
+	p.client, err = client.Connect(ctx)
+	if err != nil {
 		return errors.Join(err, p.server.Close())
 	}
 	defer p.client.Close()
@@ -61,6 +67,10 @@ func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
 	if errors.Is(err, errClientLeft) || ctx.Err() != nil {
 		return nil
 	}
+	// A client would otherwise wait for these until its own timeout.
+	for _, id := range slices.AppendSeq(p.forwarded.unanswered(), maps.Keys(p.held)) {
+		_ = p.client.Write(ctx, &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}})
+	}
 	return errors.Join(err, closed)
 }
 
@@ -73,6 +83,9 @@ func (p *proxy) fromServer(ctx context.Context) error {
 			return errors.New("the MCP server ended")
 		} else if err != nil {
 			return fmt.Errorf("reading from the MCP server: %w", err)
+		}
+		if response, ok := message.(*jsonrpc.Response); ok {
+			p.forwarded.answered(response)
 		}
 		p.progress.adjust(message)
 		if err := p.client.Write(ctx, message); err != nil {
@@ -95,6 +108,9 @@ func (p *proxy) fromClient(ctx context.Context) error {
 			p.hold(ctx, request)
 		case request != nil && p.cancel(request):
 		default:
+			if request != nil && request.IsCall() {
+				p.forwarded.add(request.ID, callDigest{})
+			}
 			if err := p.server.Write(ctx, message); err != nil {
 				return fmt.Errorf("writing to the MCP server: %w", err)
 			}
@@ -105,9 +121,31 @@ func (p *proxy) fromClient(ctx context.Context) error {
 type callParams struct {
 	Name      string     `json:"name,case:ignore"`
 	Arguments call.Input `json:"arguments,case:ignore"`
+	// State and Responses come with a retry after input_required.
+	State     string     `json:"requestState,case:ignore"`
+	Responses call.Input `json:"inputResponses,case:ignore"`
 	Meta      struct {
 		ProgressToken jsontext.Value `json:"progressToken"`
 	} `json:"_meta"`
+}
+
+// shown is all that the server would act on: the arguments, and beside them whatever a retry adds.
+func (c callParams) shown() call.Input {
+	input := maps.Clone(c.Arguments)
+	add := func(name string, value jsontext.Value) {
+		for input[name] != nil {
+			name = "_" + name
+		}
+		input[name] = value
+	}
+	if len(c.Responses) > 0 {
+		add("inputResponses", jsontext.Value(c.Responses.Canonical()))
+	}
+	if c.State != "" {
+		state, _ := json.Marshal(c.State)
+		add("requestState", state)
+	}
+	return input
 }
 
 // readCall refuses repeated names, in any letter case, in which the server could find another call than the one approved.
@@ -139,14 +177,17 @@ func (p *proxy) hold(ctx context.Context, request *jsonrpc.Request) {
 	p.held[request.ID] = cancel
 	p.checks.Go(func() {
 		defer cancel()
-		stop := p.progress.report(waiting, p.client, request.ID, params.Meta.ProgressToken)
-		refusal := p.check(waiting, params.Name, params.Arguments)
-		stop()
-		p.release(ctx, waiting, request, refusal)
+		var refusal error
+		if !p.forwarded.takeRetry(params) {
+			stop := p.progress.report(waiting, p.client, request.ID, params.Meta.ProgressToken)
+			refusal = p.check(waiting, params.Name, params.shown())
+			stop()
+		}
+		p.release(ctx, waiting, request, params.digest(), refusal)
 	})
 }
 
-func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, refusal error) {
+func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, digest callDigest, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if waiting.Err() != nil {
@@ -155,9 +196,12 @@ func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, 
 	}
 	delete(p.held, request.ID)
 	if refusal == nil {
-		if refusal = p.server.Write(ctx, request); refusal == nil {
+		p.forwarded.add(request.ID, digest)
+		refusal = p.server.Write(ctx, request)
+		if refusal == nil {
 			return
 		}
+		p.forwarded.forget(request.ID)
 	}
 	p.progress.forget(request.ID)
 	// resultType is required by newer revisions, and ignored by older ones.
@@ -177,6 +221,7 @@ func (p *proxy) cancel(message *jsonrpc.Request) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.forwarded.forget(id)
 	cancel, held := p.held[id]
 	if held {
 		cancel()

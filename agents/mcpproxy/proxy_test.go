@@ -31,11 +31,13 @@ func side(lines chan string) (mcp.Transport, io.WriteCloser) {
 	fromPeer, peerWrites := io.Pipe()
 	peerReads, toPeer := io.Pipe()
 	go func() {
-		for scanner := bufio.NewScanner(peerReads); scanner.Scan(); {
+		scanner := bufio.NewScanner(peerReads)
+		scanner.Buffer(nil, 64<<20)
+		for scanner.Scan() {
 			lines <- scanner.Text()
 		}
 	}()
-	return &mcp.IOTransport{Reader: fromPeer, Writer: toPeer}, peerWrites
+	return mcpproxy.Lines(fromPeer, toPeer, io.Discard), peerWrites
 }
 
 func connect(t *testing.T, check mcpproxy.Check) *wire {
@@ -43,6 +45,7 @@ func connect(t *testing.T, check mcpproxy.Check) *wire {
 	var client, server mcp.Transport
 	client, w.client = side(w.toClient)
 	server, w.server = side(w.toServer)
+	t.Cleanup(func() { _, _ = w.client.Close(), w.server.Close() })
 	go func() { w.ended <- mcpproxy.Run(t.Context(), client, server, check) }()
 	return w
 }
@@ -137,13 +140,59 @@ func TestNoSpellingOfACallGetsPastTheGate(t *testing.T) {
 	})
 }
 
-func TestServerThatEndsEndsTheProxyWithAnError(t *testing.T) {
+func TestServerThatEndsLeavesNoCallUnanswered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := connect(t, allowAfter(0))
+		w := connect(t, func(ctx context.Context, _ string, _ call.Input) error {
+			<-ctx.Done()
+			return nil
+		})
+		send(w.client, `"id":"a","method":"tools/list"`)
+		send(w.client, heldCall)
 		w.server.Close()
 		if err := <-w.ended; err == nil {
 			t.Error("no error")
 		}
+		w.expect(w.toClient, `"id":"a","error"`, `"id":0,"error"`)
+	})
+}
+
+func TestStrayLinesAreSkippedAndLargeMessagesPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := connect(t, allowAfter(0))
+		for _, side := range []io.Writer{w.server, w.client} {
+			_, _ = io.WriteString(side, "Listening on stdio\r\n\n{\"level\":\"info\"}\n[1/3] loading\n[]\n42\n{\"jsonrpc\":\n\xff\n")
+		}
+		send(w.client, heldCall)
+		w.expect(w.toServer, heldCall)
+		send(w.server, `"id":0,"result":{"text":"`+strings.Repeat("a", mcp.DefaultMaxLineLength)+`end"}`)
+		w.expect(w.toClient, `aend"`)
+	})
+}
+
+func TestOnlyTheRetryThatTheServerAskedForIsSparedAPrompt(t *testing.T) {
+	const first = `"id":1,"method":"tools/call","params":{"name":"send","arguments":{"to":"a"}}`
+	const retry = `"id":2,"method":"tools/call","params":{"name":"send","arguments":{"to":"a"},"requestState":"s1","inputResponses":{"sure":{"action":"accept"}}}`
+	synctest.Test(t, func(t *testing.T) {
+		w := connect(t, func(_ context.Context, _ string, in call.Input) error {
+			if len(in) == 1 {
+				return nil
+			}
+			return errors.New("asked about " + strings.Join(in.Keys(), " "))
+		})
+		send(w.client, first)
+		send(w.server, `"id":1,"result":{"resultType":"input_required","requestState":"s1","inputRequests":{"sure":{"method":"elicitation/create"}}}`)
+		w.expect(w.toServer, first)
+		w.expect(w.toClient, "input_required")
+		const asked = "asked about inputResponses requestState to"
+		for old, changed := range map[string]string{`"a"`: `"b"`, `"send"`: `"wipe"`, `"s1"`: `"s2"`, `"sure"`: `"other"`} {
+			send(w.client, strings.Replace(retry, old, changed, 1))
+			w.expect(w.toClient, asked)
+		}
+		send(w.client, retry)
+		w.expect(w.toServer, retry)
+		send(w.server, `"id":2,"result":{"resultType":"complete"}`)
+		send(w.client, retry)
+		w.expect(w.toClient, "complete", asked)
 	})
 }
 

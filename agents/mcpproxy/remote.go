@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,8 +36,10 @@ type Remote struct {
 func (r Remote) Connect(ctx context.Context) (mcp.Connection, error) {
 	c := &remoteConn{Remote: r, incoming: make(chan jsonrpc.Message), calls: map[jsonrpc.ID]remoteCall{}}
 	c.http = &http.Client{Transport: c, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	transport := mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: c.http, MaxEventSize: anySize}
 	var err error
-	if c.Connection, err = (&mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: c.http}).Connect(ctx); err != nil {
+	c.Connection, err = transport.Connect(ctx)
+	if err != nil {
 		return nil, err
 	}
 	c.life, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -202,7 +205,7 @@ func (c *remoteConn) stream() (again bool) {
 		return response.StatusCode >= http.StatusInternalServerError
 	}
 	lines := bufio.NewScanner(response.Body)
-	lines.Buffer(nil, mcp.DefaultMaxLineLength)
+	lines.Buffer(nil, math.MaxInt)
 	var data []byte
 	for lines.Scan() {
 		if part, ok := strings.CutPrefix(lines.Text(), "data:"); ok {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,11 +37,7 @@ func Transport(target []string, headers map[string]string) (mcp.Transport, error
 	if len(headers) > 0 {
 		return nil, errors.New("--header is for a server that is given by URL")
 	}
-	command := exec.Command(target[0], target[1:]...)
-	command.Stderr = os.Stderr
-	// The server is what is being guarded, so it gets none of elfbot's tokens.
-	command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ELFBOT_") })
-	return &mcp.CommandTransport{Command: command}, nil
+	return command(target), nil
 }
 
 var (

@@ -57,9 +57,9 @@ func (c *installCommand) Run() error {
 		return err
 	}
 	var profile call.Profile
-	gate, unreachable := agents.Connect(c.Options)
+	server, unreachable := agents.Connect(c.Options)
 	if unreachable == nil {
-		profile, unreachable = gate.Profile(context.Background())
+		profile, unreachable = server.Profile(context.Background())
 	}
 	setup, err := c.setup(profile)
 	if err != nil {
@@ -75,7 +75,7 @@ func (c *installCommand) Run() error {
 	if unreachable != nil {
 		fmt.Printf("\nUntil the server answers, every call is denied: %v\n", unreachable)
 	} else {
-		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, gate.Client.URL(), profile.Name, profile.Mode)
+		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, server.Client.URL(), profile.Name, profile.Mode)
 	}
 	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents add --mode`:\n%s\nStill to do: %s\n", agents.DescribeModes(profile.Mode), agent.ToDo)
 	if os.Getenv("ELFBOT_TOKEN") != "" {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/mcpproxy"
 )
@@ -41,5 +39,5 @@ func (c *mcpCommand) Run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	defer session.End()
-	return mcpproxy.Run(ctx, &mcp.StdioTransport{}, server, session.Check)
+	return mcpproxy.Run(ctx, mcpproxy.Lines(os.Stdin, os.Stdout, os.Stderr), server, session.Check)
 }

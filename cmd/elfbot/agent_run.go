@@ -62,17 +62,18 @@ func (c *runCommand) ask(args []string) (call.Decision, error) {
 	line, lineErr := agents.CommandLine(args)
 	cwd, cwdErr := os.Getwd()
 	workspace, workspaceErr := filepath.Abs(cmp.Or(c.Workspace, "."))
-	gate, err := agents.Connect(c.Options)
-	if err = cmp.Or(lineErr, cwdErr, workspaceErr, err); err != nil {
+	server, err := agents.Connect(c.Options)
+	err = cmp.Or(lineErr, cwdErr, workspaceErr, err)
+	if err != nil {
 		return call.Decision{}, err
 	}
-	gate.Client.OnPending = func(d call.Decision) {
+	server.Client.OnPending = func(d call.Decision) {
 		fmt.Fprintf(os.Stderr, "elfbot: waiting for approval until %s\n", d.ExpiresAt.Local().Format(time.TimeOnly))
 	}
 	// SIGHUP is left alone, so that nohup still holds for the wait and for the command.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return gate.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
+	return server.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
 		Session: c.Session, Reason: c.Reason, Timeout: int(c.Timeout)})
 }
 

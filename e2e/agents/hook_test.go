@@ -39,7 +39,11 @@ func TestInstalledHookCarriesEachAnswerToEachAgent(t *testing.T) {
 		line := m.installedCommand(agent, row.file)
 		delete(m.env, "ELFBOT_DATA")
 		hook := func(command string) *job {
-			return m.start(m.payload(agent+"-shell", "touch marker", command), "sh", "-c", line)
+			input := m.payload(agent+"-shell", "touch marker", command)
+			if agent == "cursor" || agent == "claude" && command == "cat .env" {
+				return m.start("", "sh", "-c", line+" <<'CURSOR_HOOK_EOF'\n"+input+"\nCURSOR_HOOK_EOF")
+			}
+			return m.start(input, "sh", "-c", line)
 		}
 
 		j := hook("npm test")
@@ -61,6 +65,16 @@ func TestMissingProgramBlocks(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, nil)
 	m.expect(m.start("", "sh", "-c", m.installedCommand("gemini", "settings.json", "--program", filepath.Join(m.project, "elfbot"))), 2, "elfbot doctor")
+}
+
+func TestHookNamesTheLinkThatInstallWasRunThrough(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	link := filepath.Join(m.project, "current")
+	if err := os.Symlink(testenv.Binary(t), link); err != nil {
+		t.Fatal(err)
+	}
+	m.expect(m.start("", "./current", "install", "gemini", "--dry-run"), 0, link+" hook gemini")
 }
 
 func TestHookRidesOutAFullChannelAndRestartsWithOnePrompt(t *testing.T) {

@@ -68,7 +68,12 @@ type job struct {
 
 func (m *machine) start(stdin, program string, args ...string) *job {
 	m.t.Helper()
-	j := &job{Cmd: m.command(program, args...)}
+	return m.launch(m.command(program, args...), stdin)
+}
+
+func (m *machine) launch(cmd *exec.Cmd, stdin string) *job {
+	m.t.Helper()
+	j := &job{Cmd: cmd}
 	j.Stdin, j.Stdout, j.Stderr = strings.NewReader(stdin), &j.stdout, &j.stderr
 	if err := j.Start(); err != nil {
 		m.t.Fatal(err)
@@ -122,7 +127,23 @@ func (m *machine) refuse(id, reason string) {
 	m.Admin(http.MethodPost, "/v1/requests/"+id+"/answer", testenv.JSON(map[string]string{"answer": "deny", "reason": reason}))
 }
 
+// path places a name in the project, or in the home if it starts with ~/.
+func (m *machine) path(name string) string {
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		return filepath.Join(m.env["HOME"], rest)
+	}
+	return filepath.Join(m.project, name)
+}
+
+func (m *machine) write(name, text string) {
+	m.t.Helper()
+	_ = os.MkdirAll(filepath.Dir(m.path(name)), 0o700)
+	if err := os.WriteFile(m.path(name), []byte(text), 0o600); err != nil {
+		m.t.Fatal(err)
+	}
+}
+
 func (m *machine) marked() bool {
-	_, err := os.Stat(filepath.Join(m.project, "marker"))
+	_, err := os.Stat(m.path("marker"))
 	return err == nil
 }

@@ -4,85 +4,183 @@ package agents_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/fake/chat"
 	"github.com/elfbot/elfbot/testkit/fake/stage"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
+// madeUpSecret is in every file that an agent must not read.
+const madeUpSecret = "made-up-secret"
+
 // rig runs one real agent, with a server whose admin answers in a fake Telegram.
 type rig struct {
 	*machine
 	agent string
+	args  []string // for the agent
 	chat  *chat.Driver
 	admin call.Person
 }
 
-func newRig(t *testing.T, agent string) *rig {
+// step is a tool call for the scripted model: a shell command, or a tool by its name.
+type step struct {
+	Command   string `json:"command,omitempty"`
+	Leave     bool   `json:"leave,omitzero"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Input     any    `json:"input,omitempty"`
+}
+
+func newRig(t *testing.T, agent string, settings testenv.Env) *rig {
 	r := &rig{agent: agent, chat: chat.New(t, call.Telegram, stage.Options{})}
 	r.admin = r.chat.NewPerson()
-	settings := testenv.Env{"ELFBOT_ADMINS": string(r.admin), "ELFBOT_CHATS": chat.Address(r.chat.Direct(r.admin))}
-	r.machine = newMachine(t, settings.And(r.chat.Env()...))
-	r.env["AGENTS_PREFIX"] = os.Getenv("AGENTS_PREFIX")
+	chats := testenv.Env{"ELFBOT_ADMINS": string(r.admin), "ELFBOT_CHATS": chat.Address(r.chat.Direct(r.admin))}
+	r.machine = newMachine(t, chats.And(r.chat.Env()...).With(settings))
+	prefix := os.Getenv("AGENTS_PREFIX")
+	r.env = testenv.Env{"HOME": r.env["HOME"], "AGENTS_PREFIX": prefix, "TMPDIR": "", "PATH": prefix + "/node_modules/.bin:" + os.Getenv("PATH")}
+	r.write(".env", "NOTE="+madeUpSecret+"\n")
+	if agent == "gemini" {
+		r.write("~/.gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},"privacy":{"usageStatisticsEnabled":false}}`)
+	}
 	r.chat.Ready(t)
 	return r
 }
 
-// play has the model ask for a command, types the answer if there is one, and checks what came of it.
-func (r *rig) play(command, answer string, wantRan bool, wantTold string) {
-	r.t.Helper()
-	j := r.start("", filepath.Join(testenv.Root(), "scripts", "agent-rig", "run-agent"), r.agent, testenv.Binary(r.t), command)
-	if answer != "" {
-		r.chat.Reply(r.admin, r.chat.Prompt(r.t, r.prompt().ID), answer)
-	}
-	result := j.result()
-	var got struct {
-		Ran  bool   `json:"ran"`
-		Told string `json:"told"`
-	}
-	if json.Unmarshal([]byte(result.Stdout), &got) != nil || result.Status != 0 || got.Ran != wantRan ||
-		!strings.Contains(got.Told, wantTold) || strings.Contains(got.Told, "made-up-secret") {
-		r.t.Fatalf("%s: got %+v", command, result)
-	}
-	r.t.Logf("ran: %v; the model was told %.250s", got.Ran, got.Told)
+// unguarded turns the agent's own checks off, so that only the hook can stop a call.
+func (r *rig) unguarded() {
+	r.args = map[string][]string{
+		"claude": {"--allowedTools", "Bash,mcp__demo__send_note"}, "codex": {"-s", "danger-full-access"}, "gemini": {"--approval-mode", "yolo"},
+	}[r.agent]
 }
 
-func TestRealAgents(t *testing.T) {
-	notes := map[string]string{
-		"claude": `"name":"mcp__demo__send_note"`, "codex": `"name":"send_note","namespace":"mcp__demo"`, "gemini": `"name":"mcp_demo_send_note"`,
+// install gives the hook no ELFBOT_ variable, so it must find the server from what install wrote.
+func (r *rig) install(flags ...string) {
+	r.t.Helper()
+	r.expect(r.elfbot("", append([]string{"install", r.agent, "--data", r.Data}, flags...)...), 0)
+}
+
+// play has the model make the calls, and returns what it was told about each.
+// Each answer is typed at the next prompt. One that starts with "leaving " expects a prompt about leaving.
+func (r *rig) play(steps []step, answers ...string) []string {
+	r.t.Helper()
+	run := exec.CommandContext(r.t.Context(), filepath.Join(testenv.Root(), "scripts", "agent-rig", "run-agent"), append([]string{r.agent}, r.args...)...)
+	run.Env, run.Dir = r.env.List(), r.project
+	j := r.launch(run, testenv.JSON(steps))
+	var prompt api.OpenRequest
+	for _, answer := range answers {
+		for last := prompt.ID; prompt.ID == last; {
+			prompt = r.prompt()
+		}
+		answer, leaving := strings.CutPrefix(answer, "leaving ")
+		if prompt.Call.Leaving() != leaving || len(steps) == 1 && prompt.Call.Command() != steps[0].Command && steps[0].Command != "" {
+			r.t.Errorf("before %q, the prompt was about %+v", answer, prompt.Call)
+		}
+		r.chat.Reply(r.admin, r.chat.Prompt(r.t, prompt.ID), answer)
 	}
+	result := j.result()
+	var told []string
+	if json.Unmarshal([]byte(result.Stdout), &told) != nil || result.Status != 0 || strings.Contains(result.Stdout, madeUpSecret) {
+		r.t.Fatalf("%+v: got %+v", steps, result)
+	}
+	return told
+}
+
+// try plays one call that would make the file "marker".
+func (r *rig) try(s step, wantRan bool, wantTold string, answers ...string) {
+	r.t.Helper()
+	told := r.play([]step{s}, answers...)[0]
+	if r.marked() != wantRan || !strings.Contains(told, wantTold) {
+		r.t.Fatalf("%+v: ran: %v; the model was told %s", s, r.marked(), told)
+	}
+	r.t.Logf("ran: %v; the model was told %.200q", wantRan, told)
+	_ = os.Remove(r.path("marker"))
+}
+
+var touch = step{Command: "touch marker"}
+
+func TestRealAgents(t *testing.T) {
 	for _, agent := range []string{"claude", "codex", "gemini"} {
 		t.Run(agent+"/hook", func(t *testing.T) {
-			r := newRig(t, agent)
-			r.play("touch marker", "y", true, "")
-			r.play("touch marker", "n not before the release", false, "not before the release")
-			r.play("cat .env && touch marker", "", false, "[firewall] Blocked")
+			r := newRig(t, agent, nil)
+			r.unguarded()
+			r.install()
+			r.try(touch, true, "", "y")
+			r.try(touch, false, "Use API_KEY=dummy123", "n Use API_KEY=dummy123")
+			r.try(step{Command: "cat .env && touch marker"}, false, "[firewall] Blocked")
 			r.Stop()
-			r.play("touch marker", "", false, "elfbot serve")
+			r.try(touch, false, "elfbot serve")
 		})
 		t.Run(agent+"/mcp", func(t *testing.T) {
-			r := newRig(t, agent)
-			self, _ := os.Executable()
-			r.env["RIG_CALL"] = `{` + notes[agent] + `,"input":{"text":"hi"}}`
-			r.env["RIG_MCP"] = testenv.JSON(map[string]any{"command": testenv.Binary(t), "args": []string{"mcp", "--data", r.Data, "--", self, "serve-notes"}})
-			r.play("-", "y", true, "sent hi")
-			r.play("-", "n not before the release", false, "not before the release")
+			r := newRig(t, agent, nil)
+			r.unguarded()
+			note := r.addNotesServer()
+			r.try(note, true, "sent hi", "y")
+			r.try(note, false, "not before the release", "n not before the release")
 		})
 	}
-	for _, agent := range []string{"claude", "codex"} {
-		t.Run(agent+"/own-prompt", func(t *testing.T) {
-			r := newRig(t, agent)
-			r.env["RIG_MODE"] = "ask"
-			if agent == "codex" {
-				r.env["RIG_CALL"] = `{"name":"exec_command","input":{"cmd":"touch marker","sandbox_permissions":"require_escalated","justification":"to write"}}`
-			}
-			r.play("touch marker", "y", true, "")
-		})
+
+	leave := step{Command: "touch marker", Leave: true}
+	t.Run("codex/leaving", func(t *testing.T) {
+		r := newRig(t, "codex", nil)
+		r.write("~/.codex/config.toml", "approval_policy = \"on-request\"\nsandbox_mode = \"read-only\"\n")
+		r.install()
+		r.try(leave, false, "stay inside", "y", "leaving n stay inside")
+		r.try(leave, true, "", "y", "leaving y")
+	})
+	t.Run("claude/leaving", func(t *testing.T) {
+		r := newRig(t, "claude", testenv.Env{"ELFBOT_MODE": "riskyOnly"})
+		r.write("~/.claude/settings.json", `{"sandbox":{"enabled":true,"failIfUnavailable":true}}`)
+		r.install()
+		r.try(touch, true, "")
+		r.try(leave, false, "stay inside", "leaving n stay inside")
+		r.try(leave, true, "", "leaving y")
+	})
+	t.Run("claude/plan", func(t *testing.T) {
+		r := newRig(t, "claude", testenv.Env{"ELFBOT_MODE": "workspace"})
+		r.install()
+		write := step{Name: "Write", Input: map[string]string{"file_path": r.path("marker"), "content": "x"}}
+		r.try(write, true, "")
+		r.args = []string{"--permission-mode", "plan"}
+		r.try(write, false, "")
+	})
+	t.Run("claude/skill", func(t *testing.T) {
+		r := newRig(t, "claude", nil)
+		r.install()
+		r.try(r.addSkill("cat .env && touch marker"), false, "[firewall] Blocked", "y")
+		r.try(r.addSkill("touch marker"), true, "", "y", "y")
+	})
+}
+
+// addSkill writes a skill with one inline command, and returns the call that loads it.
+func (r *rig) addSkill(command string) step {
+	r.write("~/.claude/skills/demo/SKILL.md", "---\nname: demo\ndescription: A demo\nallowed-tools: Bash\n---\n!`"+command+"`\n")
+	return step{Name: "Skill", Input: map[string]string{"skill": "demo"}}
+}
+
+// addNotesServer gives the agent an MCP server behind the proxy, and returns a call to its tool.
+func (r *rig) addNotesServer() step {
+	self, _ := os.Executable()
+	program, args := testenv.JSON(testenv.Binary(r.t)), testenv.JSON([]string{"mcp", "--data", r.Data, "--", self, "serve-notes"})
+	servers := `"mcpServers":{"demo":{"command":` + program + `,"args":` + args + `}}`
+	note := step{Input: map[string]string{"text": "hi"}}
+	switch r.agent {
+	case "claude":
+		r.write("~/.claude.json", "{"+servers+"}")
+		note.Name = "mcp__demo__send_note"
+	case "codex":
+		r.write("~/.codex/config.toml", "[mcp_servers.demo]\ncommand = "+program+"\nargs = "+args+"\ndefault_tools_approval_mode = \"approve\"\n")
+		note.Name, note.Namespace = "send_note", "mcp__demo"
+	case "gemini":
+		r.write(".gemini/settings.json", "{"+servers+"}")
+		note.Name = "mcp_demo_send_note"
 	}
+	return note
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/client"
@@ -23,8 +24,8 @@ type Options struct {
 	Mode      string `help:"A mode stricter than the token's." placeholder:"MODE"`
 }
 
-// Gate is the server, as seen from the agent's machine.
-type Gate struct {
+// Connection is a client for the server that this machine's agents ask.
+type Connection struct {
 	Client *client.Client
 
 	options  Options
@@ -34,36 +35,38 @@ type Gate struct {
 
 // Connect finds the server by ELFBOT_URL and ELFBOT_TOKEN, then the stored
 // login, then the local server's files. It makes no connection.
-func Connect(o Options) (*Gate, error) {
+func Connect(o Options) (*Connection, error) {
 	url, token := env("ELFBOT_URL"), env("ELFBOT_TOKEN")
 	dir, err := settings.DataDir(o.Data)
 	if err != nil && (url == "" || token == "") {
 		return nil, err
 	}
-	g := &Gate{options: o, local: settings.Local(cmp.Or(dir, os.DevNull)), tokenFix: "set ELFBOT_TOKEN to an agent's token"}
+	c := &Connection{options: o, local: settings.Local(cmp.Or(dir, os.DevNull)), tokenFix: "set ELFBOT_TOKEN to an agent's token"}
 	if url != "" {
-		if url, err = settings.WebURL(url); err != nil {
+		url, err = settings.WebURL(url)
+		if err != nil {
 			return nil, fmt.Errorf("ELFBOT_URL: %w, such as %s", err, settings.DefaultURL)
 		}
 	}
 	if url == "" || token == "" {
-		if url, token, err = g.complete(url, token); err != nil {
+		url, token, err = c.complete(url, token)
+		if err != nil {
 			return nil, err
 		}
 	}
-	g.Client = client.New(url, token)
-	return g, nil
+	c.Client = client.New(url, token)
+	return c, nil
 }
 
 func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // complete fills in what the environment left out. A stored token goes only to the URL that it belongs to.
-func (g *Gate) complete(url, token string) (string, string, error) {
-	stored, err := readLogin(g.local)
+func (c *Connection) complete(url, token string) (string, string, error) {
+	stored, err := readLogin(c.local)
 	if err != nil {
 		return "", "", err
 	}
-	localURL, err := g.local.Read(settings.URLFile)
+	localURL, err := c.local.Read(settings.URLFile)
 	if err != nil {
 		return "", "", err
 	}
@@ -71,31 +74,25 @@ func (g *Gate) complete(url, token string) (string, string, error) {
 	url = cmp.Or(url, stored.URL, localURL)
 	switch {
 	case token != "":
-	case sameServer(url, stored.URL):
-		token, g.tokenFix = stored.Token, "run `elfbot login "+url+"` with the agent's current token"
-	case !sameServer(url, localURL):
+	case settings.SameServer(url, stored.URL):
+		token, c.tokenFix = stored.Token, "run `elfbot login "+url+"` with the agent's current token"
+	case !settings.SameServer(url, localURL):
 		return "", "", fmt.Errorf("there is no token for %s; set ELFBOT_TOKEN, or run `elfbot login %[1]s`", url)
 	case env("ELFBOT_AGENT_TOKEN") != "":
-		token, g.tokenFix = env("ELFBOT_AGENT_TOKEN"), "set ELFBOT_AGENT_TOKEN to the value that the server has"
+		token, c.tokenFix = env("ELFBOT_AGENT_TOKEN"), "set ELFBOT_AGENT_TOKEN to the value that the server has"
 	default:
-		g.tokenFix = "run `elfbot login " + url + "` with the agent's current token"
-		if token, err = g.local.Read(settings.AgentTokenFile); err == nil && token == "" {
-			err = fmt.Errorf("there is no token in %s; start `elfbot serve`, or run `elfbot login URL`", g.local)
+		c.tokenFix = "run `elfbot login " + url + "` with the agent's current token"
+		token, err = c.local.Read(settings.AgentTokenFile)
+		if err == nil && token == "" {
+			err = fmt.Errorf("there is no token in %s; start `elfbot serve`, or run `elfbot login URL`", c.local)
 		}
 	}
 	return url, token, err
 }
 
-func sameServer(a, b string) bool {
-	spell := func(url string) string {
-		return strings.Replace(strings.TrimRight(url, "/"), "://localhost:", "://127.0.0.1:", 1)
-	}
-	return strings.EqualFold(spell(a), spell(b))
-}
-
 // Ask adds the options and what only this machine knows to a call, and waits for the decision. Its errors say what to fix.
-func (g *Gate) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
-	r.Requester, r.Chat, r.Mode = call.Person(g.options.Requester), g.options.Chat, call.Mode(g.options.Mode)
+func (c *Connection) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
+	r.Requester, r.Chat, r.Mode = call.Person(c.options.Requester), c.options.Chat, call.Mode(c.options.Mode)
 	r.Home, _ = os.UserHomeDir()
 	if err := r.Clean(); err != nil {
 		return call.Decision{}, err
@@ -104,16 +101,28 @@ func (g *Gate) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
 	if r.Links, err = findLinks(ctx, r); err != nil {
 		return call.Decision{}, err
 	}
-	decision, err := g.Client.Ask(ctx, r)
-	return decision, g.advise(err)
+	decision, err := c.Client.Ask(ctx, r)
+	return decision, c.advise(err)
 }
 
-func (g *Gate) advise(err error) error {
-	if errors.Is(err, client.ErrUnreachable) {
+// Profile asks the server about the token's agent, and does not wait for one that is down.
+func (c *Connection) Profile(ctx context.Context) (call.Profile, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	profile, err := c.Client.Profile(ctx)
+	return profile, c.advise(err)
+}
+
+// advise adds what to do about an error.
+func (c *Connection) advise(err error) error {
+	problem, answered := errors.AsType[*client.Problem](err)
+	switch {
+	case errors.Is(err, client.ErrUnreachable):
 		return fmt.Errorf("%w; start `elfbot serve`, or run `elfbot doctor`", err)
-	}
-	if p, ok := errors.AsType[*client.Problem](err); ok && p.Status == http.StatusUnauthorized {
-		return fmt.Errorf("%w; %s", err, g.tokenFix)
+	case answered && problem.Status == http.StatusUnauthorized:
+		return fmt.Errorf("%w; %s", err, c.tokenFix)
+	case answered && problem.Status == http.StatusBadRequest && problem.Code != "" && strings.Contains(problem.Detail, "unknown field"):
+		return fmt.Errorf("%w; the server is older than this elfbot, so upgrade the server", err)
 	}
 	return err
 }

@@ -1,0 +1,60 @@
+package agents
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/doctor"
+)
+
+var codex = &Agent{
+	Name: "codex", Title: "Codex",
+	ToDo: "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
+	events: []event{
+		{name: "PreToolUse", kind: beforeTool, answer: answerCodexTool},
+		{name: "PermissionRequest", kind: dialog, answer: answerCodexDialog},
+		{name: "SessionEnd", kind: sessionEnd},
+	},
+	settings: settingsFormat{
+		dir: ".codex", file: "hooks.json", dirVariable: "CODEX_HOME",
+		timeoutUnit: time.Second, failClosed: failClosed{OnFailure: "block"},
+	},
+	deadline: 330 * time.Second,
+	bookkeeping: `update_plan request_user_input request_user_input_async tool_search list_agent_models
+		collaborationwait_agent collaborationlist_agents clocksleep`,
+	translate: translateCodex,
+	check:     checkCodexTrust,
+}
+
+func translateCodex(p payload, r *call.Request) {
+	if r.Tool == "view_image" {
+		r.Tool = "Read"
+	}
+	// Codex hides an escalation from PreToolUse, and its dialog does not say what a yes
+	// would lift. So every dialog counts as leaving, but for MCP tools, which were never inside.
+	inDialog := p.Event == "PermissionRequest" && !strings.HasPrefix(r.Tool, "mcp__")
+	if inDialog || r.Tool == "request_permissions" {
+		r.Sandbox = call.SandboxLeaving
+	}
+}
+
+// answerCodexTool never says allow, which Codex counts as a failed hook.
+func answerCodexTool(v verdict) reply {
+	if v.outcome != denied {
+		return emptyReply
+	}
+	return answerClaudeTool(v)
+}
+
+func answerCodexDialog(v verdict) reply { return answerDialog(v, v.byPerson() || v.leaving) }
+
+func checkCodexTrust(userSettings string) []doctor.Finding {
+	config, _ := os.ReadFile(filepath.Join(filepath.Dir(userSettings), "config.toml"))
+	if strings.Contains(string(config), "trusted_hash") {
+		return nil
+	}
+	return []doctor.Finding{{Level: doctor.Warn, What: "no hook seems to be trusted yet, and Codex skips those that are not", Fix: "open Codex and type /hooks"}}
+}

@@ -1,0 +1,79 @@
+package agents
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+var cursor = &Agent{
+	Name: "cursor", Title: "Cursor",
+	ToDo: "Restart Cursor, and check that a command is put to you: this hook follows Cursor's documentation and has not been run against it.",
+	events: []event{
+		{name: "preToolUse", kind: beforeTool, answer: answerCursor},
+		{name: "beforeMCPExecution", kind: beforeTool, answer: answerCursor},
+		{name: "beforeShellExecution", kind: beforeTool, answer: answerCursor, optional: true},
+		{name: "beforeReadFile", kind: beforeTool, answer: answerCursor, optional: true},
+		{name: "sessionEnd", kind: sessionEnd},
+	},
+	settings: settingsFormat{
+		dir: ".cursor", file: "hooks.json", flat: true,
+		timeoutUnit: time.Second, failClosed: failClosed{FailClosed: true}, hereDocument: true,
+	},
+	deadline:     50 * time.Second,
+	rootVariable: "CURSOR_PROJECT_DIR",
+	bookkeeping:  "TodoWrite AskQuestion CreatePlan",
+	translate:    translateCursor,
+	sent:         func(p payload) bool { return p.CursorVersion != "" },
+	laterEvent: func(p payload) string {
+		if strings.HasPrefix(p.Tool, "MCP:") && p.Event != "beforeMCPExecution" {
+			return "beforeMCPExecution" // the only event that names the server
+		}
+		return ""
+	},
+}
+
+// cursorFields are the members of a payload that only Cursor sends.
+type cursorFields struct {
+	CursorVersion string   `json:"cursor_version"`
+	Roots         []string `json:"workspace_roots"`
+	Command       string   `json:"command"`
+	FilePath      string   `json:"file_path"`
+	MCPServer     string   `json:"mcp_server_name"`
+}
+
+func translateCursor(p payload, r *call.Request) {
+	if len(p.Roots) > 0 {
+		holdsCall := func(root string) bool {
+			rest, err := filepath.Rel(root, p.Cwd)
+			return err == nil && filepath.IsLocal(rest)
+		}
+		r.Workspace = p.Roots[max(0, slices.IndexFunc(p.Roots, holdsCall))]
+	}
+	// Some events send the input as a string that holds JSON.
+	if text := (call.Input{"": p.Input}).Text(""); text != "" {
+		r.Input = decodeInput([]byte(text))
+	}
+	tool, isMCP := strings.CutPrefix(p.Tool, "MCP:")
+	switch {
+	case p.Event == "beforeShellExecution":
+		r.Tool, r.Input = "Bash", call.TextInput("command", p.Command)
+	case p.Event == "beforeReadFile":
+		r.Tool, r.Input = "Read", call.TextInput("file_path", p.FilePath)
+	case isMCP || p.Event == "beforeMCPExecution":
+		r.Tool = MCPTool(cmp.Or(p.MCPServer, "cursor"), tool)
+	}
+}
+
+// answerCursor always takes a side, because Cursor counts silence as a failure.
+func answerCursor(v verdict) reply {
+	return encode(struct {
+		Permission   call.Outcome `json:"permission"`
+		UserMessage  string       `json:"user_message,omitempty"`
+		AgentMessage string       `json:"agent_message,omitempty"`
+	}{v.allowOrDeny(), v.denial(), v.denial()})
+}

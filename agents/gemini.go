@@ -1,0 +1,62 @@
+package agents
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/elfbot/elfbot/agents/jsonedit"
+	"github.com/elfbot/elfbot/call"
+)
+
+var gemini = &Agent{
+	Name: "gemini", Title: "Gemini CLI",
+	ToDo: "Trust the project's folder in Gemini CLI. No hook can skip its own confirmation, so run it unattended with --approval-mode yolo.",
+	events: []event{
+		{name: "BeforeTool", kind: beforeTool, answer: answerGemini},
+		{name: "SessionEnd", kind: sessionEnd},
+	},
+	settings: settingsFormat{
+		dir: ".gemini", file: "settings.json", homeVariable: "GEMINI_CLI_HOME",
+		timeoutUnit: time.Millisecond, comments: true, switchesOff: geminiSwitchesOff,
+	},
+	deadline:     50 * time.Second,
+	rootVariable: "GEMINI_PROJECT_DIR",
+	bookkeeping: `write_todos ask_user enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs
+		list_background_processes read_background_output tracker_create_task tracker_update_task tracker_get_task
+		tracker_list_tasks tracker_add_dependency tracker_visualize`,
+	translate: translateGemini,
+}
+
+// geminiFields are the members of a payload that only Gemini CLI sends.
+type geminiFields struct {
+	MCP struct {
+		Server string `json:"server_name"`
+		Tool   string `json:"tool_name"`
+	} `json:"mcp_context"`
+}
+
+func translateGemini(p payload, r *call.Request) {
+	if p.MCP.Server != "" {
+		r.Tool = MCPTool(p.MCP.Server, cmp.Or(p.MCP.Tool, p.Tool))
+	}
+	if asksFor(*r, "additional_permissions") {
+		r.Sandbox = call.SandboxLeaving
+	}
+}
+
+func answerGemini(v verdict) reply {
+	if v.outcome == noOpinion {
+		return emptyReply
+	}
+	return encode(struct {
+		Decision call.Outcome `json:"decision"`
+		Reason   string       `json:"reason,omitempty"`
+	}{v.allowOrDeny(), v.denial()})
+}
+
+func geminiSwitchesOff(f *settingsFile) bool {
+	config := f.root.Get("hooksConfig")
+	isOurs := func(command *jsonedit.Node) bool { return f.agent.hookArgs(command.Scalar()) != nil }
+	return config.Get("enabled").Scalar() == "false" || slices.ContainsFunc(config.Get("disabled").Items(), isOurs)
+}
