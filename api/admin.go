@@ -129,15 +129,15 @@ func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], er
 }
 
 func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], error) {
-	body, err := decode[NewAgent](in.RawBody)
+	fields, err := decode[call.Input](in.RawBody)
 	if err != nil {
 		return nil, err
 	}
-	agent, err := body.agent()
+	changes, err := settings.ChangesFromJSON(fields.Without("name"))
 	if err != nil {
 		return nil, invalid(err)
 	}
-	token, err := s.Gate.AddAgent(ctx, call.AdminToken, agent)
+	token, err := s.Gate.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes)
 	return ok(Token{token}, err)
 }
 

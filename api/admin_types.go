@@ -1,16 +1,12 @@
 package api
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/settings"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -86,51 +82,14 @@ type Page struct {
 	Next   string        `json:"next" doc:"Pass it as cursor for the next page. Empty on the last."`
 }
 
-// NewAgent describes an agent to add. What is left out takes the settings' defaults.
+// NewAgent describes an agent to add. What is left out takes its default. Lengths of time are in seconds.
 type NewAgent struct {
-	Name             string   `json:"name" example:"ci"`
-	Mode             string   `json:"mode,omitempty"`
-	Timeout          int      `json:"timeout,omitempty" doc:"Seconds."`
-	Chats            []string `json:"chats,omitempty"`
-	Approvers        string   `json:"approvers,omitempty" enum:"requester,admins,members"`
-	Quorum           int      `json:"quorum,omitempty"`
-	Owner            string   `json:"owner,omitempty"`
-	RequireRequester bool     `json:"require_requester,omitempty"`
-	EscalateTo       string   `json:"escalate_to,omitempty"`
-	EscalateAfter    int      `json:"escalate_after,omitempty" doc:"Seconds."`
+	Name string `json:"name" example:"ci"`
+	store.AgentSettings
 }
 
-func (n NewAgent) agent() (store.Agent, error) {
-	a := store.Agent{
-		Name: strings.ToLower(strings.TrimSpace(n.Name)), Timeout: cmp.Or(n.Timeout, 300), Quorum: cmp.Or(n.Quorum, 1),
-		RequireRequester: n.RequireRequester,
-	}
-	var modeErr, approversErr, ownerErr, escalateErr error
-	a.Mode, modeErr = optional("mode", n.Mode, call.ModeDefault, call.ParseMode)
-	a.Approvers, approversErr = optional("approvers", n.Approvers, roles.Requester, roles.ParseApprovers)
-	a.Owner, ownerErr = optional("owner", n.Owner, "", call.ParsePerson)
-	a.EscalateTo, escalateErr = optional("escalate_to", n.EscalateTo, call.Chat{}, call.ParseChat)
-	problems := []error{
-		modeErr, approversErr, ownerErr, escalateErr,
-		within("timeout", a.Timeout, int(settings.MaxTimeout.Seconds())), within("quorum", a.Quorum, roles.MaxQuorum),
-	}
-	if a.Name == "" || len(a.Name) > 64 || strings.Trim(a.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" || strings.Trim(a.Name, ".") == "" {
-		problems = append(problems, errors.New(`"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`))
-	}
-	if n.EscalateTo != "" {
-		a.EscalateAfter = cmp.Or(n.EscalateAfter, 120)
-		problems = append(problems, within("escalate_after", a.EscalateAfter, a.Timeout-1))
-	}
-	for _, text := range n.Chats {
-		chat, err := call.ParseChat(text)
-		a.Chats, problems = append(a.Chats, chat), append(problems, err)
-	}
-	return a, errors.Join(problems...)
-}
-
-func within(field string, n, most int) error {
-	if n < 1 || n > most {
-		return fmt.Errorf("%q must be from 1 to %d", field, most)
-	}
-	return nil
+// TransformSchema tells huma that only the name is required.
+func (NewAgent) TransformSchema(_ huma.Registry, schema *huma.Schema) *huma.Schema {
+	schema.Required = []string{"name"}
+	return schema
 }

@@ -2,12 +2,14 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -26,13 +28,21 @@ func (g *Gate) Profile(caller Caller) (call.Profile, error) {
 	if agent == nil {
 		return call.Profile{}, ErrBadToken
 	}
-	return call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: agent.Timeout}, nil
+	return call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout)}, nil
 }
 
+var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9._-]{1,64}$`) })
+
 // AddAgent stores a new agent and returns its token, which cannot be shown again.
-func (g *Gate) AddAgent(ctx context.Context, actor call.Person, agent store.Agent) (token string, err error) {
+func (g *Gate) AddAgent(ctx context.Context, actor call.Person, name string, changes settings.Changes) (token string, err error) {
 	token = NewToken()
-	agent.TokenHash = HashToken(token)
+	agent := store.Agent{Name: strings.ToLower(strings.TrimSpace(name)), TokenHash: HashToken(token)}
+	if !agentName().MatchString(agent.Name) || strings.Trim(agent.Name, ".") == "" {
+		return "", refuse(ErrInvalid, `"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`)
+	}
+	if agent.AgentSettings, err = agent.With(changes); err != nil {
+		return "", refuse(ErrInvalid, "%v", err)
+	}
 	return token, g.asAdmin(ctx, actor, "add an agent", func(tx *store.Tx) error {
 		if tx.Roster().Agent(agent.Name) != nil {
 			return refuse(ErrConflict, "there is already an agent named %s; rotate its token, or remove it first", agent.Name)
@@ -144,7 +154,7 @@ func (g *Gate) cancelOpen(tx *store.Tx, agent, reason string) {
 func agentEvent(kind audit.Kind, actor call.Person, agent store.Agent) audit.Event {
 	e := change(kind, audit.Info, actor, audit.Detail{
 		Mode: agent.Mode, Person: agent.Owner,
-		Reason: oneLine(fmt.Sprintf("approvers %s, quorum %d, timeout %ds, chats %v", agent.Approvers, agent.Quorum, agent.Timeout, agent.Chats), 500),
+		Reason: oneLine(agent.Describe(), 1000),
 	})
 	e.Agent = agent.Name
 	return e

@@ -246,7 +246,7 @@ func (a *asking) mode() call.Mode {
 }
 
 func (a *asking) timeout() time.Duration {
-	seconds := a.agent.Timeout
+	seconds := int(a.agent.Timeout)
 	if a.call.Timeout > 0 {
 		seconds = min(seconds, a.call.Timeout)
 	}

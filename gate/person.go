@@ -25,7 +25,7 @@ var errFull = errors.New("the channel is full")
 func (a *asking) terms() store.Terms {
 	t := store.Terms{Mode: a.mode(), Role: a.role, AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets}
 	t.Panel = a.assessment.Panel(roles.Panel{
-		Approvers: a.agent.Approvers, Quorum: a.agent.Quorum, Owner: a.agent.Owner, Requester: a.call.Requester,
+		Approvers: a.agent.Approvers, Quorum: int(a.agent.Quorum), Owner: a.agent.Owner, Requester: a.call.Requester,
 		Asker: cmp.Or(a.call.Requester, a.agent.Owner),
 	})
 	if a.flagged() {
@@ -129,7 +129,7 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 	}
 	var escalateAt time.Time
 	if a.escalates(chat) {
-		escalateAt = tx.Now.Add(time.Duration(a.agent.EscalateAfter) * time.Second)
+		escalateAt = tx.Now.Add(a.agent.EscalateAfter.Duration())
 	}
 	tx.InsertRequest(r, escalateAt)
 	if chat.Platform != call.Web { // the page shows every open request, and needs no copy
@@ -147,7 +147,7 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 
 func (a *asking) escalates(from call.Chat) bool {
 	to := a.agent.EscalateTo
-	return to.ID != "" && to != from && time.Duration(a.agent.EscalateAfter)*time.Second < a.timeout()
+	return to.ID != "" && to != from && a.agent.EscalateAfter.Duration() < a.timeout()
 }
 
 // newCode alternates digits and letters, so that a code is never a word, and

@@ -132,3 +132,19 @@ func TestLimitsHoldAndHintsResumeAcrossARedisOutage(t *testing.T) {
 	}
 	hears("after")
 }
+
+func TestEveryKeyFitsAnACLOfOurPrefix(t *testing.T) {
+	t.Parallel()
+	server := testenv.OwnRedis(t)
+	if err := server.Send("ACL SETUSER default resetkeys resetchannels ~elfbot:* &elfbot:*"); err != nil {
+		t.Fatal(err)
+	}
+	one, two := redisPair(t, server)
+	limit, chat := Limit{Rate: 1, Per: time.Hour, Burst: 1}, call.Chat{Platform: call.Web}
+	one.Allow(t.Context(), "k", limit)
+	one.Admit(t.Context(), chat, Slot{"r", time.Now().Add(time.Hour)}, 1)
+	one.Wake(t.Context(), "r")
+	if wait := two.Allow(t.Context(), "k", limit); wait == 0 || one.Trouble() != "" || one.Check(t.Context()) != nil {
+		t.Errorf("the other replica waits %s; trouble: %q", wait, one.Trouble())
+	}
+}

@@ -114,7 +114,8 @@ func TestOneFailedWriteCostsItsBatchNothing(t *testing.T) {
 func TestAnotherReplicasChangeIsSeenAtOnce(t *testing.T) {
 	eachDB(t, func(t *testing.T, open opener) {
 		one, two := open.must(t), open.must(t)
-		agent := Agent{Name: "a", Mode: call.ModePlan, Chats: []call.Chat{{Platform: call.Telegram, ID: "-1", Thread: "7"}}, TokenHash: "h"}
+		agent := Agent{Name: "a", TokenHash: "h"}
+		agent.Mode, agent.Chats = call.ModePlan, []call.Chat{{Platform: call.Telegram, ID: "-1", Thread: "7"}}
 		write(t, one, func(tx *Tx) {
 			tx.PutAgent(agent)
 			tx.PutMember(Member{Person: "telegram:1", Role: roles.Member, Mapped: true})

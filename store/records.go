@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 )
 
@@ -125,20 +126,15 @@ type Member struct {
 // DefaultAgent is the agent that the settings describe.
 const DefaultAgent = "default"
 
+// AgentSettings gives the embedded settings their field name.
+type AgentSettings = settings.Agent
+
 // Agent is the holder of an agent token.
 type Agent struct {
-	Name             string          `json:"name"`
-	Mode             call.Mode       `json:"mode"`
-	Timeout          int             `json:"timeout" doc:"Seconds."`
-	Chats            []call.Chat     `json:"chats" doc:"The first gets its prompts. With none, it uses the default agent's."`
-	Approvers        roles.Approvers `json:"approvers"`
-	Quorum           int             `json:"quorum"`
-	Owner            call.Person     `json:"owner,omitempty"`
-	RequireRequester bool            `json:"require_requester"`
-	EscalateTo       call.Chat       `json:"escalate_to,omitzero" required:"false"`
-	EscalateAfter    int             `json:"escalate_after,omitzero" required:"false" doc:"Seconds."`
-	Paused           bool            `json:"paused" doc:"Its calls are denied until it is resumed."`
-	TokenHash        string          `json:"-"`
+	Name string `json:"name"`
+	AgentSettings
+	Paused    bool   `json:"paused" doc:"Its calls are denied until it is resumed."`
+	TokenHash string `json:"-"`
 }
 
 // Limit is a token bucket: Rate tokens in each Per, and at most Burst saved up.

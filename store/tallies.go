@@ -46,7 +46,8 @@ func (db *DB) Tallies(ctx context.Context, since time.Time, width time.Duration)
 	}
 	now := counted{origin: since, first: ends.first, last: after, counts: map[Tally]int{}}
 	known := db.tallies.get(width)
-	pruned := ends.first != known.first && ends.first > after+1
+	// Retention matters only once it reaches into the period.
+	pruned := ends.first != known.first && after < ends.first
 	if moved := since.Sub(known.origin); known.counts != nil && !pruned && moved >= 0 && moved%width == 0 {
 		now.last = max(after, known.last)
 		for tally, count := range known.counts {

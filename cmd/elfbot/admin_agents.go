@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/internal/admin"
@@ -32,7 +31,7 @@ func (c *agentsList) Run() error {
 				chats = append(chats, chat.String())
 			}
 			rows = append(rows, []string{
-				a.Name, string(a.Mode), (time.Duration(a.Timeout) * time.Second).String(), string(a.Approvers), strconv.Itoa(a.Quorum),
+				a.Name, string(a.Mode), a.Timeout.String(), string(a.Approvers), fmt.Sprint(a.Quorum),
 				orDash(string(a.Owner)), orDash(strings.Join(chats, ",")), orDash(a.EscalateTo.String()), strconv.FormatBool(a.Paused),
 			})
 		}
@@ -50,24 +49,15 @@ func (s *seconds) UnmarshalText(text []byte) error {
 }
 
 type agentsAdd struct {
-	settings.Where   `embed:""`
-	Name             string   `arg:"" help:"Letters, digits, dots, dashes and underscores."`
-	Mode             string   `help:"plan, default, acceptEdits, workspace, riskyOnly or bypassPermissions."`
-	Timeout          seconds  `placeholder:"5m" help:"How long its requests wait for a person."`
-	Chats            []string `aliases:"chat" help:"Its chats; the first gets its prompts. Default: the default agent's."`
-	Approvers        string   `help:"Who may answer: requester, admins or members."`
-	Quorum           int      `help:"How many people must agree."`
-	Owner            string   `help:"A person who may answer all its requests."`
-	RequireRequester bool     `help:"Refuse requests that name no requester."`
-	EscalateTo       string   `help:"A second chat for requests that nobody answers."`
-	EscalateAfter    seconds  `placeholder:"2m" help:"When a request goes to the second chat."`
+	settings.Where `embed:""`
+	Name           string `arg:"" help:"Letters, digits, dots, dashes and underscores."`
+	settings.Flags `embed:""`
 }
 
 func (c *agentsAdd) Run() error {
-	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents", api.NewAgent{
-		Name: c.Name, Mode: c.Mode, Timeout: int(c.Timeout), Chats: c.Chats, Approvers: c.Approvers, Quorum: c.Quorum,
-		Owner: c.Owner, RequireRequester: c.RequireRequester, EscalateTo: c.EscalateTo, EscalateAfter: int(c.EscalateAfter),
-	}, showToken)
+	body := c.Given()
+	body["name"] = c.Name
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents", body, showToken)
 }
 
 // showToken puts the token alone on standard output, for scripts.

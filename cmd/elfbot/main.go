@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/alecthomas/kong"
-	"github.com/willabides/kongplete"
 )
 
 type cli struct {
@@ -41,7 +40,10 @@ func main() {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)
 	if len(os.Args) > 1 && os.Args[1] == completeArgument {
-		kongplete.Complete(parser)
+		for _, word := range completions(parser.Model.Node, os.Getenv("COMP_LINE")) {
+			fmt.Println(word)
+		}
+		return
 	}
 	ctx, err := parser.Parse(os.Args[1:])
 	if err != nil {

@@ -34,7 +34,10 @@ type serverCommands struct {
 }
 
 func newServerCommands() serverCommands {
-	return serverCommands{Serve: serveCommand{Flags: settings.NewFlags()}}
+	return serverCommands{
+		Serve:  serveCommand{Flags: settings.NewFlags()},
+		Agents: agentsCommands{Add: agentsAdd{Flags: settings.NewAgentFlags()}},
+	}
 }
 
 type serveCommand struct {

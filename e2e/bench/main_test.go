@@ -5,15 +5,15 @@ package bench_test
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -111,24 +111,39 @@ func send(url string, keyed bool) error {
 	return exchange(http.MethodPost, url+"/v1/requests", testenv.AgentToken, key, automatic, `"decision":"allow"`)
 }
 
-// throughput is the decisions a second over all connections, for one second.
+// wrkScript sends the automatic call. Building each request in Lua slows wrk, so only the keyed runs do.
+const wrkScript = `wrk.method = "POST"
+wrk.body = [==[%s]==]
+wrk.headers["Authorization"] = "Bearer %s"
+if %t then
+  wrk.headers["Idempotency-Key"] = "KEY"
+  local before, after, count
+  function init() before, after = wrk.format():match("(.*)KEY(.*)"); count = 0 end
+  function request() count = count + 1; return before .. "%s" .. count .. after end
+end
+`
+
+// throughput is the decisions a second that wrk gets. A load generator in Go would take so much of the machine that it would flatter elfbot.
 func throughput(b *testing.B, url string, keyed bool) float64 {
-	var count atomic.Int64
-	var sending sync.WaitGroup
-	started := time.Now()
-	for range connections {
-		sending.Go(func() {
-			for time.Since(started) < time.Second {
-				if err := send(url, keyed); err != nil {
-					b.Error(err)
-					return
-				}
-				count.Add(1)
-			}
-		})
+	wrk, err := exec.LookPath("wrk")
+	if err != nil {
+		testenv.Missing(b, "wrk")
 	}
-	sending.Wait()
-	return float64(count.Load()) / time.Since(started).Seconds()
+	// wrk sees only the status, which a denial shares.
+	if err := send(url, keyed); err != nil {
+		b.Fatal(err)
+	}
+	script := filepath.Join(b.TempDir(), "call.lua")
+	if err := os.WriteFile(script, fmt.Appendf(nil, wrkScript, automatic, testenv.AgentToken, keyed, rand.Text()), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	out, err := exec.Command(wrk, "-t1", fmt.Sprint("-c", connections), "-d2s", "-s", script, url+"/v1/requests").CombinedOutput()
+	_, text, _ := strings.Cut(string(out), "Requests/sec:")
+	var rate float64
+	if _, scanErr := fmt.Sscan(text, &rate); err != nil || scanErr != nil || strings.Contains(string(out), "Non-2xx") || strings.Contains(string(out), "errors") {
+		b.Fatalf("wrk: %v\n%s", err, out)
+	}
+	return rate
 }
 
 // medians takes turns between the measures, so that the machine's drift touches all alike.

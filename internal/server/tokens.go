@@ -63,12 +63,9 @@ func (t *ownToken) keep(db *store.DB, local settings.Local) error {
 // applySettings stores the default agent, the tokens and the first admins.
 func (sv *server) applySettings(ctx context.Context) (err error) {
 	s, local := sv.settings, settings.Local(sv.settings.Data)
-	setup := gate.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{
-		Name: store.DefaultAgent, Mode: s.Mode, Timeout: int(s.Timeout.Seconds()), Chats: s.Chats, Approvers: s.Approvers,
-		Quorum: s.Quorum, Owner: s.Owner, RequireRequester: s.RequireRequester, EscalateTo: s.EscalateTo,
-	}}
-	if s.EscalateTo.ID != "" {
-		setup.Agent.EscalateAfter = int(s.EscalateAfter.Seconds())
+	setup := gate.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}}
+	if setup.Agent.AgentSettings, err = setup.Agent.With(s.AgentGiven); err != nil {
+		return err
 	}
 	agent, admin := newOwnTokens(s)
 	if setup.AgentToken, err = agent.offer(sv.db, local); err != nil {

@@ -3,7 +3,6 @@ package settings
 import (
 	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -17,39 +16,55 @@ type Flags struct {
 
 // NewFlags builds the flags from the table, so that the two cannot drift apart.
 func NewFlags() Flags {
-	fields := []reflect.StructField{flagField("config", "The settings file. Default: elfbot.yaml in the data directory.", false)}
-	for _, def := range table {
-		if def.secret {
-			continue
+	config := definition{name: "config", help: "The settings file. Default: elfbot.yaml in the data directory."}
+	return flagsFor(append([]definition{config}, table...))
+}
+
+// NewAgentFlags builds a flag for each of an agent's settings.
+func NewAgentFlags() Flags { return flagsFor(agentDefinitions()) }
+
+func flagsFor(definitions []definition) Flags {
+	var fields []reflect.StructField
+	for _, def := range definitions {
+		if !def.secret {
+			fields = append(fields, def.flagField())
 		}
-		help := def.help
-		if def.fallback != "" {
-			help += " Default: " + def.fallback + "."
-		}
-		fields = append(fields, flagField(def.name, help, def.fallback == "false"))
 	}
 	return Flags{kong.Plugins{reflect.New(reflect.StructOf(fields)).Interface()}}
 }
 
-func flagField(name, help string, isSwitch bool) reflect.StructField {
-	field := reflect.StructField{Name: strings.ToUpper(name), Type: reflect.TypeFor[*bool]()}
-	field.Tag = reflect.StructTag(fmt.Sprintf("name:%q help:%q", flagName(name), help))
-	if !isSwitch {
-		field.Type = reflect.TypeFor[string]()
-		field.Tag += ` placeholder:"VALUE"`
+func (d definition) flagField() reflect.StructField {
+	help := d.help
+	if d.fallback != "" {
+		help += " Default: " + d.fallback + "."
 	}
-	return field
+	tag := fmt.Sprintf("name:%q help:%q", flagName(d.name), help)
+	if d.alias != "" {
+		tag += fmt.Sprintf(" aliases:%q", d.alias)
+	}
+	kind := reflect.TypeFor[*string]()
+	if d.list {
+		kind = reflect.TypeFor[*[]string]()
+	}
+	if d.fallback == "false" {
+		kind = reflect.TypeFor[*bool]()
+	} else {
+		tag += ` placeholder:"VALUE"`
+	}
+	return reflect.StructField{Name: strings.ToUpper(d.name), Type: kind, Tag: reflect.StructTag(tag)}
 }
 
-// Given returns the flags that were set.
+// Given returns the flags that were set, even to nothing.
 func (f Flags) Given() Given {
 	values := Given{}
 	for field, value := range reflect.ValueOf(f.Plugins[0]).Elem().Fields() {
-		switch name := strings.ToLower(field.Name); {
-		case value.Kind() == reflect.String:
-			values[name] = value.String()
-		case !value.IsNil():
-			values[name] = strconv.FormatBool(value.Elem().Bool())
+		if value.IsNil() {
+			continue
+		}
+		name := strings.ToLower(field.Name)
+		values[name] = fmt.Sprint(value.Elem())
+		if items, isList := value.Elem().Interface().([]string); isList {
+			values[name] = strings.Join(items, ",")
 		}
 	}
 	return values

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,16 +42,9 @@ type Settings struct {
 	AgentToken secret.Value
 	AdminToken secret.Value
 
-	// These describe the agent named default.
-	Chats            []call.Chat
-	Mode             call.Mode
-	Timeout          time.Duration
-	Approvers        roles.Approvers
-	Quorum           int
-	Owner            call.Person
-	RequireRequester bool
-	EscalateTo       call.Chat
-	EscalateAfter    time.Duration
+	// Agent describes the agent named default, and AgentGiven holds those of its settings that were given.
+	Agent
+	AgentGiven Changes
 
 	MaxPending  int
 	RateLimit   int
@@ -87,10 +81,14 @@ func Load(flags Given) (*Settings, error) {
 	if err != nil && (named || !errors.Is(err, os.ErrNotExist)) {
 		return nil, err
 	}
-	s := &Settings{Data: data, File: file}
+	s := &Settings{Data: data, File: file, AgentGiven: Changes{}}
 	var problems []error
 	for _, def := range table {
 		value, where := def.find(flags, file)
+		if def.forAgent && value != "" {
+			s.AgentGiven[def.name] = value
+		}
+		value = cmp.Or(value, def.fallback)
 		if value == "" {
 			continue
 		}
@@ -162,14 +160,12 @@ func (s *Settings) CheckServe() error {
 		{s.chatLacksBot(call.Telegram, s.TelegramToken), "ELFBOT_CHATS or ELFBOT_ESCALATE_TO names a Telegram chat, but there is no bot; set ELFBOT_TELEGRAM_TOKEN=123456:ABC..."},
 		{s.chatLacksBot(call.Discord, s.DiscordToken), "ELFBOT_CHATS or ELFBOT_ESCALATE_TO names a Discord channel, but there is no bot; set ELFBOT_DISCORD_TOKEN=MTIz..."},
 		{len(s.DiscordRoles) > 0 && !s.DiscordToken.IsSet(), "ELFBOT_DISCORD_ROLES needs a bot; set ELFBOT_DISCORD_TOKEN=MTIz..."},
-		{s.EscalateTo.ID != "" && s.EscalateAfter >= s.Timeout, "ELFBOT_ESCALATE_AFTER is not shorter than ELFBOT_TIMEOUT, so nothing would be escalated; " +
-			"such as ELFBOT_ESCALATE_AFTER=2m with ELFBOT_TIMEOUT=5m"},
 	} {
 		if rule.broken {
 			return errors.New(rule.text)
 		}
 	}
-	return nil
+	return s.Agent.Check()
 }
 
 func (s *Settings) chatLacksBot(platform call.Platform, token secret.Value) bool {

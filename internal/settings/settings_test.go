@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -35,7 +38,7 @@ func TestFlagsOutrankVariablesWhichOutrankTheFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.Mode != call.ModeWorkspace || s.Quorum != 4 || s.MaxPending != 3 || s.Timeout != 5*time.Minute || s.DatabaseURL.IsSet() {
+	if s.Mode != call.ModeWorkspace || s.Quorum != 4 || s.MaxPending != 3 || s.Timeout.Duration() != 5*time.Minute || s.DatabaseURL.IsSet() {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -47,7 +50,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.File = File{}
+		s.File, s.AgentGiven = File{}, nil
 		return *s
 	}
 	clean := read("mode: acceptEdits\nadmins: telegram:1,discord:2\ntimeout: 90m\nrequire_requester: true\nlanguage: ja\ndiscord_roles: 7=admin\n")
@@ -118,6 +121,36 @@ func TestServeRefusesSettingsThatSplitOrLoseState(t *testing.T) {
 		}
 		if err := s.CheckServe(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %s", env, err, want)
+		}
+	}
+}
+
+func TestAnAgentsSettingsReadAlikeOverHTTPAndAsText(t *testing.T) {
+	fromJSON := func(body string) (Agent, error) {
+		var fields map[string]jsontext.Value
+		if err := json.Unmarshal([]byte(body), &fields); err != nil {
+			t.Fatal(err)
+		}
+		changes, err := ChangesFromJSON(fields)
+		if err != nil {
+			return Agent{}, err
+		}
+		return Agent{}.With(changes)
+	}
+	want, err := Agent{}.With(Changes{"timeout": "10m", "chats": "telegram:-1,discord:2", "require_requester": "yes", "escalate_to": "discord:3"})
+	if err != nil || want.Timeout != 600 || want.EscalateAfter != 120 || want.Quorum != 1 || want.Mode != call.ModeDefault {
+		t.Fatalf("got %+v, %v", want, err)
+	}
+	got, err := fromJSON(`{"timeout": 600.0, "chats": ["Telegram:-1", "discord:2"], "require_requester": true, "escalate_to": "discord:3", "quorum": 0, "owner": null}`)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	for body, cause := range map[string]string{
+		`{"Mode": "plan"}`: "unknown field", `{"mode": 3}`: "wrong type", `{"timeout": 1.5}`: "wrong type", `{"timeout": -1}`: `"timeout"`,
+		`{"quorum": 21}`: "1 to 20", `{"timeout": 60, "escalate_to": "discord:3"}`: "not shorter",
+	} {
+		if _, err := fromJSON(body); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want %s", body, err, cause)
 		}
 	}
 }

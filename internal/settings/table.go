@@ -15,7 +15,10 @@ type definition struct {
 	fallback string
 	example  string
 	help     string
-	secret   bool // it has no flag, and no error repeats its value
+	secret   bool   // it has no flag, and no error repeats its value
+	alias    string // another name for its flag
+	list     bool   // its flag may be repeated
+	forAgent bool   // each agent has its own value
 	set      func(*Settings, string) error
 }
 
@@ -26,7 +29,9 @@ func into[T any](field func(*Settings) *T, parse func(string) (T, error)) func(*
 	}
 }
 
-var table = []definition{
+var table = append(serverDefinitions, agentDefinitions()...)
+
+var serverDefinitions = []definition{
 	{name: "listen", fallback: "127.0.0.1:8420", example: "127.0.0.1:8420", help: "Address to serve HTTP on.",
 		set: into(func(s *Settings) *string { return &s.Listen }, address)},
 	{name: "data", example: "/var/lib/elfbot", help: "Directory for the SQLite file and generated tokens.",
@@ -61,28 +66,10 @@ var table = []definition{
 
 	{name: "admins", example: "telegram:42,discord:1234567890", help: "People made admins while there is none.",
 		set: into(func(s *Settings) *[]call.Person { return &s.Admins }, list(call.ParsePerson))},
-	{name: "chats", example: "telegram:-1001234,discord:1234567890", help: "The default agent's chats; the first gets its prompts.",
-		set: into(func(s *Settings) *[]call.Chat { return &s.Chats }, list(call.ParseChat))},
 	{name: "agent_token", secret: true, example: "$(openssl rand -hex 32)",
 		set: into(func(s *Settings) *hidden { return &s.AgentToken }, token)},
 	{name: "admin_token", secret: true, example: "$(openssl rand -hex 32)",
 		set: into(func(s *Settings) *hidden { return &s.AdminToken }, token)},
-	{name: "mode", fallback: "default", example: "workspace", help: "The default agent's mode.",
-		set: into(func(s *Settings) *call.Mode { return &s.Mode }, call.ParseMode)},
-	{name: "timeout", fallback: "5m", example: "5m", help: "How long a request waits for a person.",
-		set: into(func(s *Settings) *time.Duration { return &s.Timeout }, span(time.Second, MaxTimeout))},
-	{name: "approvers", fallback: "requester", example: "admins", help: "Who may answer: requester, admins or members.",
-		set: into(func(s *Settings) *roles.Approvers { return &s.Approvers }, roles.ParseApprovers)},
-	{name: "quorum", fallback: "1", example: "2", help: "How many people must agree.",
-		set: into(func(s *Settings) *int { return &s.Quorum }, count(roles.MaxQuorum))},
-	{name: "owner", example: "telegram:42", help: "A person who may answer all of the default agent's requests.",
-		set: into(func(s *Settings) *call.Person { return &s.Owner }, call.ParsePerson)},
-	{name: "require_requester", fallback: "false", example: "true", help: "Refuse requests that name no requester.",
-		set: into(func(s *Settings) *bool { return &s.RequireRequester }, boolean)},
-	{name: "escalate_to", example: "discord:1234567890", help: "A second chat for requests that nobody answers.",
-		set: into(func(s *Settings) *call.Chat { return &s.EscalateTo }, call.ParseChat)},
-	{name: "escalate_after", fallback: "2m", example: "2m", help: "When a request goes to the second chat.",
-		set: into(func(s *Settings) *time.Duration { return &s.EscalateAfter }, span(time.Second, MaxTimeout))},
 
 	{name: "max_pending", fallback: "5", example: "5", help: "Open requests per channel.",
 		set: into(func(s *Settings) *int { return &s.MaxPending }, count(1_000_000))},
@@ -108,10 +95,7 @@ var table = []definition{
 		set: into(func(s *Settings) *bool { return &s.AuditAsync }, boolean)},
 }
 
-// MaxTimeout is the longest that a request may wait for a person.
-const MaxTimeout = 24 * time.Hour
-
-// find returns the value in force and where it was given.
+// find returns the value that was given, if one was, and where.
 func (d definition) find(flags Given, file File) (value, where string) {
 	switch inFile := file.values[d.name]; {
 	case strings.TrimSpace(flags[d.name]) != "":
@@ -121,7 +105,7 @@ func (d definition) find(flags Given, file File) (value, where string) {
 	case inFile.text != "":
 		return inFile.text, fmt.Sprintf("%s: line %d: %s (%s)", file.Path, inFile.line, d.name, variable(d.name))
 	}
-	return d.fallback, variable(d.name)
+	return "", variable(d.name)
 }
 
 func (d definition) refuse(where string, err error) error {

@@ -28,6 +28,7 @@ type Postgres struct {
 // postgresBin also looks where Debian and Homebrew keep the server, off the PATH.
 func postgresBin(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	for _, pattern := range []string{"/usr/lib/postgresql/*/bin/initdb", "/opt/homebrew/opt/postgresql*/bin/initdb"} {
 		if found, _ := filepath.Glob(pattern); found != nil {
 			return filepath.Dir(found[len(found)-1])

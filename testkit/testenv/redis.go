@@ -23,6 +23,7 @@ type Redis struct {
 // redisProgram is redis-server, or what ELFBOT_TEST_REDIS names, such as valkey-server.
 func redisProgram(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	name := cmp.Or(os.Getenv("ELFBOT_TEST_REDIS"), "redis-server")
 	path, err := exec.LookPath(name)
 	if err != nil {
@@ -63,7 +64,7 @@ func (r *Redis) Start() (err error) {
 	if r.process, err = spawn(exec.Command(r.program, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", scratch), &r.output); err != nil {
 		return err
 	}
-	if !poll(func() bool { return !r.process.running() || r.send("PING") == nil }) || !r.process.running() {
+	if !poll(func() bool { return !r.process.running() || r.Send("PING") == nil }) || !r.process.running() {
 		return fmt.Errorf("redis did not start:\n%s", &r.output)
 	}
 	return nil
@@ -73,9 +74,10 @@ func (r *Redis) Start() (err error) {
 func (r *Redis) Crash() { r.process.end(os.Kill) }
 
 // Flush deletes every key.
-func (r *Redis) Flush() error { return r.send("FLUSHALL") }
+func (r *Redis) Flush() error { return r.Send("FLUSHALL") }
 
-func (r *Redis) send(command string) error {
+// Send runs a command that answers OK.
+func (r *Redis) Send(command string) error {
 	conn, err := net.Dial("tcp", r.Address)
 	if err != nil {
 		return err

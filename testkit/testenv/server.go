@@ -43,6 +43,7 @@ func Start(t testing.TB, env Env) *Server {
 // New is Start without starting, for a test that prepares the data directory first.
 func New(t testing.TB, env Env) *Server {
 	t.Helper()
+	Slow(t)
 	home := t.TempDir()
 	env = Env{
 		"HOME": home, "ELFBOT_DATA": filepath.Join(home, "data"), "ELFBOT_LISTEN": FreeAddress(),

@@ -41,7 +41,6 @@ func Main(m *testing.M) {
 		f()
 	}
 	_ = os.RemoveAll(scratch)
-	reportSkipped()
 	os.Exit(status)
 }
 
@@ -104,6 +103,7 @@ var build = sync.OnceValues(func() (string, error) {
 // Binary builds elfbot once, with the race detector if the tests have it.
 func Binary(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	path, err := build()
 	if err != nil {
 		t.Fatal(err)
