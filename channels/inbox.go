@@ -76,7 +76,7 @@ func (in *Inbox) run(limit time.Duration, work func(context.Context)) {
 	work(ctx)
 }
 
-// Recover, when deferred, logs a panic and drops the event that caused it.
+// Recover logs a panic and drops the event that caused it. It must be deferred.
 func (in *Inbox) Recover() {
 	if cause := recover(); cause != nil {
 		in.log.Error("a chat event caused a panic, and was dropped", "cause", cause, "stack", string(debug.Stack()))

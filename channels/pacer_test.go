@@ -41,7 +41,8 @@ func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 				_ = d.Send(t.Context(), group, lane, func() error {
 					mu.Lock()
 					defer mu.Unlock()
-					if order = append(order, lane); len(order) == 1 {
+					order = append(order, lane)
+					if len(order) == 1 {
 						return &Busy{After: 7 * time.Second}
 					} else if time.Since(start) < 7*time.Second {
 						t.Errorf("%s went after %s", lane, time.Since(start))
@@ -55,7 +56,8 @@ func TestRetryAfterHoldsTheChatAndPromptsThenGoFirst(t *testing.T) {
 		if time.Since(start) > 0 {
 			t.Error("another chat was held too")
 		}
-		if senders.Wait(); !slices.Equal(order, []Lane{Replies, Prompts, Replies}) {
+		senders.Wait()
+		if !slices.Equal(order, []Lane{Replies, Prompts, Replies}) {
 			t.Errorf("the order was %v", order)
 		}
 	})
@@ -154,7 +156,8 @@ func TestPromptsGoAheadOfOtherChatsEditsWhenTheBotIsAtItsLimit(t *testing.T) {
 		}
 		send(&edits, Edits, 20*perBot.Rate)
 		send(&prompts, Prompts, 2*perBot.Rate)
-		if prompts.Wait(); time.Since(start) > 2100*time.Millisecond {
+		prompts.Wait()
+		if time.Since(start) > 2100*time.Millisecond {
 			t.Errorf("two seconds' worth of prompts took %s", time.Since(start))
 		}
 		edits.Wait()

@@ -60,7 +60,8 @@ func breakRuns(s string, most int) string {
 	var out strings.Builder
 	run := 0
 	for _, c := range s {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		} else if run > most {
 			out.WriteRune('\u200b')

@@ -67,7 +67,8 @@ func says(err error, text string) bool {
 	return gate.IsRefused(err) && strings.Contains(strings.ToLower(err.Error()), text)
 }
 
-const pollFor = 25 * time.Second
+// pollFor is short, since a poll that hangs is noticed only once it is overdue.
+const pollFor = 10 * time.Second
 
 // getUpdates is ours because the library's poller confirms an update before it has been handled.
 func (a *Adapter) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]jsontext.Value, error) {

@@ -26,7 +26,8 @@ func TestOnlyMentionsOfTheBotAreRemoved(t *testing.T) {
 		{"yes", []models.MessageEntity{{Type: models.MessageEntityTypeStrikethrough, Length: 3}}, ""},
 	} {
 		got, _ := addressed(&models.Message{Text: row.text, Entities: row.entities}, me)
-		if got = strings.Join(strings.Fields(got), " "); got != row.want {
+		got = strings.Join(strings.Fields(got), " ")
+		if got != row.want {
 			t.Errorf("%q becomes %q", row.text, got)
 		}
 	}

@@ -48,7 +48,8 @@ func (s *site) log(w http.ResponseWriter, r *http.Request, v visitor) error {
 	if err != nil {
 		return err
 	}
-	if page.Events = events; more {
+	page.Events = events
+	if more {
 		query.Set("before", strconv.FormatInt(events[len(events)-1].Seq, 10))
 		page.Older = "/log?" + query.Encode()
 	}
@@ -72,14 +73,16 @@ type storyPage struct {
 
 func (s *site) story(w http.ResponseWriter, r *http.Request, v visitor) (err error) {
 	page := storyPage{ID: plain(r.PathValue("id"))}
-	if page.Events, err = s.Gate.Events(r.Context(), audit.Filter{Request: page.ID, Forward: true, Limit: 1000}); err != nil {
+	page.Events, err = s.Gate.Events(r.Context(), audit.Filter{Request: page.ID, Forward: true, Limit: 1000})
+	if err != nil {
 		return err
 	}
 	if page.ID == "" || len(page.Events) == 0 {
 		return gate.ErrNotFound
 	}
 	for _, e := range page.Events {
-		if page.Agent = e.Agent; e.Call != nil {
+		page.Agent = e.Agent
+		if e.Call != nil {
 			page.Call = e.Call
 		}
 	}

@@ -90,12 +90,18 @@ func TestALinkWorksOnceAndItsSessionResistsOtherSites(t *testing.T) {
 
 		_, second := signIn()
 		status := func(cookie string) int { return fetch(t, http.MethodGet, s.URL+"/log", "", "Cookie", cookie).Status }
-		fetch(t, http.MethodPost, s.URL+"/signout", proof, "Cookie", cookie)
-		if s.Restart(); status(cookie) != http.StatusUnauthorized || status(second) != http.StatusOK {
-			t.Error("signing out must end that session alone, and a restart none")
+		s.Restart()
+		if status(cookie) != http.StatusOK || status(second) != http.StatusOK {
+			t.Error("a restart must end no sign-in")
 		}
+		fetch(t, http.MethodPost, s.URL+"/signout", proof, "Cookie", cookie)
+		if status(cookie) != http.StatusUnauthorized || status(second) != http.StatusUnauthorized {
+			t.Error("signing out must end all of the person's sign-ins")
+		}
+		_, second = signIn()
 		s.Env["ELFBOT_ADMIN_TOKEN"] += "-replaced"
-		if s.Restart(); status(second) != http.StatusUnauthorized {
+		s.Restart()
+		if status(second) != http.StatusUnauthorized {
 			t.Error("a session outlived the admin token that made it")
 		}
 	})

@@ -44,7 +44,8 @@ func (w *Words) whole(tokens []string) (Reply, bool) {
 		if len(rest) == 0 {
 			return r, true
 		}
-		if r.For = duration(rest); kind == call.AnswerAlways && r.For > 0 {
+		r.For = duration(rest)
+		if kind == call.AnswerAlways && r.For > 0 {
 			return r, true
 		}
 	}
@@ -58,7 +59,8 @@ func (w *Words) refusal(text string) (Reply, bool) {
 	for rest, n := strings.TrimSpace(text), 0; rest != "" && n < w.longest; n++ {
 		var word string
 		word, rest = nextWord(rest)
-		if phrase = strings.TrimSpace(phrase + " " + fold(word)); word != "" && w.kinds[phrase] == call.AnswerDeny {
+		phrase = strings.TrimSpace(phrase + " " + fold(word))
+		if word != "" && w.kinds[phrase] == call.AnswerDeny {
 			found, after = true, rest
 		}
 	}

@@ -56,7 +56,8 @@ func hangUp(socket *websocket.Conn, code int, reason string) {
 
 func (to *session) send(event string, body object) {
 	packet := encode(object{"op": 0, "t": event, "s": len(to.log) + 1, "d": body})
-	if to.log = append(to.log, packet); to.socket != nil {
+	to.log = append(to.log, packet)
+	if to.socket != nil {
 		write(to.socket, packet)
 	}
 }

@@ -184,7 +184,8 @@ func (s *Server) post(f form, m stage.Message) (any, *refusal) {
 		Optional bool  `json:"allow_sending_without_reply"`
 	}
 	if json.Unmarshal([]byte(f["reply_parameters"]), &reply) == nil {
-		if m.Answers = text(reply.To); r.messages[m.Answers] == nil && !reply.Optional {
+		m.Answers = text(reply.To)
+		if r.messages[m.Answers] == nil && !reply.Optional {
 			return nil, badRequest("message to be replied not found")
 		}
 	}

@@ -99,14 +99,16 @@ func (s *Server) Type(t stage.Typed) string {
 	defer s.mu.Unlock()
 	r, topic := s.chats[t.Chat.ID], number(t.Chat.Thread)
 	m, id := s.add(r, topic, userOf(t.From), time.Now().Add(t.Shift))
-	if m["text"] = t.Text; t.Mention {
+	m["text"] = t.Text
+	if t.Mention {
 		m["text"] = "@" + strings.ToLower(Username) + " " + t.Text
 		m["entities"] = []object{{"type": "mention", "offset": 0, "length": len(Username) + 1}}
 	}
 	if target := r.messages[t.ReplyTo]; target != nil {
 		shallow := maps.Clone(target)
 		delete(shallow, "reply_to_message")
-		if m["reply_to_message"] = shallow; topic == 0 && r.kind == "supergroup" {
+		m["reply_to_message"] = shallow
+		if topic == 0 && r.kind == "supergroup" {
 			m["message_thread_id"] = target["message_id"]
 		}
 	} else if topic != 0 {

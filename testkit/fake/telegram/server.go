@@ -168,7 +168,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		if stage.Sever(w, r, failure, run) {
 			return
 		}
-		if refused = injected(failure); refused == nil {
+		refused = injected(failure)
+		if refused == nil {
 			run()
 		}
 	}
@@ -226,7 +227,8 @@ func (s *Server) getUpdates(ctx context.Context, f form) (any, *refusal) {
 		case <-timeout:
 		case <-ctx.Done():
 		}
-		if s.mu.Lock(); ctx.Err() != nil {
+		s.mu.Lock()
+		if ctx.Err() != nil {
 			return nil, conflict
 		}
 	}
