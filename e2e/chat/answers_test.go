@@ -123,6 +123,9 @@ func TestBareWordMustBeASecondNewerThanThePrompt(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
 		a := s.bash("npm test")
 		s.recorded(a)
+		if s.Telegram != nil {
+			a.At = a.At.Truncate(time.Second) // its clock has whole seconds
+		}
 		typedAfter := func(d time.Duration) string {
 			return s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "y", Shift: time.Until(a.At.Add(d))})
 		}

@@ -20,7 +20,7 @@ func TestAdminAllowsWithAMentionAndIsNamedInTheLog(t *testing.T) {
 		if !strings.HasPrefix(strings.ReplaceAll(a.Text, "**", ""), "Confirmation needed: Bash: npm test\n") || !slices.Equal(a.Blocks, []string{"npm test"}) {
 			s.Errorf("the prompt is:\n%s", a.Text)
 		}
-		if got := chat.Labels(a.Message); !slices.Equal(got, []string{"Allow", "Deny", "Always"}) {
+		if got := chat.Labels(a.Message); !slices.Equal(got, []string{"Allow", "Deny", "Always", "Pattern: npm test *"}) {
 			s.Errorf("the buttons are %q", got)
 		}
 		s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "はい", Mention: true, Shift: later})

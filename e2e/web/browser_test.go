@@ -25,6 +25,7 @@ type browser struct {
 
 func newBrowser(t *testing.T) browser {
 	t.Helper()
+	testenv.Slow(t)
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		testenv.Missing(t, "chromium")
