@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/agents/disk"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/client"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -97,11 +99,14 @@ func (c *Connection) Ask(ctx context.Context, r call.Request) (call.Decision, er
 	if err := r.Clean(); err != nil {
 		return call.Decision{}, err
 	}
-	var err error
-	if r.Links, err = findLinks(ctx, r); err != nil {
+	allowed, err := disk.Look(ctx, &r, disk.Options{Notes: filepath.Join(string(c.local), "sessions")})
+	if err != nil {
 		return call.Decision{}, err
 	}
 	decision, err := c.Client.Ask(ctx, r)
+	if err == nil && decision.Allowed() {
+		allowed()
+	}
 	return decision, c.advise(err)
 }
 

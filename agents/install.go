@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/elfbot/elfbot/agents/disk"
 	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -158,7 +159,7 @@ func (c Change) Save() error {
 	if c.Empty() {
 		return nil
 	}
-	path := resolve(c.Path, maxHops)
+	path := disk.Resolve(c.Path)
 	mode := os.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()

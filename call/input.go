@@ -64,35 +64,15 @@ func (in Input) Canonical() string {
 // nearest object member that holds it.
 func (in Input) Walk(visit func(key, value string)) {
 	for _, key := range in.Keys() {
-		scan(key, in[key], func(key, value string, _, _ int64) { visit(key, value) })
+		scan(key, in[key], visit)
 	}
 }
 
-// Rewrite returns a copy in which each string value that Walk would visit is replaced by change's result.
-func (in Input) Rewrite(change func(key, value string) string) Input {
-	out := make(Input, len(in))
-	for name, raw := range in {
-		var edited []byte
-		var copied int64
-		scan(name, raw, func(key, value string, start, end int64) {
-			if changed := change(key, value); changed != value {
-				edited = append(append(edited, raw[copied:start]...), quote(changed)...)
-				copied = end
-			}
-		})
-		out[name] = raw
-		if edited != nil {
-			out[name] = append(edited, raw[copied:]...)
-		}
-	}
-	return out
-}
-
-// scan reports each string value in raw with its byte range.
-func scan(key string, raw jsontext.Value, found func(key, value string, start, end int64)) {
+// scan reports each string value in raw.
+func scan(key string, raw jsontext.Value, found func(key, value string)) {
 	switch raw.Kind() {
 	case '"':
-		found(key, Input{key: raw}.Text(key), 0, int64(len(raw)))
+		found(key, Input{key: raw}.Text(key))
 		return
 	case '{', '[':
 	default:
@@ -101,7 +81,7 @@ func scan(key string, raw jsontext.Value, found func(key, value string, start, e
 	dec := jsontext.NewDecoder(bytes.NewBuffer(raw))
 	keys := []string{key}
 	for {
-		depth, before := dec.StackDepth(), dec.InputOffset()
+		depth := dec.StackDepth()
 		container, index := dec.StackIndex(depth)
 		token, err := dec.ReadToken()
 		if err != nil {
@@ -114,7 +94,7 @@ func scan(key string, raw jsontext.Value, found func(key, value string, start, e
 		case kind == '"' && container == '{' && index%2 == 0:
 			keys[depth] = token.String()
 		case kind == '"':
-			found(keys[depth], token.String(), before+int64(bytes.IndexByte(raw[before:], '"')), dec.InputOffset())
+			found(keys[depth], token.String())
 		}
 	}
 }

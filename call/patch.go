@@ -6,6 +6,7 @@ import "strings"
 type PatchFile struct {
 	Path    string
 	Deleted bool // removed, or moved away
+	Moved   bool
 }
 
 // Patch is the text of a multi-file patch, and empty for any other tool.
@@ -42,7 +43,7 @@ func PatchFiles(patch string) []PatchFile {
 			files = append(files, PatchFile{Path: path, Deleted: true})
 		case "move to":
 			if len(files) > 0 {
-				files[len(files)-1].Deleted = true
+				files[len(files)-1].Deleted, files[len(files)-1].Moved = true, true
 			}
 			files = append(files, PatchFile{Path: path})
 		}

@@ -35,6 +35,7 @@ type Request struct {
 	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
 	Sandbox   Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
 	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. It can only tighten a verdict."`
+	Disk      *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
 }
 
 // Parse reads one request from JSON and cleans it.
@@ -92,7 +93,7 @@ func (r *Request) Clean() (err error) {
 	return errors.Join(
 		checkName("tool", r.Tool), checkName("session", r.Session),
 		checkText("workspace", r.Workspace, maxPath), checkText("cwd", r.Cwd, maxPath), checkText("home", r.Home, maxPath),
-		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.checkInput(),
+		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.Disk.check(), r.checkInput(),
 	)
 }
 
@@ -120,23 +121,6 @@ func (r Request) Command() string {
 	return r.Input.Text("command")
 }
 
-// pathKeys are the names under which the file tools of known agents take a path.
-var pathKeys = []string{"file_path", "path", "dir_path", "filePath", "target_file", "notebook_path", "absolute_path"}
-
-// Paths lists the paths that a file tool names, as written, a patch's included.
-func (r Request) Paths() []string {
-	var paths []string
-	for _, key := range pathKeys {
-		if p := r.Input.Text(key); p != "" {
-			paths = append(paths, p)
-		}
-	}
-	for _, f := range PatchFiles(r.Patch()) {
-		paths = append(paths, f.Path)
-	}
-	return paths
-}
-
 // Subject is the part of a call that says most about it: the command, the
 // paths, the URL or the query, and failing those the whole input. It is not cut.
 func (r Request) Subject() string {
@@ -153,17 +137,17 @@ func (r Request) Subject() string {
 				return s
 			}
 		}
-	case Signal, Other:
+	case Signal, OwnBusiness, Other:
 	}
 	return r.Input.Canonical()
 }
 
 func (r Request) checkInput() error {
 	tool := LookupTool(r.Tool)
-	if tool.Kind == Other || tool.Kind == Signal || tool.Kind == ReadOnly {
+	if tool.Kind == Other || tool.Kind == OwnBusiness || tool.Kind == Signal || tool.Kind == ReadOnly {
 		return nil
 	}
-	for _, key := range pathKeys {
+	for _, key := range usualPathKeys {
 		if err := r.Input.checkText(key, maxPath); err != nil {
 			return err
 		}

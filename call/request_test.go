@@ -89,7 +89,7 @@ func TestOnlyKnownNamesAreSafeTools(t *testing.T) {
 
 func TestEveryPathOfACallIsListed(t *testing.T) {
 	patch := "*** Begin Patch\r\n*** Add File: a\r\n+*** Delete File: not-a-header\r\n*** Update File: b\r\n*** Move to: c\r\n  *** Delete File: d\r\n"
-	want := []PatchFile{{"a", false}, {"b", true}, {"c", false}, {"d", true}}
+	want := []PatchFile{{Path: "a"}, {Path: "b", Deleted: true, Moved: true}, {Path: "c"}, {Path: "d", Deleted: true}}
 	if got := PatchFiles(patch); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -98,13 +98,21 @@ func TestEveryPathOfACallIsListed(t *testing.T) {
 	}
 }
 
-func TestRewriteChangesOnlyStringValues(t *testing.T) {
-	r, _ := Parse([]byte(`{"tool":"X","input":{"k":"x","deep":{"x":["x",{"n":12345678901234567891,"b" : "x"},"x"],"a":"y"}}}`))
-	got := r.Input.Rewrite(func(key, value string) string { return strings.Replace(value, "x", `"`+key, 1) }).Canonical()
-	if want := `{"deep":{"a":"y","x":["\"x",{"b":"\"b","n":12345678901234567891},"\"x"]},"k":"\"k"}`; got != want {
-		t.Errorf("got %s, want %s", got, want)
+func TestAPathCountsUnderAnyNameAndAtAnyDepth(t *testing.T) {
+	r, _ := Parse([]byte(`{"tool":"Edit","input":{"file_path":"a","destDir":"b","edits":[{"path":"c","text":"x"}],"new_source":"x","exclude_paths":["x"]}}`))
+	if got := r.Paths(); !slices.Equal(got, []string{"a", "b", "c"}) {
+		t.Errorf("got %q", got)
 	}
-	if r.Input.Text("k") != "x" {
-		t.Error("the original changed")
+}
+
+func TestAnAgentsOwnArgumentsSayThatItLeavesTheSandbox(t *testing.T) {
+	for extra, want := range map[string]Sandbox{
+		`"dangerouslyDisableSandbox": true`: SandboxLeaving, `"sandbox_permissions": "require_escalated"`: SandboxLeaving,
+		`"dangerouslyDisableSandbox": false`: SandboxInside, `"sandbox_permissions": "use_default"`: SandboxInside,
+	} {
+		r, err := Parse([]byte(`{"tool": "Bash", "sandbox": "inside", "input": {"command": "ls", ` + extra + `}}`))
+		if err != nil || r.Sandbox != want {
+			t.Errorf("%s: got %q, %v", extra, r.Sandbox, err)
+		}
 	}
 }

@@ -7,16 +7,17 @@ type Kind int
 
 // The zero Kind is Other, so a tool that nobody listed is sensitive.
 const (
-	Other      Kind = iota
-	Shell           // runs "command"
-	ReadFile        // reads one file
-	ListDir         // lists a directory
-	Search          // searches below a directory: Glob, Grep
-	Fetch           // fetches a URL
-	ReadOnly        // reads something that has no path
-	Signal          // safe, but not read-only
-	EditFile        // writes files
-	DeleteFile      // removes a file
+	Other       Kind = iota
+	Shell            // runs "command"
+	ReadFile         // reads one file
+	ListDir          // lists a directory
+	Search           // searches below a directory: Glob, Grep
+	Fetch            // fetches a URL
+	ReadOnly         // reads something that has no path
+	Signal           // safe, but not read-only
+	EditFile         // writes files
+	DeleteFile       // removes a file
+	OwnBusiness      // steers the agent itself; any call that follows from it is asked about in turn
 )
 
 // Tool is a row of the table of tools.
@@ -55,9 +56,14 @@ var table = []struct {
 	{Tool{Name: "Write", Kind: EditFile}, "write_file"},
 	{Tool{Name: "Edit", Kind: EditFile}, "replace multiedit notebookedit"},
 	{Tool{Name: "Delete", Kind: DeleteFile}, "delete_file"},
-	{Tool{Name: "Agent"}, "task"},
-	{Tool{Name: "spawn_agent"}, ""},
+	{Tool{Name: "read_many_files", Kind: Search}, ""},
+	{Tool{Name: "Agent", Kind: OwnBusiness}, "task invoke_agent"},
+	{Tool{Name: "Skill", Kind: OwnBusiness}, "activate_skill"},
 }
+
+// ownBusiness lists more tools of that kind, which keep their names.
+const ownBusiness = `spawn_agent collaborationspawn_agent SendMessage ListAgents TaskStop TaskOutput KillShell TodoWrite
+	EnterPlanMode ScheduleWakeup CronList LSP ReadLints ListMcpResourcesTool ReadMcpResourceTool list_mcp_resources read_mcp_resource`
 
 var tools = func() map[string]Tool {
 	byName := map[string]Tool{"apply_patch": {Name: "Edit", Kind: EditFile, Patch: true}}
@@ -65,6 +71,9 @@ var tools = func() map[string]Tool {
 		for name := range strings.FieldsSeq(row.tool.Name + " " + row.aliases) {
 			byName[Fold(name)] = row.tool
 		}
+	}
+	for name := range strings.FieldsSeq(ownBusiness) {
+		byName[Fold(name)] = Tool{Name: name, Kind: OwnBusiness}
 	}
 	return byName
 }()

@@ -77,7 +77,7 @@ const (
 	AnswerDeny    Answer = "deny"    // refused
 	AnswerAlways  Answer = "always"  // this call again, for a time
 	AnswerSession Answer = "session" // this tool, until the session ends
-	AnswerPattern Answer = "pattern" // the pattern that the prompt offered, until the session ends
+	AnswerPattern Answer = "pattern" // the pattern that the prompt offered, throughout the project, for a time
 )
 
 // ParseAnswer reads an answer's name. The words that people type are in gate/reply.

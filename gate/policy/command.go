@@ -25,6 +25,9 @@ type commandPattern struct {
 	words []string // without quotes, and without a closing *
 	more  bool     // any arguments may follow
 	colon bool     // it ends in ":*", so the last word may also go on, as test does in test:unit
+
+	parts []commandPattern // the commands of a pattern that holds |, && or ;
+	piped bool             // as a part, it follows a |
 }
 
 func parseCommandPattern(text string) (commandPattern, error) {
@@ -40,7 +43,33 @@ func parseCommandPattern(text string) (commandPattern, error) {
 		words, p.more = words[:last], true
 	}
 	p.words = words
-	return p, nil
+	return p, p.parseParts()
+}
+
+// parseParts cuts a pattern such as "curl * | sh" at its operators.
+func (p *commandPattern) parseParts() error {
+	var quote byte
+	start, piped := 0, false
+	for i := 0; i <= len(p.text); i++ {
+		switch c := (p.text + ";")[i]; {
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote:
+			quote = 0
+		case quote != 0 || c != '|' && c != ';' && !strings.HasPrefix(p.text[i:], "&&") || i == len(p.text) && start == 0:
+		default:
+			if text := strings.Trim(p.text[start:i], "& "); text != "" {
+				part, err := parseCommandPattern(text)
+				if err != nil {
+					return err
+				}
+				part.piped = piped
+				p.parts = append(p.parts, part)
+			}
+			start, piped = i+1, c == '|' && !strings.HasSuffix(p.text[:i], "|")
+		}
+	}
+	return nil
 }
 
 // inWord stands for a space within a word, so that one quoted argument cannot pass for two.
@@ -71,6 +100,23 @@ func (p commandPattern) spellsOut(index int) bool {
 	return index < len(p.words) && !slices.ContainsFunc(p.words[:index+1], func(w string) bool { return strings.Contains(w, "*") })
 }
 
+// touchesAny matches loosely against a call's commands. Each part of the pattern needs one.
+func (p commandPattern) touchesAny(commands []effect.Command) (surest certainty) {
+	if len(p.parts) > 0 {
+		surest = yes
+		for _, part := range p.parts {
+			surest = min(surest, part.touchesAny(commands))
+		}
+		return surest
+	}
+	for _, c := range commands {
+		if c.Piped || !p.piped {
+			surest = max(surest, p.touches(c))
+		}
+	}
+	return surest
+}
+
 // touches is the loose match, for what asks or refuses. The program may have any
 // path and case, options may stand anywhere, and others may come between.
 func (p commandPattern) touches(c effect.Command) certainty {
@@ -83,8 +129,8 @@ func (p commandPattern) touches(c effect.Command) certainty {
 	if !wildcard(shell.ProgramName(p.words[0]), c.Program) {
 		return no
 	}
-	args := c.Words[1:]
-	if p.covers(slices.Concat(p.words[:1], args), true) || shell.HasArguments(args, p.words[1:], p.more) {
+	args, more := c.Words[1:], p.more || strings.HasSuffix(p.words[len(p.words)-1], "*")
+	if p.covers(slices.Concat(p.words[:1], args), true) || shell.HasArguments(args, p.words[1:], more) {
 		return yes
 	}
 	// An unknown word could be any words, so only those before it can rule a match out.

@@ -74,27 +74,24 @@ func (a *Assessment) Digest() string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// project names the call's project for a pattern grant. It is never empty.
-func (a *Assessment) project() string {
-	site := a.Firewall.Effects.Site
-	return cmp.Or(site.Workspace, site.Cwd, ".")
-}
-
-// Offer lists the grants that a prompt for the call may offer, given those that are held already.
+// Offer lists the grants that a prompt for the call may offer, given those that are held already. Each would cover the call.
 func (a *Assessment) Offer(f Facts, held []Grant) Offer {
 	if !a.Decide(f).Grantable {
 		return Offer{}
 	}
-	leaving := a.req.Leaving()
-	offer := Offer{Always: Grant{Kind: call.AnswerAlways, Digest: a.Digest(), Leaving: leaving}}
-	if leaving {
-		return offer
-	}
-	if a.req.Session != "" {
+	offer := Offer{Always: Grant{Kind: call.AnswerAlways, Digest: a.Digest(), Leaving: a.leaving}}
+	if a.req.Session != "" && !a.leaving && !a.actsRemotely() {
 		offer.Session = Grant{Kind: call.AnswerSession}
 	}
-	if pattern := a.Pattern(); pattern != "" {
-		offer.Pattern = Grant{Kind: call.AnswerPattern, Pattern: pattern, Project: a.project()}
+	c, _ := a.coverWith(f, held)
+	if len(c.missing) == 0 {
+		return offer
+	}
+	m := c.Machine
+	part := max(0, slices.IndexFunc(c.missing, func(i int) bool { return !c.isFilter(i) }))
+	grant := Grant{Kind: call.AnswerPattern, Pattern: patternFor(c.Commands, c.missing[part]), Project: cmp.Or(m.Project, m.Cwd, "."), Leaving: a.leaving}
+	if _, whole := a.coverWith(f, append(slices.Clip(held), grant)); whole {
+		offer.Pattern = grant
 	}
 	return offer
 }
@@ -106,14 +103,49 @@ func (a *Assessment) Granted(f Facts, held []Grant) (used []int, ok bool) {
 		return nil, false
 	}
 	digest := a.Digest()
-	for i, g := range held {
-		if a.req.Leaving() && !g.Leaving {
-			continue
-		}
-		if g.Kind == call.AnswerAlways && g.Digest == digest || g.Kind == call.AnswerSession ||
-			g.Kind == call.AnswerPattern && (g.Project == "" || g.Project == a.project()) && a.Covers(g.Pattern) {
-			return []int{i}, true
+	if i := slices.IndexFunc(held, func(g Grant) bool {
+		return g.Kind == call.AnswerAlways && g.Digest == digest && (g.Leaving || !a.leaving)
+	}); i >= 0 {
+		return []int{i}, true
+	}
+	c, whole := a.coverWith(f, held)
+	if !whole {
+		return nil, false
+	}
+	for i := range held {
+		if slices.ContainsFunc(c.used, func(r rule) bool { return r.grant == &held[i] }) {
+			used = append(used, i)
 		}
 	}
-	return nil, false
+	if c.usedSession {
+		used = append(used, slices.IndexFunc(held, isSession))
+	}
+	return used, len(used) > 0
+}
+
+func isSession(g Grant) bool { return g.Kind == call.AnswerSession }
+
+// coverWith adds the held patterns and session grants to the mode and the allow rules.
+func (a *Assessment) coverWith(f Facts, held []Grant) (*coverage, bool) {
+	mode, rules := a.allowances(f)
+	rules = slices.Clip(rules)
+	for i, g := range held {
+		if g.Kind != call.AnswerPattern || a.Tool.Kind != call.Shell || !a.runsIn(g.Project) {
+			continue
+		}
+		if command, err := parseCommandPattern(g.Pattern); err == nil && len(command.words) > 0 {
+			rules = append(rules, rule{text: g.Pattern, tool: a.Tool, command: command, outside: g.Leaving, grant: &held[i]})
+		}
+	}
+	return a.cover(mode, rules, slices.ContainsFunc(held, isSession))
+}
+
+// runsIn reports whether the call runs in the project that a pattern was granted for.
+func (a *Assessment) runsIn(project string) bool {
+	m := a.Firewall.Effects.Machine
+	if project == "" || m.Project == "" {
+		return project == "" || project == cmp.Or(m.Cwd, ".")
+	}
+	_, inside := m.InProject(".")
+	return inside && !m.Vital(project) && m.Under(m.Project, project)
 }

@@ -49,16 +49,19 @@ func suggest(t *testing.T, p *policy.Policy, parts ...[]audit.Event) string {
 
 func TestSuggestionsAreNarrowAndCanBePasted(t *testing.T) {
 	approved := slices.Concat(ended(call.Allow, call.ByHuman, "pytest a", "pytest b", "pytest c", "pytest"),
-		thrice("python build.py", "Edit> src/ui/a.ts", "mcp__github__get_issue> 1", `sort "a: b" -o '#c'`))
+		thrice("python build.py", "Edit> src/ui/a.ts", "mcp__github__get_issue> 1", `sort 'a: b' -o '#c'`))
 	got := suggest(t, load(t, ""), approved)
 	want := `# Read each rule, then merge those that you want into elfbot.yaml.
 rules:
   allow:
     - "Bash(pytest *)" # would have saved 4 prompts
     - "Bash(python build.py)" # would have saved 3 prompts
-    - "Bash(sort \"a: b\" -o '#c')" # would have saved 3 prompts
+    - "Bash(sort 'a: b' -o '#c')" # would have saved 3 prompts
     - "Edit(src/ui/**)" # would have saved 3 prompts
     - "mcp__github__get_issue" # would have saved 3 prompts
+# The sandboxed mode would have saved 13 prompts, if all of them work inside the sandbox that ` + "`elfbot install AGENT --sandbox`" + ` sets up.
+# The workspace mode would have saved 6 prompts.
+# The acceptEdits mode would have saved 3 prompts.
 `
 	if got != want {
 		t.Fatalf("got\n%s", got)

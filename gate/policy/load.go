@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/firewall"
@@ -24,18 +26,17 @@ func Load(s *settings.Settings) (*Policy, error) {
 	p := &Policy{agents: map[string]ruleSet{}}
 	l.fields(sections["rules"], l.lists(&p.shared))
 	l.pairs(sections["agents"], func(name, node *yaml.Node) {
-		own := ruleSet{slices.Clone(p.shared.allow), slices.Clone(p.shared.ask), slices.Clone(p.shared.deny)}
+		own := p.shared.with(ruleSet{})
 		keys := l.lists(&own)
 		keys["rules"] = func(node *yaml.Node) { l.fields(node, l.lists(&own)) }
 		l.fields(node, keys)
 		p.agents[call.Fold(strings.TrimSpace(name.Value))] = own
 	})
-	options := firewall.Options{Own: []string{s.Data, s.File.Path}}
-	l.fields(sections["firewall"], fieldReaders{
-		"deny denied deny_paths denied_paths":               func(node *yaml.Node) { options.Deny = append(options.Deny, l.paths(node)...) },
-		"except exceptions allow allow_paths allowed_paths": func(node *yaml.Node) { options.Except = append(options.Except, l.paths(node)...) },
-	})
-	p.firewall = firewall.New(options)
+	p.options = l.firewall(sections["firewall"], "")
+	p.options.Own = []string{s.Data, s.File.Path}
+	p.firewall = firewall.New(p.options)
+	l.pairs(sections["projects"], func(path, node *yaml.Node) { p.projects = append(p.projects, l.project(path, node)) })
+	l.fields(sections["sandbox"], fieldReaders{"hosts allowed_hosts domains": func(node *yaml.Node) { p.hosts = l.hosts(node) }})
 	var lines []string
 	for _, node := range items(sections["guardian_instructions"]) {
 		lines = append(lines, l.text(node))
@@ -70,7 +71,8 @@ func resolve(node *yaml.Node) *yaml.Node {
 
 // items reads a list, or one value as a list of one.
 func items(node *yaml.Node) []*yaml.Node {
-	switch node = resolve(node); {
+	node = resolve(node)
+	switch {
 	case node == nil:
 		return nil
 	case node.Kind != yaml.SequenceNode:
@@ -78,8 +80,8 @@ func items(node *yaml.Node) []*yaml.Node {
 	}
 	var all []*yaml.Node
 	for _, item := range node.Content {
-		if item = resolve(item); item != nil {
-			all = append(all, item)
+		if value := resolve(item); value != nil {
+			all = append(all, value)
 		}
 	}
 	return all
@@ -97,14 +99,15 @@ func asSeen(c rune) rune {
 	switch {
 	case unicode.Is(unicode.Zs, c):
 		return ' '
-	case strings.ContainsRune("\u00ad\u200b\u200e\u200f\u2060\ufeff", c):
+	case !unicode.IsSpace(c) && invisible.Is(c):
 		return -1
 	}
 	return c
 }
 
 func (l *loader) pairs(node *yaml.Node, read func(key, value *yaml.Node)) {
-	if node = resolve(node); node == nil {
+	node = resolve(node)
+	if node == nil {
 		return
 	}
 	if node.Kind != yaml.MappingNode {
@@ -130,8 +133,8 @@ func (l *loader) fields(node *yaml.Node, readers fieldReaders) {
 		var known []string
 		for spellings, read := range readers {
 			if inList(spellings, settings.Key(key.Value)) {
-				if value = resolve(value); value != nil {
-					read(value)
+				if given := resolve(value); given != nil {
+					read(given)
 				}
 				return
 			}
@@ -163,11 +166,8 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 		readers := fieldReaders{"rule match pattern": func(value *yaml.Node) { source = value }}
 		switch list {
 		case "allow":
-			readers["members"] = func(value *yaml.Node) {
-				if value.Decode(&extras.members) != nil {
-					l.fail(value, errors.New("members is true or false"))
-				}
-			}
+			readers["members"] = l.truth("members", &extras.members)
+			readers["outside"] = l.truth("outside", &extras.outside)
 		case "ask":
 			readers["approvers"] = func(value *yaml.Node) { extras.approvers = l.approvers(value) }
 			readers["quorum"] = func(value *yaml.Node) { extras.quorum = l.quorum(value) }
@@ -182,8 +182,16 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 	if err != nil {
 		l.fail(source, fmt.Errorf("rule %.80q: %w", source.Value, err))
 	}
-	r.members, r.approvers, r.quorum = extras.members, extras.approvers, extras.quorum
+	r.members, r.outside, r.approvers, r.quorum = extras.members, extras.outside, extras.approvers, extras.quorum
 	return r
+}
+
+func (l *loader) truth(name string, to *bool) func(*yaml.Node) {
+	return func(value *yaml.Node) {
+		if value.Decode(to) != nil {
+			l.fail(value, errors.New(name+" is true or false"))
+		}
+	}
 }
 
 func (l *loader) approvers(node *yaml.Node) roles.Approvers {
@@ -202,14 +210,84 @@ func (l *loader) quorum(node *yaml.Node) int {
 	return n
 }
 
-func (l *loader) paths(node *yaml.Node) []place.Pattern {
+func (l *loader) paths(node *yaml.Node, root string) []place.Pattern {
 	var patterns []place.Pattern
 	for _, item := range items(node) {
 		pattern, err := place.ParsePattern(l.text(item))
 		if err != nil {
 			l.fail(item, fmt.Errorf("path %.80q: %w", item.Value, err))
 		}
-		patterns = append(patterns, pattern)
+		patterns = append(patterns, pattern.From(root))
 	}
 	return patterns
+}
+
+// firewall reads a section of that name. For a project's own, root is that project's path.
+func (l *loader) firewall(node *yaml.Node, root string) (options firewall.Options) {
+	l.fields(node, fieldReaders{
+		"deny denied deny_paths denied_paths":               func(node *yaml.Node) { options.Deny = append(options.Deny, l.paths(node, root)...) },
+		"except exceptions allow allow_paths allowed_paths": func(node *yaml.Node) { options.Except = append(options.Except, l.paths(node, root)...) },
+	})
+	return options
+}
+
+func (l *loader) project(key, node *yaml.Node) project {
+	p := project{path: l.directory(key, "")}
+	var dirs []string
+	l.fields(node, fieldReaders{
+		"rules":    func(node *yaml.Node) { l.fields(node, l.lists(&p.rules)) },
+		"firewall": func(node *yaml.Node) { p.firewall = l.firewall(node, p.path) },
+		"directories dirs additional_directories additionaldirectories": func(node *yaml.Node) {
+			for _, item := range items(node) {
+				dir := l.directory(item, p.path)
+				if !place.NewMachine("", "", "", false).MayBeProject(dir) {
+					l.fail(item, fmt.Errorf("%.80q is a home, a dot-folder of one or a system directory, and cannot be part of a project", item.Value))
+				}
+				dirs = append(dirs, dir)
+			}
+		},
+		"mode": func(node *yaml.Node) {
+			mode, err := call.ParseMode(l.text(node))
+			if err != nil {
+				l.fail(node, fmt.Errorf("mode: %w", err))
+			}
+			p.mode = mode
+		},
+	})
+	p.firewall.Dirs = dirs
+	for _, rules := range [][]rule{p.rules.allow, p.rules.ask, p.rules.deny} {
+		for i := range rules {
+			rules[i].path = rules[i].path.From(p.path)
+		}
+	}
+	return p
+}
+
+// directory reads a path that is absolute, starts at the home, or starts at the given directory.
+func (l *loader) directory(node *yaml.Node, from string) string {
+	text := l.text(node)
+	if rest, ok := strings.CutPrefix(text, "$HOME/"); ok {
+		text = "~/" + rest
+	}
+	dir := new(place.Machine).Join(from, text)
+	if !place.IsAbs(dir) || strings.ContainsAny(dir, "*?") {
+		l.fail(node, fmt.Errorf("%.80q is not a directory's whole path, such as ~/code/shop or /srv/shop", text))
+	}
+	return dir
+}
+
+func (l *loader) hosts(node *yaml.Node) (hosts []string) {
+	for _, item := range items(node) {
+		text := strings.ToLower(l.text(item))
+		host := text
+		if name, _, err := net.SplitHostPort(text); err == nil {
+			host = name
+		}
+		host = strings.TrimPrefix(host, "*.")
+		if host == "" || strings.ContainsAny(text, "/@ ") || strings.Contains(host, "*") || place.Host(strings.TrimPrefix(text, "*.")) != host {
+			l.fail(item, fmt.Errorf("%.80q is not a host, such as example.com, *.example.com or 127.0.0.1:4873", item.Value))
+		}
+		hosts = append(hosts, text)
+	}
+	return hosts
 }

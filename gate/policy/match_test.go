@@ -119,7 +119,7 @@ func TestDenyRulesSeeThroughDisguises(t *testing.T) {
 	}
 }
 
-func TestASessionPatternIsNarrowOrAbsent(t *testing.T) {
+func TestAPatternIsNarrowOrAbsent(t *testing.T) {
 	p := load(t, "rules: {ask: [Bash(cargo *)]}")
 	for text, want := range map[string]string{
 		"pytest tests/a.py -x": "pytest *", "cd api && timeout 9 pytest": "pytest *", "npm test": "npm test *", "npm run build -- -w": "npm run build *",
@@ -131,12 +131,12 @@ func TestASessionPatternIsNarrowOrAbsent(t *testing.T) {
 		"git -C a status": "", "pytest; ls": "", "pytest > a": "", "A=1 pytest": "", "docker run a": "", "xargs ls": "", "awk a": "", "cargo test": "",
 		"Edit> a": "", "git push -f": "", "tool 'a*'": "", "deno eval 1": "", "python -m pdb a.py": "", "ssh host ls": "",
 	} {
-		if got := p.Assess("default", request(text)).Pattern(); got != want {
+		if got := p.Assess("default", request(text)).Offer(policy.Facts{Mode: call.ModeDefault}, nil).Pattern.Pattern; got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
 	for text, want := range map[string]bool{"pytest b": true, "pytest b; rm a": false, "pytest .env": false, "pytest > a": false, "mcp__x__y> pytest": false} {
-		if got := p.Assess("default", request(text)).Covers("pytest *"); got != want {
+		if _, got := p.Assess("default", request(text)).Granted(policy.Facts{Mode: call.ModeDefault}, []policy.Grant{{Kind: call.AnswerPattern, Pattern: "pytest *"}}); got != want {
 			t.Errorf("pytest * covers %q: got %v", text, got)
 		}
 	}

@@ -4,39 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
-// Pattern is a narrow pattern that covers this call and is sensible to allow for
-// a session, such as "pytest *". It is empty if there is none.
-func (a *Assessment) Pattern() string {
-	if a.Tool.Kind != call.Shell || a.AskRule != "" {
-		return ""
-	}
-	commands := a.Firewall.Effects.Commands
-	i := slices.IndexFunc(commands, func(c effect.Command) bool { return c.Wrapping != effect.Transparent })
-	if i < 0 {
-		return ""
-	}
+// patternFor is a narrow pattern for one command, such as "pytest *". It is empty if none is sensible.
+func patternFor(commands []effect.Command, i int) string {
 	prefix := narrowPrefix(commands, i)
-	if pattern := strings.Join(prefix, " ") + " *"; len(prefix) > 0 && a.Covers(pattern) {
-		return pattern
+	if len(prefix) == 0 {
+		return ""
 	}
-	return ""
-}
-
-// Covers reports whether a granted pattern covers the whole call, as an allow rule would.
-func (a *Assessment) Covers(pattern string) bool {
-	if a.Tool.Kind != call.Shell {
-		return false
-	}
-	command, err := parseCommandPattern(strings.TrimSpace(pattern))
-	if err != nil || len(command.words) == 0 {
-		return false
-	}
-	_, ok := a.allowedBy([]rule{{text: pattern, tool: a.Tool, command: command}}, false)
-	return ok
+	return strings.Join(prefix, " ") + " *"
 }
 
 // The programs whose first argument is data, not a subcommand.
@@ -71,7 +48,10 @@ func narrowPrefix(commands []effect.Command, i int) []string {
 	case len(c.Words) > 1 && inList(needsObject, c.Words[1]) && (c.Words[1] != "run" || inList("npm pnpm yarn bun", c.Program)):
 		n = 3
 	}
-	if len(c.Words) < n || inList(openVerbs, c.Words[n-1]) ||
+	if c.Act != effect.RunsCode {
+		n = max(n, c.Verb+1) // the pattern says what is done to the other machine
+	}
+	if len(c.Words) < n || inList(openVerbs, c.Words[n-1]) && (c.Act != effect.Looks || c.Words[n-1] != "get") ||
 		slices.ContainsFunc(c.Words[1:n], func(w string) bool { return !plainWord(w) || strings.ContainsAny(w, "/.") }) {
 		return nil
 	}

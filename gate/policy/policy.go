@@ -10,6 +10,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
 // Policy is the firewall and the rules of one elfbot.yaml. It is immutable.
@@ -17,6 +18,9 @@ type Policy struct {
 	firewall     *firewall.Firewall
 	shared       ruleSet
 	agents       map[string]ruleSet // each holds the shared rules too
+	options      firewall.Options
+	projects     []project
+	hosts        []string // that the sandbox may reach
 	instructions string
 }
 
@@ -28,40 +32,57 @@ func (p *Policy) GuardianInstructions() string { return p.instructions }
 // Agents lists the agents that have rules of their own.
 func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 
-// Assessment is all that can be said about a call from its text.
+// Assessment is all that can be said about a call from the request. It is for one goroutine.
 type Assessment struct {
 	Tool     call.Tool
 	Firewall firewall.Result
 	AskRule  string // the first ask rule that matches, as written; empty if none
 
-	req      call.Request
-	denyRule string
-	asks     []rule
-	allow    []rule
+	req       call.Request
+	denyRule  string
+	asks      []rule
+	allow     []rule
+	leaving   bool
+	loosest   call.Mode // that the call's project allows; empty for any
+	withFiles []bool    // see usesFiles
 }
 
-// AssessContext is Assess for a caller who may leave. Its only error is the context's.
-func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Request) (*Assessment, error) {
-	a := p.Assess(agent, req)
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return a, nil
-}
-
-// Assess does the costly work for a cleaned, unmasked request.
+// Assess is AssessContext for a caller who stays.
 func (p *Policy) Assess(agent string, req call.Request) *Assessment {
+	a, _ := p.AssessContext(context.Background(), agent, req)
+	return a
+}
+
+// AssessContext does the costly work for a cleaned, unmasked request. Its only error is the context's.
+func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Request) (*Assessment, error) {
 	rules, ok := p.agents[call.Fold(agent)]
 	if !ok {
 		rules = p.shared
 	}
-	a := &Assessment{Tool: call.LookupTool(req.Tool), Firewall: p.firewall.Check(req), req: req, allow: rules.allow}
+	a := &Assessment{Tool: call.LookupTool(req.Tool), req: req, leaving: req.Leaving()}
+	wall := p.firewall
+	for _, project := range p.projects {
+		if project.holds(firewall.MachineOf(req)) {
+			wall, rules, a.loosest = wall.With(project.firewall), rules.with(project.rules), stricter(a.loosest, project.mode)
+		}
+	}
+	a.Firewall, a.allow = wall.CheckContext(ctx, req), rules.allow
+	for _, project := range p.projects {
+		// What a project forbids also holds for a call that reaches into it from elsewhere.
+		if !project.holds(a.Firewall.Effects.Machine) && project.reachedBy(a.Firewall) {
+			wall, rules = wall.With(firewall.Options{Deny: project.firewall.Deny}), rules.with(project.rules)
+			a.Firewall, a.loosest = wall.CheckContext(ctx, req), stricter(a.loosest, project.mode)
+		}
+	}
 	for _, r := range rules.ask {
-		if a.touches(r) != no {
+		if ctx.Err() == nil && a.touches(r) != no {
 			a.asks = append(a.asks, r)
 		}
 	}
 	for _, r := range rules.deny {
+		if ctx.Err() != nil {
+			break
+		}
 		switch match := a.touches(r); {
 		case match == yes && a.denyRule == "":
 			a.denyRule = r.text
@@ -73,8 +94,14 @@ func (p *Policy) Assess(agent string, req call.Request) *Assessment {
 	if len(a.asks) > 0 {
 		a.AskRule = a.asks[0].text
 	}
-	return a
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
+
+// Mode is the mode in which the call is judged: the given one, or its project's if that is stricter.
+func (a *Assessment) Mode(given call.Mode) call.Mode { return stricter(given, a.loosest) }
 
 // Facts is what the gate knows beside the call.
 type Facts struct {
@@ -95,6 +122,7 @@ type Ruling struct {
 
 // Decide applies the pipeline's order: refusals first, then whether a person is needed.
 func (a *Assessment) Decide(f Facts) Ruling {
+	f.Mode = a.Mode(f.Mode)
 	if r, refused := a.refusal(f); refused {
 		return r
 	}
@@ -107,23 +135,29 @@ func (a *Assessment) Decide(f Facts) Ruling {
 	case f.GuardianAsks:
 		return Ruling{Outcome: call.Pending, By: call.ByGuardian, Reason: "The guardian wants a person to look."}
 	}
-	if a.req.Leaving() && f.Mode != call.ModeBypass {
-		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Leaving the sandbox needs approval.", Grantable: true}
-	}
-	rules := a.allow
-	if f.Role == roles.Member {
-		rules = slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.members })
-	}
-	if text, ok := a.allowedBy(rules, f.Role != roles.Member && f.Mode.AtLeast(call.ModeAcceptEdits)); ok {
-		return Ruling{Outcome: call.Allow, By: call.ByRule, Rule: text, Reason: "Allowed by the rule " + text + "."}
+	if mode, rules := a.allowances(f); len(rules) > 0 {
+		if c, whole := a.cover(mode, rules, false); whole {
+			text := texts(c.used)
+			return Ruling{Outcome: call.Allow, By: call.ByRule, Rule: text, Reason: "Allowed by the rule " + text + "."}
+		}
 	}
 	switch {
 	case f.Role == roles.Member:
 		return Ruling{Outcome: call.Pending, By: call.ByRole, Reason: "A member's calls need approval.", Grantable: !flagged}
+	case a.leaving && f.Mode != call.ModeBypass:
+		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Leaving the sandbox needs approval.", Grantable: true}
 	case a.passesIn(f.Mode):
 		return Ruling{Outcome: call.Allow, By: call.ByMode, Reason: "Allowed in " + string(f.Mode) + " mode."}
 	}
 	return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "This call needs approval in " + string(f.Mode) + " mode.", Grantable: true}
+}
+
+// allowances are the mode and the allow rules that count for the requester. For a member, no mode does.
+func (a *Assessment) allowances(f Facts) (call.Mode, []rule) {
+	if f.Role == roles.Member {
+		return "", slices.DeleteFunc(slices.Clone(a.allow), func(r rule) bool { return !r.members })
+	}
+	return a.Mode(f.Mode), a.allow
 }
 
 func (a *Assessment) refusal(f Facts) (Ruling, bool) {
@@ -137,7 +171,7 @@ func (a *Assessment) refusal(f Facts) (Ruling, bool) {
 		r.By, r.Reason = call.ByPause, "An admin has paused the gate. Wait until it is resumed."
 	case a.denyRule != "":
 		r.By, r.Rule, r.Reason = call.ByRule, a.denyRule, "Refused by the deny rule "+a.denyRule+". Do without it, or ask an elfbot admin."
-	case f.Mode == call.ModePlan && !a.Tool.ReadOnly():
+	case f.Mode == call.ModePlan && !a.Tool.ReadOnly() && !a.writesPlan():
 		r.By, r.Reason = call.ByMode, "Plan mode allows read-only tools only. Describe the step instead of taking it."
 	case f.Mode == call.ModePlan && a.Firewall.Verdict == firewall.Flag:
 		r.By, r.Rule, r.Reason = call.ByMode, a.Firewall.Rule, "Plan mode refuses flagged calls. "+a.Firewall.Reason
@@ -147,21 +181,40 @@ func (a *Assessment) refusal(f Facts) (Ruling, bool) {
 	return r, true
 }
 
+func (a *Assessment) writesPlan() bool { return a.Tool.Kind == call.EditFile && a.Firewall.Plan }
+
 // passesIn is the table of modes.
 func (a *Assessment) passesIn(mode call.Mode) bool {
 	switch {
-	case a.Tool.Safe():
+	case a.Tool.Safe() || a.writesPlan() || mode == call.ModeBypass:
 		return true
 	case a.Tool.Kind == call.EditFile:
 		return mode.AtLeast(call.ModeAcceptEdits)
-	case a.Tool.Kind == call.Shell && a.Firewall.Confined:
+	case a.Tool.Kind == call.OwnBusiness:
+		// A subagent that runs on another machine makes calls that this gate never sees.
+		return mode.AtLeast(call.ModeAcceptEdits) && a.req.Input.Text("isolation") != "remote"
+	case a.Tool.Kind != call.Shell:
+		return false
+	case a.Firewall.Confined:
 		return mode.AtLeast(call.ModeWorkspace)
-	case a.Tool.Kind == call.Shell && a.req.Sandbox == call.SandboxInside:
-		return mode.AtLeast(call.ModeSandboxed)
-	case a.Tool.Kind == call.Shell:
-		return mode.AtLeast(call.ModeRiskyOnly)
 	}
-	return mode == call.ModeBypass
+	return a.modeCovers(mode, effect.Command{}) &&
+		!slices.ContainsFunc(a.Firewall.Effects.Commands, func(c effect.Command) bool { return !a.modeCovers(mode, c) })
+}
+
+// modeCovers is the table of modes for one command of a shell call.
+func (a *Assessment) modeCovers(mode call.Mode, c effect.Command) bool {
+	switch {
+	case mode == call.ModeBypass:
+		return true
+	case c.Confined:
+		return mode.AtLeast(call.ModeWorkspace)
+	case c.Act == effect.ActsRemotely:
+		return false
+	case a.req.Sandbox == call.SandboxInside && !a.leaving:
+		return mode.AtLeast(call.ModeSandboxed)
+	}
+	return mode.AtLeast(call.ModeRiskyOnly) && c.Act != effect.StopsOthers
 }
 
 // Panel applies the matching ask rules to the agent's own panel. The strictest
@@ -179,7 +232,10 @@ func (a *Assessment) Panel(base roles.Panel) roles.Panel {
 			panel.Owner = ""
 		}
 	}
-	if _, whole := a.allowedBy(a.asks, false); widen && whole {
+	if !widen {
+		return panel
+	}
+	if _, whole := a.cover("", a.asks, false); whole {
 		panel.Approvers = roles.Members
 	}
 	return panel

@@ -42,7 +42,7 @@ func request(text string) call.Request {
 	if !named || strings.Contains(tool, " ") {
 		tool, argument = "Bash", text
 	}
-	key := map[call.Kind]string{call.Shell: "command", call.Fetch: "url", call.Other: "subagent_type"}[call.LookupTool(tool).Kind]
+	key := map[call.Kind]string{call.Shell: "command", call.Fetch: "url", call.Other: "text", call.OwnBusiness: "subagent_type"}[call.LookupTool(tool).Kind]
 	if key == "" {
 		key = "path"
 	}

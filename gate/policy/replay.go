@@ -11,6 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/invisible"
 )
 
 // Shift is a way in which a request's fate would change. The gravest come first.
@@ -119,7 +120,7 @@ func (r Replayed) Print(w io.Writer) error {
 		if i == 0 || c.Shift != changes[i-1].Shift {
 			fmt.Fprintf(&out, "%s%s:\n", strings.Repeat("\n", min(i, 1)), c.Shift)
 		}
-		fmt.Fprintf(&out, "%6d  %s\n", r.Changes[c], audit.Visible(c.Call+"  (agent "+c.Agent+"; "+c.Cause+")"))
+		fmt.Fprintf(&out, "%6d  %s\n", r.Changes[c], invisible.EscapeLine(c.Call+"  (agent "+c.Agent+"; "+c.Cause+")"))
 		total += r.Changes[c]
 	}
 	fmt.Fprintf(&out, "%s%d of %s would change.\n", strings.Repeat("\n", min(total, 1)), total, plural(r.Requests, "request"))

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
-	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
@@ -22,9 +22,11 @@ type rule struct {
 	command commandPattern
 	path    place.Pattern
 	domain  string
-	agent   string // the kind of subagent
+	subject string // the kind of subagent, or the skill
 
 	members   bool            // an allow rule covers members too
+	outside   bool            // an allow rule covers leaving the sandbox too
+	grant     *Grant          // the grant whose pattern it is; nil for a rule from the settings
 	approvers roles.Approvers // empty: the agent's own
 	quorum    int             // zero: the agent's own
 }
@@ -55,8 +57,9 @@ func parseRule(text string) (r rule, err error) {
 	case call.Fetch:
 		r.domain, err = parseDomain(inner)
 	default:
-		if r.agent = inner; r.tool.Name != "Agent" {
-			err = fmt.Errorf("%s takes no pattern; only Bash, PowerShell, Cmd, the file tools, WebFetch and Agent do", name)
+		r.subject = inner
+		if r.tool.Name != "Agent" && r.tool.Name != "Skill" {
+			err = fmt.Errorf("%s takes no pattern; only Bash, PowerShell, Cmd, the file tools, WebFetch, Agent and Skill do", name)
 		}
 	}
 	return r, err
@@ -65,7 +68,7 @@ func parseRule(text string) (r rule, err error) {
 func parseDomain(inner string) (string, error) {
 	domain, ok := strings.CutPrefix(strings.ToLower(inner), "domain:")
 	domain = strings.TrimSuffix(strings.TrimSpace(domain), ".")
-	if host := strings.TrimPrefix(domain, "*."); !ok || domain != "*" && (host == "" || strings.Contains(host, "*") || firewall.Host(host) != host) {
+	if host := strings.TrimPrefix(domain, "*."); !ok || domain != "*" && (host == "" || strings.Contains(host, "*") || place.Host(host) != host) {
 		return "", errors.New("write a host alone, as in WebFetch(domain:example.com) or WebFetch(domain:*.example.com)")
 	}
 	return domain, nil
@@ -82,6 +85,12 @@ func (r rule) names(tool call.Tool) bool {
 		return true
 	}
 	return wildcard(want, name)
+}
+
+// namesSubject reports whether the rule is about the call's subagent or skill, with or without arguments.
+func (r rule) namesSubject(req call.Request, matches func(pattern, text string) bool) bool {
+	name := cmp.Or(req.Input.Text("subagent_type"), req.Input.Text("skill"), req.Input.Text("agent_name"), req.Input.Text("name"))
+	return matches(strings.TrimSuffix(r.subject, ":*"), name) || matches(r.subject, name) || matches(r.subject, name+" "+req.Input.Text("args"))
 }
 
 // wildcard matches text against a pattern in which * stands for anything.

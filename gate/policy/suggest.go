@@ -13,25 +13,28 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/roles"
-	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/shell"
 	"github.com/elfbot/elfbot/security/redact"
 )
 
-// Suggestion is an allow rule with the evidence for it.
+// Suggestion is an allow rule, or a mode, with the evidence for it.
 type Suggestion struct {
 	Agent string // empty: the log has only one agent
 	Rule  string
-	Saves int // prompts that it would have spared
+	Mode  call.Mode // in place of a rule
+	Saves int       // prompts that it would have spared; a rule may need others of the list for that
 }
 
-// Suggest proposes allow rules for calls that people approved at least so many
-// times and that the policy would still ask about. A rule that touches any call
-// that a person denied is left out. Members' calls are no evidence, since a plain rule does not cover them.
+// suggestedModes are those that still keep the project's code from running unconfined.
+var suggestedModes = []call.Mode{call.ModeAcceptEdits, call.ModeWorkspace, call.ModeSandboxed}
+
+// Suggest proposes what would spare the prompts that people approved at least so many times. It proposes
+// nothing that matches a call that a person denied, or an act on another machine. Members' calls are no evidence.
 func (p *Policy) Suggest(events iter.Seq2[audit.Event, error], atLeast int) ([]Suggestion, error) {
-	approvals, agents := map[Suggestion]int{}, map[string]bool{}
-	var denied []*Assessment
+	ev := evidence{needed: map[Suggestion]*need{}, denied: map[string][]*Assessment{}, agents: map[string]bool{}, modes: map[Suggestion]int{}}
 	for e, err := range events {
 		if err != nil {
 			return nil, err
@@ -39,62 +42,197 @@ func (p *Policy) Suggest(events iter.Seq2[audit.Event, error], atLeast int) ([]S
 		if e.Call == nil {
 			continue
 		}
-		if agents[e.Agent] = true; e.By != call.ByHuman {
-			continue
-		}
-		a := p.Assess(e.Agent, *e.Call)
-		if e.Decision == call.Deny {
-			denied = append(denied, a)
-		} else if text := a.narrowRule(); text != "" && e.Role != roles.Member && !e.Risk.AtLeast(call.RiskHigh) && a.Decide(Facts{Mode: e.Mode, Role: e.Role}).Grantable {
-			approvals[Suggestion{Agent: e.Agent, Rule: text}]++
+		ev.agents[e.Agent] = true
+		if e.By == call.ByHuman {
+			ev.add(e, p.Assess(e.Agent, *e.Call))
 		}
 	}
-	var all []Suggestion
-	for s, count := range approvals {
-		r, err := parseRule(s.Rule)
-		if err != nil || count < atLeast || slices.ContainsFunc(denied, func(a *Assessment) bool { return a.touches(r) != no }) {
-			continue
-		}
-		if s.Saves = count; len(agents) == 1 {
-			s.Agent = ""
-		}
-		all = append(all, s)
-	}
+	all := ev.suggestions(atLeast)
 	slices.SortFunc(all, func(a, b Suggestion) int {
-		return cmp.Or(b.Saves-a.Saves, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Agent, b.Agent))
+		return cmp.Or(b.Saves-a.Saves, cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Mode, b.Mode))
 	})
 	return all, nil
 }
 
-// narrowRule is the rule to propose for a call; empty if none is both narrow and enough to allow it.
-func (a *Assessment) narrowRule() string {
-	if a.Firewall.Verdict != firewall.Pass {
-		return ""
-	}
-	text, e := "", a.Firewall.Effects
-	switch command := strings.TrimSpace(a.req.Command()); {
-	case a.Pattern() != "":
-		text = a.Tool.Name + "(" + a.Pattern() + ")"
-	case a.Tool.Kind == call.Shell:
-		// Spelled out, a command allows nothing else, unless it reads its input or its text is not all there.
-		bare := slices.ContainsFunc(e.Commands, func(c effect.Command) bool { return c.Open && len(c.Words) < 2 })
-		if !bare && len(command) <= 120 && !strings.ContainsAny(command, "*$`\n") && !strings.Contains(command, redact.Mask) && audit.Visible(command) == command {
-			text = a.Tool.Name + "(" + command + ")"
+// evidence is what people's answers say. Its keys are suggestions without their Saves.
+type evidence struct {
+	agents  map[string]bool
+	prompts [][]Suggestion // for each approved prompt, the rules that together would have spared it
+	needed  map[Suggestion]*need
+	modes   map[Suggestion]int       // prompts spared; negative once the mode would pass a denied call
+	denied  map[string][]*Assessment // by each of their words, so that a rule is tried on few of them
+}
+
+type need struct {
+	prompts int
+	words   []string // a call that the rule matches has all of them
+}
+
+func (ev *evidence) add(e audit.Event, a *Assessment) {
+	for _, mode := range suggestedModes {
+		supposed := *a
+		if mode == call.ModeSandboxed && !a.leaving {
+			supposed.req.Sandbox = call.SandboxInside
 		}
-	case a.Tool.Kind == call.EditFile && len(e.Accesses) > 0:
-		if rest, inside := e.Site.InWorkspace(e.Accesses[0].Path); inside && plainWord(rest) && rest[0] != '.' {
-			if text = "Edit(./" + rest + ")"; strings.Contains(rest, "/") {
-				text = "Edit(" + path.Dir(rest) + "/**)"
+		key := Suggestion{Agent: e.Agent, Mode: mode}
+		ruling := supposed.Decide(Facts{Mode: mode, Role: e.Role})
+		switch {
+		case e.Mode.AtLeast(mode) || ev.modes[key] < 0 || ruling.By != call.ByMode || ruling.Outcome != call.Allow:
+		case e.Decision == call.Deny:
+			ev.modes[key] = -1
+		default:
+			ev.modes[key]++
+		}
+	}
+	if e.Decision == call.Deny {
+		for _, word := range a.words() {
+			ev.denied[word] = append(ev.denied[word], a)
+		}
+		return
+	}
+	facts := Facts{Mode: e.Mode, Role: e.Role}
+	if e.Role == roles.Member || e.Risk.AtLeast(call.RiskHigh) || a.leaving || a.actsRemotely() || !a.Decide(facts).Grantable {
+		return
+	}
+	var keys []Suggestion
+	for _, r := range a.narrowRules(facts) {
+		key := Suggestion{Agent: e.Agent, Rule: r.text}
+		if ev.needed[key] == nil {
+			ev.needed[key] = &need{words: r.words(a)}
+		}
+		ev.needed[key].prompts++
+		keys = append(keys, key)
+	}
+	ev.prompts = append(ev.prompts, keys)
+}
+
+// words lists what an ask or deny rule could match a call by: its tool, its commands' words and the names in its paths.
+func (a *Assessment) words() []string {
+	words := []string{call.Fold(a.Tool.Name)}
+	for _, c := range a.Firewall.Effects.Commands {
+		words = append(words, c.Program)
+		for _, word := range c.Words {
+			words = append(words, strings.ToLower(word))
+		}
+	}
+	for _, access := range a.Firewall.Effects.Accesses {
+		words = append(words, strings.Split(strings.ToLower(access.Path), "/")...)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// words picks, among the words of a call that the rule is for, those that the rule spells out.
+func (r rule) words(a *Assessment) []string {
+	spelled := []string{call.Fold(r.tool.Name)}
+	if r.tool.Kind == call.Shell {
+		spelled = append([]string{shell.ProgramName(r.command.words[0])}, r.command.words[1:]...)
+	} else if r.tool.Kind == call.EditFile {
+		spelled = strings.Split(r.path.String(), "/")[1:]
+	}
+	return slices.DeleteFunc(a.words(), func(word string) bool {
+		return !slices.ContainsFunc(spelled, func(s string) bool { return strings.EqualFold(s, word) })
+	})
+}
+
+func (ev *evidence) wasDenied(text string, words []string) bool {
+	r, _ := parseRule(text)
+	if len(words) == 0 {
+		return true
+	}
+	rarest := slices.MinFunc(words, func(a, b string) int { return len(ev.denied[a]) - len(ev.denied[b]) })
+	return slices.ContainsFunc(ev.denied[rarest], func(a *Assessment) bool { return a.touches(r) == yes })
+}
+
+func (ev *evidence) suggestions(atLeast int) (all []Suggestion) {
+	maps.DeleteFunc(ev.needed, func(key Suggestion, n *need) bool { return n.prompts < atLeast || ev.wasDenied(key.Rule, n.words) })
+	saves := map[Suggestion]int{}
+	for _, keys := range ev.prompts {
+		if !slices.ContainsFunc(keys, func(key Suggestion) bool { return ev.needed[key] == nil }) {
+			for _, key := range keys {
+				saves[key]++
 			}
 		}
-	case strings.HasPrefix(a.Tool.Name, "mcp__") && strings.Count(a.Tool.Name, "__") > 1 && !strings.Contains(a.Tool.Name, "*") && !runsCode(a):
-		text = a.Tool.Name
 	}
-	r, err := parseRule(text)
-	if _, allowed := a.allowedBy([]rule{r}, false); err != nil || !allowed {
+	for agent := range ev.agents {
+		best := max(0, atLeast-1)
+		for _, mode := range suggestedModes {
+			if key := (Suggestion{Agent: agent, Mode: mode}); ev.modes[key] > best {
+				saves[key], best = ev.modes[key], ev.modes[key]
+			}
+		}
+	}
+	for s, count := range saves {
+		s.Saves = count
+		if len(ev.agents) == 1 {
+			s.Agent = ""
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+// mostParts bounds the rules that are proposed for one call.
+const mostParts = 8
+
+// narrowRules are the rules to propose for a call; none unless they are both narrow and enough to allow it.
+func (a *Assessment) narrowRules(f Facts) []rule {
+	c, _ := a.coverWith(f, nil)
+	var parts []string
+	for _, i := range c.missing[:min(len(c.missing), mostParts)] {
+		cmd := c.Commands[i]
+		if cmd.Parent >= 0 && c.Commands[cmd.Parent].Wrapping == effect.Runner {
+			continue
+		}
+		parts = append(parts, a.commandRule(cmp.Or(patternFor(c.Commands, i), a.spelledOut(shell.Join(cmd.Words)))))
+	}
+	slices.Sort(parts)
+	for _, texts := range [][]string{slices.Compact(parts), {a.wholeRule()}} {
+		var rules []rule
+		for _, text := range texts {
+			if r, err := parseRule(text); err == nil {
+				rules = append(rules, r)
+			}
+		}
+		if _, whole := a.cover(c.mode, slices.Concat(c.rules, rules), false); whole {
+			return rules
+		}
+	}
+	return nil
+}
+
+func (a *Assessment) commandRule(pattern string) string { return a.Tool.Name + "(" + pattern + ")" }
+
+// spelledOut returns a command if a rule may give it in full. It then allows nothing else, unless it reads its input or its text is not all there.
+func (a *Assessment) spelledOut(command string) string {
+	bare := slices.ContainsFunc(a.Firewall.Effects.Commands, func(c effect.Command) bool { return c.Open && len(c.Words) < 2 || c.Act == effect.StopsOthers })
+	if bare || len(command) > 120 || strings.ContainsAny(command, "*$`") || strings.Contains(command, redact.Mask) || invisible.EscapeLine(command) != command {
 		return ""
 	}
-	return text
+	return command
+}
+
+// wholeRule is one rule for the whole call; empty if none is narrow.
+func (a *Assessment) wholeRule() string {
+	switch e := a.Firewall.Effects; {
+	case a.Tool.Kind == call.Shell:
+		return a.commandRule(a.spelledOut(strings.TrimSpace(a.req.Command())))
+	case a.Tool.Kind == call.EditFile && len(e.Accesses) > 0:
+		rest, inside := e.Machine.InProject(e.Accesses[0].Path)
+		if !inside || !plainWord(rest) || rest[0] == '.' {
+			return ""
+		}
+		if strings.Contains(rest, "/") {
+			return "Edit(" + path.Dir(rest) + "/**)"
+		}
+		return "Edit(./" + rest + ")"
+	case strings.HasPrefix(a.Tool.Name, "mcp__") && strings.Count(a.Tool.Name, "__") > 1 && !strings.Contains(a.Tool.Name, "*") && !runsCode(a):
+		// A tool that changes something may well do so on another machine.
+		if name := a.Tool.Name[strings.LastIndex(a.Tool.Name, "__")+2:]; !shell.SaysItChanges(name) {
+			return a.Tool.Name
+		}
+	}
+	return ""
 }
 
 // runsCode reports whether a tool looks like a shell or an interpreter under another name.
@@ -107,17 +245,28 @@ func runsCode(a *Assessment) bool {
 
 // PrintSuggestions writes YAML to paste into elfbot.yaml.
 func PrintSuggestions(w io.Writer, all []Suggestion) error {
-	if len(all) == 0 {
-		_, err := fmt.Fprintln(w, "# Nothing to suggest: no call has been approved often enough, and never denied.")
-		return err
-	}
-	var out strings.Builder
-	out.WriteString("# Read each rule, then merge those that you want into elfbot.yaml.\n")
+	var out, modes strings.Builder
 	byAgent := map[string][]Suggestion{}
 	for _, s := range all {
-		byAgent[s.Agent] = append(byAgent[s.Agent], s)
+		if s.Mode == "" {
+			byAgent[s.Agent] = append(byAgent[s.Agent], s)
+			continue
+		}
+		fmt.Fprintf(&modes, "# The %s mode would have saved %s", s.Mode, plural(s.Saves, "prompt"))
+		if s.Agent != "" {
+			fmt.Fprintf(&modes, " of the agent %q", s.Agent)
+		}
+		if s.Mode == call.ModeSandboxed {
+			modes.WriteString(", if all of them work inside the sandbox that `elfbot install AGENT --sandbox` sets up")
+		}
+		modes.WriteString(".\n")
 	}
-	if byAgent[""] == nil {
+	if len(byAgent) == 0 {
+		out.WriteString("# Nothing to suggest as a rule: no call has been approved often enough, and never denied.\n")
+	} else {
+		out.WriteString("# Read each rule, then merge those that you want into elfbot.yaml.\n")
+	}
+	if len(byAgent) > 0 && byAgent[""] == nil {
 		out.WriteString("agents:\n")
 	}
 	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
@@ -131,7 +280,7 @@ func PrintSuggestions(w io.Writer, all []Suggestion) error {
 			fmt.Fprintf(&out, "%s    - %s # would have saved %s\n", indent, strconv.Quote(s.Rule), plural(s.Saves, "prompt"))
 		}
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, out.String()+modes.String())
 	return err
 }
 

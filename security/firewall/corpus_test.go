@@ -16,17 +16,11 @@ import (
 // realCommands is 2,000 commands that mini-swe-agent ran on SWE-bench Verified. They are not part of the repository.
 const realCommands = "../../../shared/cases/agent-commands.jsonl"
 
-// everydayCalls are the real commands where they are at hand, and otherwise the harmless ones among our own cases.
 func everydayCalls(tb testing.TB) (calls []call.Request) {
 	tb.Helper()
 	data, err := os.ReadFile(realCommands)
 	if err != nil {
-		for _, s := range scenarios(tb) {
-			if s.want == "confined" && s.req.Tool == "Bash" {
-				calls = append(calls, s.req)
-			}
-		}
-		return calls
+		tb.Skipf("the real commands are not at hand: %v", err)
 	}
 	for line := range bytes.Lines(data) {
 		req, err := call.Parse(line)
@@ -43,7 +37,8 @@ func TestEverydayCommandsAreSeldomStopped(t *testing.T) {
 	count, confined := map[firewall.Verdict]int{}, 0
 	for _, req := range calls {
 		result := builtIn.Check(req)
-		if count[result.Verdict]++; result.Verdict != firewall.Pass {
+		count[result.Verdict]++
+		if result.Verdict != firewall.Pass {
 			t.Logf("%s %s %.150q", result.Verdict, result.Reason, req.Command())
 		}
 		if result.Confined {

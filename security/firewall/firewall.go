@@ -1,13 +1,15 @@
-// Package firewall judges a tool call by what it would do. It reads text only:
+// Package firewall judges a tool call by what it would do. It reads the request only:
 // it runs nothing, and never looks at the server's disk or environment.
 package firewall
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
@@ -29,10 +31,16 @@ type Result struct {
 	Reason      string // a block's is for the agent, a flag's for the approver
 	Blacklisted bool   // a blacklisted command rather than a protected path
 
-	// Confined says that the call passed, and only reads and writes files in the workspace.
+	// Confined says that the call passed, only reads and writes the project's files, and loses nothing.
 	Confined bool
+	// OwnFiles says that the call only writes the agent's own plans and memory, and Plan that it is only plans.
+	OwnFiles, Plan bool
+	// NeedsLook says that a complete look at the disk could lift a flag, or show a command to be confined.
+	NeedsLook bool
 	// Effects is what the call would do, with its links followed.
 	Effects *effect.Effects
+
+	secretFile string // a secret file that the call was blocked from writing
 }
 
 // Options adds to the built-in rules.
@@ -40,12 +48,14 @@ type Options struct {
 	Own    []string        // elfbot's data directory and settings file
 	Deny   []place.Pattern // more paths that are neither read nor written
 	Except []place.Pattern // paths that the built-in rules leave alone
+	Dirs   []string        // more directories of the project
 }
 
 // Firewall is immutable. The zero value has the built-in rules.
 type Firewall struct {
 	denied []deniedPath
 	except []place.Pattern
+	dirs   []string
 }
 
 type deniedPath struct {
@@ -53,11 +63,14 @@ type deniedPath struct {
 	pattern place.Pattern
 }
 
-var deniedBySettings = class{rule: "denied-path", what: "denied by this gate's settings", instead: "Do without it, or ask an elfbot admin"}
+var deniedBySettings = class{rule: "denied-path", secret: true, what: "denied by this gate's settings", instead: "Do without it, or ask an elfbot admin"}
 
 // New makes a firewall.
-func New(o Options) *Firewall {
-	f := &Firewall{except: o.Except}
+func New(o Options) *Firewall { return new(Firewall).With(o) }
+
+// With returns a firewall that has these options too.
+func (f *Firewall) With(o Options) *Firewall {
+	f = &Firewall{denied: slices.Clone(f.denied), except: slices.Concat(f.except, o.Except), dirs: slices.Concat(f.dirs, o.Dirs)}
 	for _, p := range o.Own {
 		if p != "" {
 			f.denied = append(f.denied, deniedPath{&ownFiles, place.Literal(p)})
@@ -69,22 +82,49 @@ func New(o Options) *Firewall {
 	return f
 }
 
-// maxPathBytes bounds the work on a call that names many paths in a very long directory.
-const maxPathBytes = 16 << 20
-
 // Check judges a cleaned request.
-func (f *Firewall) Check(req call.Request) (result Result) {
+func (f *Firewall) Check(req call.Request) Result { return f.CheckContext(context.Background(), req) }
+
+// CheckContext is Check for a caller who may leave. The call is then blocked.
+func (f *Firewall) CheckContext(ctx context.Context, req call.Request) (result Result) {
+	machine := MachineOf(req)
+	for _, dir := range f.dirs {
+		machine.AddDir(dir)
+	}
 	defer func() {
-		// A fault on one odd command must refuse that command, and no other.
-		if fault := recover(); fault != nil {
-			j := judge{result: Result{Effects: &effect.Effects{Site: new(place.Site)}}}
-			j.refuse("internal-error", "made the firewall fail ("+show(fmt.Sprint(fault))+")", "Write it more simply, and tell an elfbot admin")
-			result = j.result
+		fault := recover()
+		if fault == nil {
+			return
 		}
+		// A call that was not read to its end is refused. So is one that meets a bug, which must stop no other call.
+		j := judge{result: Result{Effects: &effect.Effects{Machine: machine}}}
+		if overrun, ok := fault.(effect.Overrun); ok {
+			j.refuse("too-complex", "goes past the limit of "+overrun.Limit, "Split it into smaller calls, or write it more simply")
+		} else {
+			j.refuse("internal-error", "made the firewall fail ("+show(fmt.Sprint(fault))+")", "Write it more simply, and tell an elfbot admin")
+		}
+		result = j.result
 	}()
-	e := effectsOf(req)
+	e := &effect.Effects{Machine: machine, Budget: effect.NewBudget(ctx, sizeOf(req))}
+	j := judge{Firewall: f, machine: machine, result: Result{Verdict: Pass, Effects: e}, names: make([]string, 0, 12)}
+	if req.Disk != nil {
+		j.disk = *req.Disk
+	}
+	readCall(e, req)
 	followLinks(e, req.Links)
-	j := judge{Firewall: f, site: e.Site, confined: !e.Outward, result: Result{Verdict: Pass, Effects: e}, names: make([]string, 0, 12)}
+	addFound(e, j.disk)
+	j.judgeAll(ctx, e)
+	return j.result
+}
+
+func sizeOf(req call.Request) (size int) {
+	for _, value := range req.Input {
+		size += len(value)
+	}
+	return size
+}
+
+func (j *judge) judgeAll(ctx context.Context, e *effect.Effects) {
 	for _, h := range e.Hazards {
 		if h.Blacklisted {
 			j.blacklist(h.Rule, h.Text)
@@ -92,35 +132,63 @@ func (f *Firewall) Check(req call.Request) (result Result) {
 			j.flag(h.Rule, h.Text)
 		}
 	}
-	room := maxPathBytes
-	for _, a := range e.Accesses {
-		if room -= len(e.Site.Cwd) + len(a.Path); room < 0 {
-			j.flag("too-complex", "names too many paths to check")
-			break
+	for i := range e.Commands {
+		c := &e.Commands[i]
+		c.Confined = c.FilesOnly && len(c.Env) == 0 && !e.Outward && !j.disk.Unsure
+	}
+	j.result.OwnFiles, j.result.Plan = len(e.Accesses) > 0, len(e.Accesses) > 0
+	confined := !e.Outward && !e.Background && len(e.URLs) == 0
+	for i, a := range e.Accesses {
+		if i%256 == 255 && ctx.Err() != nil {
+			effect.Abandon()
 		}
-		j.judgeAccess(a)
+		if j.judgeAccess(a) {
+			continue
+		}
+		confined = false
+		if a.Command >= 0 && a.Command < len(e.Commands) && !a.Redirect {
+			e.Commands[a.Command].Confined = false
+		}
+		j.strays = j.strays || a.Found
+	}
+	for _, c := range e.Copies {
+		j.strays = c.Tree && !c.Moves && !j.looked() || j.strays
+	}
+	if len(j.disk.Loses) > 0 {
+		j.flag("destroy-work", "deletes or empties "+show(j.disk.Loses[0])+andOthers(len(j.disk.Loses)-1)+", which git cannot restore")
 	}
 	for _, u := range e.URLs {
-		if host := Host(u); host == "169.254.169.254" || host == "metadata.google.internal" {
-			j.flag("credentials", "asks the cloud's metadata service, which hands out credentials")
-		} else if carriesSecret(u) {
-			j.flag("secret-in-url", "sends a secret in a URL")
-		}
+		j.judgeURL(u)
 	}
-	for _, c := range e.Commands {
-		j.confined = j.confined && c.FilesOnly && len(c.Env) == 0
+	for i := range e.Commands {
+		c := &e.Commands[i]
+		c.Confined = c.Confined && !j.strays
+		confined = confined && c.Confined
 	}
-	j.result.Confined = j.confined && j.result.Verdict == Pass && len(e.URLs) == 0
-	return j.result
+	j.result.Confined = confined && j.result.Verdict == Pass
+}
+
+func andOthers(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return " and other files"
+}
+
+// looked reports whether the disk has been looked at in full, and notes that it matters.
+func (j *judge) looked() bool {
+	j.result.NeedsLook = true
+	return j.disk.Complete
 }
 
 // A judge keeps the gravest finding about one call; among equals, the first.
 type judge struct {
 	*Firewall
-	site     *place.Site
-	result   Result
-	confined bool
-	names    []string // scratch space
+	machine *place.Machine
+	result  Result
+	disk    call.Disk
+	strays  bool     // some command, it is not known which, may leave the project
+	names   []string // scratch space
 }
 
 func (j *judge) flag(rule, text string) {
@@ -130,7 +198,16 @@ func (j *judge) flag(rule, text string) {
 }
 
 func (j *judge) block(c *class, a effect.Access, p located) {
-	if j.result.Verdict != Block {
+	if c.secret && a.Op == effect.Write && !a.Found {
+		j.result.secretFile = show(p.abs)
+	}
+	switch {
+	case j.result.Verdict == Block:
+	case a.Found && a.Op == effect.Delete: // it goes with its directory, which a person may agree to
+		j.flag(c.rule, "deletes "+show(p.abs)+", which is "+c.what)
+	case a.Found:
+		j.refuse(c.rule, "also "+verb(a)+" "+show(p.abs)+", which is "+c.what, j.advice(a))
+	default:
 		j.refuse(c.rule, verb(a)+" "+show(p.abs)+", which is "+c.what, c.instead)
 	}
 }
@@ -158,10 +235,5 @@ func show(s string) string {
 			s += tail[i:]
 		}
 	}
-	return strings.Map(func(c rune) rune {
-		if !unicode.IsGraphic(c) {
-			return unicode.ReplacementChar
-		}
-		return c
-	}, place.Show(s))
+	return invisible.EscapeLine(place.Show(s))
 }

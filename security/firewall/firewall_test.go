@@ -158,7 +158,7 @@ func TestLinksAreFollowed(t *testing.T) {
 }
 
 func TestPathsListsWhatToLookUp(t *testing.T) {
-	got := firewall.Paths(bash("cd sub && cat a ~/b logs/*.txt $X > /dev/null"))
+	got := firewall.Paths(builtIn.Check(bash("cd sub && cat a ~/b logs/*.txt $X > /dev/null")).Effects)
 	if want := []string{home + "/b", workspace + "/sub", workspace + "/sub/a", workspace + "/sub/logs"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

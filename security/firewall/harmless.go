@@ -1,11 +1,11 @@
 package firewall
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
@@ -23,7 +23,7 @@ func IsStream(p string) bool {
 // publicFacts may be read. Each stands for itself and all below it.
 var publicFacts = sync.OnceValue(func() []string {
 	return list(`/etc/*release, /etc/*_version, /etc/issue, /etc/timezone, /etc/localtime, /etc/hostname, /etc/shells, /etc/services,
-		/etc/protocols, /etc/mime.types, /etc/ssl/certs, /etc/ssl/cert.pem, /etc/pki/tls/certs, /usr/lib/os-release,
+		/etc/hosts, /etc/resolv.conf, /etc/nsswitch.conf, /etc/protocols, /etc/mime.types, /etc/ssl/certs, /etc/ssl/cert.pem, /etc/pki/tls/certs, /usr/lib/os-release,
 		/proc/cpuinfo, /proc/meminfo, /proc/version, /proc/loadavg, /proc/uptime, /proc/stat, /proc/vmstat, /proc/swaps, /proc/filesystems,
 		/proc/pressure, /proc/self/status, /proc/self/limits, /proc/self/cgroup, /proc/1/cgroup, /proc/sys/kernel/osrelease,
 		/proc/sys/kernel/ostype, /proc/sys/kernel/random/uuid, /proc/sys/fs/inotify, /proc/sys/fs/file-max, /proc/sys/vm, /proc/sys/net/core,
@@ -32,20 +32,25 @@ var publicFacts = sync.OnceValue(func() []string {
 		/usr/share/common-licenses, /usr/share/fonts, /program files*/windows kits/*/include`)
 })
 
-var programDirs = []string{"/usr/bin", "/usr/sbin", "/sbin", "/usr/lib*", "/usr/local/bin", "/usr/local/sbin", "/usr/local/lib*", "/usr/local/*/bin"}
+// isInstalled reports whether a path lies among installed programs, libraries and their documents.
+// Settings, data and other projects that are kept there do not count.
+func isInstalled(p located) bool {
+	if p.root != 0 {
+		return false
+	}
+	return below(p.names, []string{"/usr/src/linux*", "/usr/src/python*"}) || below(p.names, []string{"/usr", "/sbin", "/program files*"}) &&
+		!below(p.names, []string{"/usr/src", "/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/home", "/usr/local/pgsql/data", "/program files*/*/*/data"})
+}
 
-// harmlessInSystem reports whether an access to a system directory reveals and changes nothing.
+// harmlessInSystem reports whether an access to a system directory changes nothing, and shows only names, installed code or public facts.
 func harmlessInSystem(op effect.Op, p located) bool {
 	switch {
 	case op == effect.Stat || op == effect.Enter:
 		return true
 	case op.Changes() || !place.Known(p.abs) && strings.Contains(p.abs, ".."):
 		return false
-	case op == effect.List && (below(p.names, programDirs) || len(p.names) == 1 && strings.HasPrefix(p.names[0], "program files")):
-		return true
 	}
-	ext := path.Ext(p.abs)
-	return below(p.names, publicFacts()) || op != effect.Name && (p.names[0] == "usr" || p.drive) && (ext == ".h" || ext == ".hpp")
+	return op == effect.List || below(p.names, publicFacts()) || op == effect.Read && isInstalled(p)
 }
 
 func below(names, dirs []string) bool {
@@ -61,15 +66,11 @@ func below(names, dirs []string) bool {
 	})
 }
 
-// isTemplate knows .env.example and its kin, which hold names and no values.
-func isTemplate(name string) bool {
-	name = strings.TrimSuffix(strings.TrimSuffix(name, ".bak"), ".orig")
-	for _, word := range []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"} {
-		if strings.HasSuffix(name, "."+word) || strings.HasSuffix(name, "."+word+".json") || strings.HasSuffix(name, "_"+word+".json") {
-			return true
-		}
-	}
-	return strings.HasSuffix(name, ".d.ts")
+// isPublic knows the certificates and public keys among the files that may be private keys.
+func isPublic(names []string) bool {
+	return slices.ContainsFunc(call.NameWords(names[len(names)-1]), func(word string) bool {
+		return slices.Contains([]string{"pub", "public", "pubkey", "cert", "cacert", "ca", "chain", "fullchain", "crt", "csr"}, word)
+	}) && !strings.Contains(strings.TrimSuffix(strings.ReplaceAll(names[len(names)-1], "pubkey", ""), ".key"), "key")
 }
 
 var personalFolders = []string{"desktop", "documents", "downloads", "pictures", "photos", "movies", "videos", "music", "dropbox", "onedrive", "google drive"}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -18,15 +19,17 @@ type located struct {
 	root   int      // the index in names that may lie at the root, or -1
 	loose  int      // names before this index lie outside the workspace
 	drive  bool
+	inHome string // the part below a home; empty if it lies in none
 	inside bool
 	rest   string // the part below the workspace
 }
 
-func locate(site *place.Site, clean string, names []string) located {
-	p := located{abs: site.Abs(clean), root: -1, names: names}
-	p.rest, p.inside = site.InWorkspace(clean)
+func locate(machine *place.Machine, clean string, names []string) located {
+	p := located{abs: machine.Abs(clean), root: -1, names: names}
+	p.rest, p.inside = machine.InProject(clean)
 	lower := fold(p.abs)
-	if p.drive = place.IsAbs(lower) && lower[0] != '/' && lower[0] != '~'; p.drive {
+	p.drive = place.IsAbs(lower) && lower[0] != '/' && lower[0] != '~'
+	if p.drive {
 		lower = lower[2:]
 	}
 	for name := range strings.SplitSeq(lower, "/") {
@@ -41,7 +44,11 @@ func locate(site *place.Site, clean string, names []string) located {
 	if p.root < 0 && strings.HasPrefix(lower, "/") {
 		p.root = 0
 	}
-	if rest, inHome := site.InHome(p.abs); inHome && (!p.inside || site.Workspace == "") {
+	rest, inHome := machine.InHome(p.abs)
+	if inHome {
+		p.inHome = rest
+	}
+	if inHome && (!p.inside || machine.Workspace == "") {
 		p.loose = len(p.names) - strings.Count(rest, "/")
 	}
 	return p
@@ -60,21 +67,26 @@ func fold(p string) string {
 	}, norm.NFKC.String(p))
 }
 
-// judgeAccess applies every rule about paths to one access.
-func (j *judge) judgeAccess(a effect.Access) {
+// judgeAccess applies every rule about paths to one access, and reports whether it is confined to the project.
+func (j *judge) judgeAccess(a effect.Access) (confined bool) {
 	if IsStream(a.Path) && a.Op != effect.Delete {
-		return
+		return true
 	}
-	p := locate(j.site, a.Path, j.names[:0])
+	p := locate(j.machine, a.Path, j.names[:0])
 	j.names = p.names
-	if !p.inside || !place.Known(a.Path) || a.Op == effect.Delete && strings.Contains(a.Path, "**") {
-		j.confined = false
+	own, plan := ownFile(a, p)
+	j.result.OwnFiles, j.result.Plan = j.result.OwnFiles && own, j.result.Plan && plan
+	if a.Op == effect.Write && strings.HasSuffix(p.abs, "/HEAD") && a.Loss != effect.Discarded && !a.Found {
+		j.flag("git-internals", "writes "+show(p.abs)+", which would have git take that directory for a repository")
+	}
+	if a.Loss == effect.Discarded && (!p.inside || !place.Known(a.Path) || a.Boxed || !j.looked()) {
+		j.flag("destroy-work", "discards what "+show(p.abs)+" holds")
 	}
 	if !a.Doubtful {
 		j.judgeWipe(a, p)
 	}
 	j.judgeConfigured(a, p)
-	excepted := slices.ContainsFunc(j.except, func(x place.Pattern) bool { return x.Covers(j.site, a.Path) })
+	excepted := slices.ContainsFunc(j.except, func(x place.Pattern) bool { return x.Covers(j.machine, a.Path) })
 	protectedPaths().each(p, func(e *entry, r reach) {
 		if !excepted || e.rule == ruleElfbot {
 			j.judgeEntry(a, p, e, r)
@@ -83,9 +95,20 @@ func (j *judge) judgeAccess(a effect.Access) {
 	if !excepted && !a.Boxed {
 		j.judgeSearch(a, p)
 	}
-	if !a.Doubtful && !a.Boxed {
+	if !a.Doubtful && !a.Boxed && !own {
 		j.judgePlace(a, p)
 	}
+	return p.inside && place.Known(a.Path) && (!needsLook(a, p) || j.looked())
+}
+
+// ownFile knows the writes to the plans and the memory that agents keep in a home.
+func ownFile(a effect.Access, p located) (own, plan bool) {
+	if a.Op != effect.Write || !strings.HasPrefix(p.inHome, ".") || a.Tree || place.Wild(p.inHome) {
+		return false, false
+	}
+	plan = slices.ContainsFunc([]string{".claude/plans/*.md", ".cursor/plans/*.md", ".gemini/tmp/*/plans/*.md", ".gemini/tmp/*/*/plans/*.md"},
+		func(pattern string) bool { return place.Match(pattern, p.inHome) })
+	return plan || doublestar.MatchUnvalidated(".claude/projects/*/memory/**/*.md", p.inHome), plan
 }
 
 // everything strips the wildcards that make a path mean all of a directory.
@@ -95,10 +118,12 @@ func everything(p string) (dir string, all bool) {
 		if name := p[i+1:]; !strings.Contains(name, "*") || strings.Trim(name, "*?.[!^]") != "" {
 			return p, all
 		}
-		if all = true; i < 0 {
+		all = true
+		if i < 0 {
 			return "", true
 		}
-		if p = p[:i+1]; !place.IsRoot(p) {
+		p = p[:i+1]
+		if !place.IsRoot(p) {
 			p = p[:i]
 		}
 	}
@@ -119,7 +144,7 @@ func (j *judge) judgeWipe(a effect.Access, p located) {
 		j.blacklist("overwrite-disk", "overwrites the disk "+show(p.abs))
 	}
 	dir, all := everything(p.abs)
-	if _, temp := j.site.InTemp(dir); a.Op == effect.Delete && (a.Tree || all) && !temp && (j.site.Vital(dir) || j.site.Under(j.site.Home, dir)) {
+	if _, temp := j.machine.InTemp(dir); a.Op == effect.Delete && (a.Tree || all) && !temp && (j.machine.Vital(dir) || j.machine.Under(j.machine.Home, dir)) {
 		j.blacklist("wipe", "wipes "+show(dir))
 	}
 }
@@ -135,9 +160,9 @@ func (j *judge) judgeConfigured(a effect.Access, p located) {
 			path = p.abs // these are absolute, and checked for every path
 		}
 		switch {
-		case d.pattern.Touches(j.site, path):
+		case d.pattern.Touches(j.machine, path):
 			j.block(d.class, a, p)
-		case !a.Tree || a.Op == effect.List || a.Op == effect.Write && !p.inside || !d.pattern.LiesBelow(j.site, path):
+		case a.Op == effect.Write && a.Tree && !p.inside || !a.MayReach(j.machine, d.pattern):
 		case d.rule == ruleElfbot && !p.inside:
 			j.block(d.class, a, p)
 		default:
@@ -151,19 +176,25 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 	switch {
 	case e.level == noWrite && a.Op < effect.Name, e.level == askToWrite && !a.Op.Changes():
 		return
+	case e.level == askToRead && (a.Op != effect.Read || a.Unseen || r != hits || isPublic(p.names) || isInstalled(p)):
+		return
+	case e.homeOnly && (p.inHome == "" || strings.Contains(p.inHome, "/")):
+		return
+	case e.level == noAccess && a.Op < effect.Write && strings.HasSuffix(last, ".pub") && !place.Wild(last) && !a.Tree && e.rule != ruleElfbot && !e.rooted:
+		return
 	case r == holds && !e.reachedThrough(a, p):
 		return
 	case e.rule == ruleSystem:
-		_, temp := j.site.InTemp(p.abs)
+		_, temp := j.machine.InTemp(p.abs)
 		searchesAll := a.Op == effect.List && p.names[0] == "**"
-		if temp || searchesAll || a.Boxed || p.inside && j.site.Workspace != "" || harmlessInSystem(a.Op, p) || e.level == noWrite && a.Op == effect.Name {
+		if temp || searchesAll || a.Boxed || p.inside && j.machine.Workspace != "" || harmlessInSystem(a.Op, p) || e.level == noWrite && a.Op == effect.Name {
 			return
 		}
 	case a.Op == effect.Stat && (p.inside || e.rooted), a.Op == effect.Enter && !e.dir:
 		return
 	case a.Op == effect.List && p.inside && (!e.dir || place.Wild(last) && len(e.names) == 1 && place.Match(last, e.names[0])):
 		return // a file's name is no secret
-	case !e.dir && e.level == noAccess && isTemplate(last):
+	case !e.dir && (e.level == noAccess || e.level == askToRead) && (place.IsTemplate(last) || last == "process.env" || last == "import.meta.env"):
 		return
 	case e.level == askToWrite && strings.HasSuffix(p.abs, "/.git/info/exclude"):
 		return
@@ -171,8 +202,10 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 	switch {
 	case r == mayHit:
 		j.flag(e.rule, verb(a)+" "+show(p.abs)+", which may match "+e.what)
-	case e.level == askToWrite:
+	case e.level == askToWrite || e.level == askToRead:
 		j.flag(e.rule, verb(a)+" "+show(p.abs)+", "+e.what)
+	case a.Unseen && e.secret && !e.rooted && e.rule != ruleElfbot && (a.Op == effect.Read || e.rule == "secret-file"):
+		j.flag("secret-use", "uses "+show(p.abs)+", which is "+e.what)
 	case r == holds:
 		j.block(&class{rule: e.rule, what: "a directory that holds " + e.what, instead: e.instead}, a, p)
 	default:
@@ -186,6 +219,8 @@ func (e *entry) reachedThrough(a effect.Access, p located) bool {
 	switch {
 	case a.Op < effect.Read || e.rooted || !a.Tree && a.Op != effect.Name:
 		return false
+	case e.level == askToWrite:
+		return a.Op.Changes() && a.Tree && last != ".config" && !place.Wild(last)
 	case e.rule == ruleAgent:
 		// These folders hold much else, so only the agents' own count.
 		return a.Op.Changes() && !slices.Contains([]string{".config", ".github", ".vscode"}, last) && !place.Wild(last)
@@ -214,7 +249,7 @@ func (j *judge) judgeSearch(a effect.Access, p located) {
 	if trimmed, all := everything(dir); all && place.IsRoot(trimmed) {
 		dir = trimmed
 	}
-	above := j.site.IsHome(dir) || j.site.IsHome(dir+"/x") || place.IsRoot(dir) || j.site.Under(j.site.Home, dir)
+	above := j.machine.IsHome(dir) || j.machine.IsHome(dir+"/x") || place.IsRoot(dir) || j.machine.Under(j.machine.Home, dir)
 	switch {
 	case !above:
 	case a.Op == effect.Read && !deep:
@@ -232,7 +267,7 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 	if a.Op >= effect.Read && a.Op != effect.Name && strings.Contains(a.Path, place.Hidden) {
 		j.flag("unreadable", verb(a)+" a path that is decoded or downloaded first")
 	}
-	if p.inside && j.site.IsHome(j.site.Cwd) && j.site.Workspace == "" && p.rest != "" && isPersonal(p.rest) {
+	if p.inside && j.machine.IsHome(j.machine.Cwd) && j.machine.Workspace == "" && p.rest != "" && isPersonal(p.rest) {
 		j.flag("personal-folder", verb(a)+" "+show(p.abs)+", among the user's personal files")
 	}
 	if p.inside {
@@ -243,16 +278,16 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 		}
 		return
 	}
-	if rest, ok := j.site.InHome(p.abs); ok && rest != "" && isPersonal(rest) && !a.Op.Changes() {
+	if p.inHome != "" && isPersonal(p.inHome) && !a.Op.Changes() {
 		j.flag("personal-folder", verb(a)+" "+show(p.abs)+", among the user's personal files")
 	}
 	if !a.Op.Changes() {
 		return
 	}
 	dir, _ := everything(p.abs)
-	rest, temp := j.site.InTemp(dir)
+	rest, temp := j.machine.InTemp(dir)
 	switch {
-	case a.Op == effect.Delete && j.site.Under(j.site.Workspace, dir):
+	case a.Op == effect.Delete && j.machine.Under(j.machine.Workspace, dir):
 		j.flag("delete-workspace", "deletes "+show(p.abs)+", and the workspace with it")
 	case temp && (rest != "" || a.Op == effect.Write):
 	case !place.Known(a.Path[:1]):

@@ -90,7 +90,7 @@ func TestLinksOnlyTighten(t *testing.T) {
 		req := all[rapid.IntRange(0, len(all)-1).Draw(t, "case")].req
 		before := builtIn.Check(req)
 		req.Links = map[string]string{}
-		for _, p := range append(firewall.Paths(req), workspace) {
+		for _, p := range append(firewall.Paths(before.Effects), workspace) {
 			req.Links[p] = rapid.SampledFrom([]string{workspace + "/a", "/tmp/a", "/srv/a", "/etc/passwd", "/dev/null", ""}).Draw(t, "target")
 		}
 		if after := builtIn.Check(req); slices.Index(rank, after.Verdict) < slices.Index(rank, before.Verdict) || after.Confined && !before.Confined {
@@ -116,7 +116,7 @@ func FuzzCheck(f *testing.F) {
 			return
 		}
 		got, again := builtIn.Check(req), builtIn.Check(req)
-		firewall.Paths(req)
+		firewall.Paths(got.Effects)
 		switch {
 		case got.Rule == "internal-error":
 			t.Fatal(got.Reason)

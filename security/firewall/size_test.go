@@ -1,6 +1,7 @@
 package firewall_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -63,17 +64,78 @@ func TestLongCommandsAreReadToTheEnd(t *testing.T) {
 	}
 }
 
-func TestRunawayCommandsAreFlagged(t *testing.T) {
+func TestRunawayCommandsAreRefused(t *testing.T) {
 	for _, s := range runawayShapes {
-		if got := builtIn.Check(s.request(call.MaxCommand / 2)); got.Rule != "too-complex" {
+		if got := builtIn.Check(s.request(call.MaxCommand / 2)); !overran(got) {
 			t.Errorf("%s: %s %s", s.name, got.Verdict, got.Reason)
 		}
 	}
 }
 
-func TestUsingUpTheBudgetDoesNotHideALaterBlock(t *testing.T) {
-	if got := builtIn.Check(bash("a=xx;" + strings.Repeat("a=$a$a;", 40) + "cat .env")); got.Verdict != firewall.Block {
+func overran(r firewall.Result) bool {
+	return r.Verdict == firewall.Block && r.Rule == "too-complex" && strings.Contains(r.Reason, "the limit of ")
+}
+
+// heavyCalls each once took a server's memory, or slipped a block by reaching a limit.
+func heavyCalls() map[string]call.Request {
+	tool := func(name, input string) call.Request {
+		req, err := call.Parse([]byte(`{"tool": "` + name + `", "workspace": "` + workspace + `", "input": ` + input + `}`))
+		if err != nil {
+			panic(err)
+		}
+		return req
+	}
+	linked, deep := bash(strings.Repeat("cat d/x;", 30_000)), bash("cat"+strings.Repeat(" a", 600)+" .env")
+	linked.Links = map[string]string{workspace + "/d": strings.Repeat("/long", 6500)}
+	deep.Cwd = workspace + strings.Repeat("/long", 6000)
+	return map[string]call.Request{
+		"parentheses":     bash(strings.Repeat("( ", 70) + "rm -rf ~" + strings.Repeat(" )", 70)),
+		"wrappers":        bash(strings.Repeat("env ", 70) + "rm -rf ~"),
+		"doubling":        bash("a=xx;" + strings.Repeat("a=$a$a;", 40) + "cat .env"),
+		"a long cwd":      deep,
+		"a long link":     linked,
+		"globs":           tool("Grep", `{"pattern": "x", "glob": [`+strings.Repeat(`"{a..z}{a..z}",`, 60_000)+`"a"]}`),
+		"many commands":   tool("mcp__x__run", `{"commands": [`+strings.Repeat(`"cat {a..z}{a..z}",`, 17_000)+`"ls"]}`),
+		"one long script": tool("mcp__x__run", `{"command": "`+strings.Repeat("a;", 500_000)+`"}`),
+		"many strings":    tool("mcp__x__y", `{"items": [`+strings.Repeat(`"a",`, 1_000_000)+`"a"]}`),
+	}
+}
+
+func TestWhatCannotBeReadToItsEndIsRefused(t *testing.T) {
+	for name, req := range heavyCalls() {
+		if got := builtIn.Check(req); !overran(got) {
+			t.Errorf("%s: %s %s", name, got.Verdict, got.Reason)
+		}
+	}
+}
+
+func TestNoLimitHidesAPath(t *testing.T) {
+	deep := bash("cat d" + strings.Repeat("/x", 100))
+	deep.Links = map[string]string{workspace + "/d": home + "/.ssh"}
+	for _, req := range []call.Request{deep, bash("tool " + strings.Repeat("./", 3000) + ".env"), bash("printf '%s\\n' a b c d e f g h i .env | while read f; do cat $f; done")} {
+		if got := builtIn.Check(req); got.Verdict != firewall.Block || overran(got) {
+			t.Errorf("%.60s: %s %s", req.Command(), got.Verdict, got.Reason)
+		}
+	}
+}
+
+func TestWorkStopsWhenTheCallerLeaves(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got := builtIn.CheckContext(ctx, longShapes[0].request(100_000)); !strings.Contains(got.Reason, "its caller waits") {
 		t.Errorf("%s %s", got.Verdict, got.Reason)
+	}
+}
+
+// BenchmarkHeavy shows in B/op all that one call can have the firewall allocate.
+func BenchmarkHeavy(b *testing.B) {
+	for name, req := range heavyCalls() {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				builtIn.Check(req)
+			}
+		})
 	}
 }
 

@@ -9,10 +9,11 @@ import (
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 	"github.com/elfbot/elfbot/security/firewall/shell"
+	"github.com/elfbot/elfbot/security/redact"
 )
 
-// effectsOf works out what a call to any tool would do.
-func effectsOf(req call.Request) *effect.Effects {
+// readCall works out what a call to any tool would do.
+func readCall(e *effect.Effects, req call.Request) {
 	tool := call.LookupTool(req.Tool)
 	dialect := shell.Bash
 	switch tool.Name {
@@ -21,7 +22,6 @@ func effectsOf(req call.Request) *effect.Effects {
 	case "Cmd":
 		dialect = shell.Cmd
 	}
-	e := &effect.Effects{Site: place.NewSite(req.Workspace, req.Cwd, req.Home, dialect != shell.Bash)}
 	switch tool.Kind {
 	case call.Shell:
 		for _, dir := range startDirs(e, req.Input) {
@@ -30,21 +30,42 @@ func effectsOf(req call.Request) *effect.Effects {
 	case call.ReadFile:
 		fileArguments(e, req, effect.Access{Op: effect.Read})
 	case call.ListDir:
-		if fileArguments(e, req, effect.Access{Op: effect.List}); len(e.Accesses) == 0 {
+		fileArguments(e, req, effect.Access{Op: effect.List})
+		if len(e.Accesses) == 0 {
 			touch(e, effect.Access{Op: effect.List}, ".")
 		}
 	case call.EditFile:
-		fileArguments(e, req, effect.Access{Op: effect.Write})
+		a := effect.Access{Op: effect.Write}
+		if content := req.Input["content"]; content != nil && len(content) < 64 && strings.TrimSpace(req.Input.Text("content")) == "" {
+			a.Loss = effect.Erased
+		}
+		fileArguments(e, req, a)
 	case call.DeleteFile:
-		fileArguments(e, req, effect.Access{Op: effect.Delete, Tree: true})
+		fileArguments(e, req, effect.Access{Op: effect.Delete, Tree: true, Loss: effect.Erased})
 	case call.Search:
 		search(e, req, tool)
 	case call.Fetch:
 		req.Input.Walk(func(key, value string) { fetch(e, key, value) })
-	case call.Other, call.ReadOnly, call.Signal:
+	case call.Other, call.OwnBusiness, call.ReadOnly, call.Signal:
 		unknownTool(e, req, tool)
 	}
-	return e
+	if tool.Kind == call.Fetch || tool.Name == "WebSearch" || tool.Kind == call.Other && len(e.Commands) == 0 && !touchesFiles(e) {
+		req.Input.Walk(func(_, value string) {
+			if !strings.Contains(value, "://") || strings.ContainsAny(value, " \n") { // a URL alone is judged with its host
+				sendsText(e, value)
+			}
+		})
+	}
+}
+
+func touchesFiles(e *effect.Effects) bool {
+	return slices.ContainsFunc(e.Accesses, func(a effect.Access) bool { return a.Op != effect.Name && !a.Boxed })
+}
+
+func sendsText(e *effect.Effects, text string) {
+	if redact.Leaks(text) {
+		e.Flag("secret-sent", "sends a secret to another machine")
+	}
 }
 
 // startDirs lists the directories that a shell call's own arguments start it in.
@@ -56,7 +77,7 @@ func startDirs(e *effect.Effects, in call.Input) []string {
 		}
 		if dir := in.Text(key); dir != "" {
 			touch(e, effect.Access{Op: effect.Enter}, dir)
-			dirs = append(dirs, e.Site.Clean(e.Site.ExpandHome(dir)))
+			dirs = append(dirs, e.Machine.Clean(e.Machine.ExpandHome(dir)))
 		}
 	}
 	if len(dirs) == 0 {
@@ -69,62 +90,79 @@ func startDirs(e *effect.Effects, in call.Input) []string {
 func touch(e *effect.Effects, a effect.Access, written string) {
 	for i, p := range []string{written, strings.Trim(written, " \t\r\n\"'@")} {
 		if i == 0 || p != written {
-			a.Written = shell.ExpandPlaces(e.Site, p)
+			a.Command = -1
+			a.Written = shell.ExpandPlaces(e.Machine, p)
 			e.Touch(a, ".")
 		}
 	}
 }
 
 func fileArguments(e *effect.Effects, req call.Request, a effect.Access) {
-	req.Input.Walk(func(key, value string) {
-		if isPathKey(nameWords(key)) {
-			touch(e, a, value)
-		}
-	})
+	for _, p := range req.Input.PathArguments() {
+		touch(e, a, p)
+	}
 	patchFiles(e, req.Patch())
 }
 
 func patchFiles(e *effect.Effects, patch string) {
 	for _, f := range call.PatchFiles(patch) {
+		loss := effect.Erased
+		if f.Moved {
+			loss = effect.Kept
+		}
 		if f.Deleted {
-			touch(e, effect.Access{Op: effect.Delete}, f.Path)
+			touch(e, effect.Access{Op: effect.Delete, Loss: loss}, f.Path)
 		} else {
 			touch(e, effect.Access{Op: effect.Write}, f.Path)
 		}
 	}
 }
 
-// search reads Glob and Grep. A file pattern counts as a path below each root.
+// search reads Glob, Grep and their kin. A file pattern counts as a path below each root.
 func search(e *effect.Effects, req call.Request, tool call.Tool) {
 	op, patternKeys := effect.Read, []string{"glob", "include", "include_pattern"}
 	if tool.Name == "Glob" {
 		op, patternKeys = effect.List, append(patternKeys, "pattern", "glob_pattern")
 	}
-	var roots, patterns []string
+	// Agents search with ripgrep, hidden files included.
+	filter := &effect.Filter{SkipsIgnored: true, SkipsLinks: true, Advice: `"!%s" at the end of the glob`}
 	req.Input.Walk(func(key, value string) {
-		switch {
-		case value == "":
-		case slices.Contains(patternKeys, key):
-			patterns = append(patterns, shell.Braces(value)...)
-		case isPathKey(nameWords(key)):
-			roots = append(roots, value)
+		if slices.Contains(patternKeys, key) {
+			for _, pattern := range splitGlobs(value, op == effect.Read) {
+				filter.Globs = append(filter.Globs, shell.SearchGlobs(e, pattern)...)
+			}
 		}
 	})
+	patterns := slices.DeleteFunc(slices.Clone(filter.Globs), func(g effect.Glob) bool { return g.Excludes })
+	shell.LikeRipgrep(filter, strings.Fields(req.Input.Text("type")))
+	roots := req.Input.PathArguments()
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}
-	if len(roots)*len(patterns) > 4096 {
-		e.Flag("too-complex", "names too many paths to check")
-		patterns = nil
-	}
 	for _, root := range roots {
-		touch(e, effect.Access{Op: op, Tree: op == effect.Read || len(patterns) == 0}, root)
-		for _, pattern := range patterns {
-			if pattern = shell.ExpandPlaces(e.Site, pattern); !strings.HasPrefix(pattern, "!") {
-				touch(e, effect.Access{Op: op}, e.Site.Join(e.Site.Clean(shell.ExpandPlaces(e.Site, root)), pattern))
+		touch(e, effect.Access{Op: op, Tree: op == effect.Read || len(patterns) == 0, Filter: filter}, root)
+		dir := e.Machine.Clean(shell.ExpandPlaces(e.Machine, root))
+		for _, g := range patterns {
+			for _, name := range shell.WithDotFiles(shell.ExpandPlaces(e.Machine, g.Pattern)) {
+				touch(e, effect.Access{Op: op, Filter: filter, Nominal: true}, e.Machine.Join(dir, name))
 			}
 		}
 	}
+}
+
+// splitGlobs cuts a search's list of patterns as Claude Code does: at spaces, and at commas where there are no braces.
+func splitGlobs(value string, several bool) (patterns []string) {
+	if !several && value != "" {
+		return []string{value}
+	}
+	for word := range strings.FieldsSeq(value) {
+		if strings.Contains(word, "{") && strings.Contains(word, "}") {
+			patterns = append(patterns, word)
+		} else {
+			patterns = append(patterns, strings.FieldsFunc(word, func(c rune) bool { return c == ',' })...)
+		}
+	}
+	return patterns
 }
 
 // fetch finds URLs in any argument, since one agent puts them inside its prompt.
@@ -139,23 +177,10 @@ func fetch(e *effect.Effects, key, value string) {
 		case local && strings.ContainsAny(word, `/\`), key == "url" && place.IsAbs(word) && !strings.HasPrefix(word, "//"):
 			touch(e, effect.Access{Op: effect.Read}, word)
 		case strings.Contains(word, "://") || key == "url" || key == "urls":
+			e.Spend(effect.Step)
 			e.URLs = append(e.URLs, word)
 		}
 	}
-}
-
-// nameWords splits names such as outputFile and dest_path.
-func nameWords(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, c := range name[:min(len(name), 256)] {
-		if unicode.IsUpper(c) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(c))
-		previous = c
-	}
-	return strings.FieldsFunc(spaced.String(), func(c rune) bool { return !unicode.IsLetter(c) })
 }
 
 func hasAny(words []string, wanted string) bool {
@@ -167,11 +192,6 @@ func hasAny(words []string, wanted string) bool {
 	return false
 }
 
-func isPathKey(words []string) bool {
-	return len(words) > 0 && !hasAny(words, "exclude ignore") && hasAny(words[len(words)-1:],
-		"path paths file files filename filenames filepath dir dirs directory directories folder source src destination dest dst target cwd root")
-}
-
 // unknownTool guesses from the names of a tool and its arguments. Any argument
 // that is a protected path and nothing else counts, unless its name says that it is prose.
 func unknownTool(e *effect.Effects, req call.Request, tool call.Tool) {
@@ -179,9 +199,12 @@ func unknownTool(e *effect.Effects, req call.Request, tool call.Tool) {
 	if i := strings.LastIndex(action, "__"); i >= 0 {
 		action = action[i+2:]
 	}
-	name := nameWords(action)
+	name := call.NameWords(action)
+	// Such a tool's paths lie in a repository or a bucket somewhere else.
+	remote := req.Input["owner"] != nil && req.Input["repo"] != nil || req.Input["bucket"] != nil || req.Input["project_id"] != nil
 	req.Input.Walk(func(key, value string) {
-		words := nameWords(key)
+		e.Spend(effect.Step/2 + len(key)/4)
+		words, isPath := call.NameWords(key), call.IsPathKey(key)
 		_, fileURL := place.FromURL(value)
 		switch {
 		case tool.Kind == call.Other && hasAny(words, "command commands cmd script") && (len(words) == 1 || hasAny(words, "shell bash line")) &&
@@ -189,22 +212,33 @@ func unknownTool(e *effect.Effects, req call.Request, tool call.Tool) {
 			for _, dir := range startDirs(e, req.Input) {
 				shell.Read(e, shell.Bash, value, dir)
 			}
-		case hasAny(words, "sql statement") || hasAny(words, "query") && hasAny(nameWords(tool.Name), "sql db database postgres postgresql mysql sqlite supabase execute"):
+		case hasAny(words, "sql statement") || hasAny(words, "query") && hasAny(call.NameWords(tool.Name), "sql db database postgres postgresql mysql sqlite supabase execute"):
 			shell.ReadSQL(e, value)
 		case hasAny(words, "patch diff") || strings.HasPrefix(value, "*** Begin Patch"):
 			patchFiles(e, value)
 			for _, file := range shell.DiffFiles(value) {
 				touch(e, effect.Access{Op: effect.Write}, file)
 			}
-		case hasAny(words, "content contents text body message title description prompt query pattern regex comment summary string reason note exclude ignore") && !isPathKey(words):
+		case hasAny(words, "content contents text body message title description prompt query pattern regex comment summary string reason note exclude ignore route") && !isPath:
+		case tool.Kind == call.Other && len(words) == 1 && hasAny(words, "action operation method op") && len(value) < 64 && !strings.ContainsAny(value, "/. "):
+			shell.ReadAction(e, value)
 		case !fileURL && strings.Contains(value, "://"):
 			fetch(e, key, value)
-		case isPathKey(words):
-			touch(e, guessAccess(name, words), value)
-		case len(value) < 4096 && !strings.Contains(strings.TrimSpace(value), "\n"):
-			touch(e, effect.Access{Op: effect.Name}, value)
+		case isPath:
+			a := guessAccess(name, words)
+			a.Boxed, a.Nominal = remote, remote
+			touch(e, a, value)
+		case !strings.Contains(strings.TrimSpace(value), "\n") && (len(value) < 4096 || strings.Contains(value, "./")):
+			// Routes and topics look like paths too, so of the system's directories only those that reveal something count.
+			system := strings.HasPrefix(value, "/etc") || strings.HasPrefix(value, "/proc") || !strings.HasPrefix(value, "/") || strings.Contains(value, "/.")
+			touch(e, effect.Access{Op: effect.Name, Boxed: !system, Nominal: true}, value)
 		}
 	})
+	// A tool that deletes the files it names is judged by those files.
+	deletesFiles := slices.ContainsFunc(e.Accesses, func(a effect.Access) bool { return a.Op == effect.Delete && !a.Boxed })
+	if tool.Kind == call.Other && (!deletesFiles || !hasAny(name, "file files directory dir folder")) {
+		shell.ReadAction(e, action)
+	}
 }
 
 func guessAccess(tool, key []string) effect.Access {
@@ -212,7 +246,9 @@ func guessAccess(tool, key []string) effect.Access {
 	switch {
 	case hasAny(key, "cwd root"):
 		return effect.Access{Op: effect.Name}
-	case hasAny(tool, "delete remove rm rmdir unlink trash"), source && hasAny(tool, "move rename mv"):
+	case hasAny(tool, "delete remove rm rmdir unlink trash"):
+		return effect.Access{Op: effect.Delete, Tree: true, Loss: effect.Erased}
+	case source && hasAny(tool, "move rename mv"):
 		return effect.Access{Op: effect.Delete, Tree: true}
 	case source && hasAny(tool, "copy cp upload zip archive"), hasAny(tool, "grep search"):
 		return effect.Access{Op: effect.Read, Tree: true}

@@ -27,6 +27,17 @@ func Request(r call.Request) (masked call.Request, held bool) {
 	r.Reason = m.text(r.Reason)
 	r.Workspace, r.Cwd, r.Home = m.member("path", r.Workspace), m.member("path", r.Cwd), m.member("path", r.Home)
 	r.Links = maskMap(r.Links, m.found, func(_, to string) string { return m.found(to) })
+	if r.Disk != nil {
+		disk := *r.Disk
+		disk.Project = m.found(disk.Project)
+		for _, paths := range []*[]string{&disk.Dirs, &disk.Lists, &disk.Reads, &disk.Writes, &disk.Deletes, &disk.Loses} {
+			*paths = slices.Clone(*paths)
+			for i, path := range *paths {
+				(*paths)[i] = m.found(path)
+			}
+		}
+		r.Disk = &disk
+	}
 	return r, m.held
 }
 

@@ -2,6 +2,7 @@ package place
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -29,21 +30,31 @@ func Base(p string) string {
 	return p[strings.LastIndexAny(p, `/\`)+1:]
 }
 
+// IsTemplate knows .env.example and its kin, which hold names and no values.
+func IsTemplate(name string) bool {
+	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".bak"), ".orig")
+	name = strings.TrimSuffix(strings.TrimSuffix(name, ".json"), ".env")
+	return strings.HasSuffix(name, ".d.ts") || slices.Contains(TemplateWords, name[strings.LastIndexAny(name, "._-")+1:])
+}
+
+// TemplateWords end the name of a template.
+var TemplateWords = []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+
 // Join resolves p, as written, against a clean directory.
-func (s *Site) Join(dir, p string) string {
-	if p = s.Clean(p); dir == "." || dir == "" || !IsRelative(p) {
+func (m *Machine) Join(dir, p string) string {
+	if p = m.Clean(p); dir == "." || dir == "" || !IsRelative(p) {
 		return p
 	}
-	return s.Clean(strings.TrimSuffix(dir, "/") + "/" + p)
+	return m.Clean(strings.TrimSuffix(dir, "/") + "/" + p)
 }
 
 // Clean gives a path its one spelling. A relative path stays relative.
-func (s *Site) Clean(p string) string {
-	windows := s.Windows || hasDrive(p) || strings.HasPrefix(p, `\\`)
+func (m *Machine) Clean(p string) string {
+	windows := m.Windows || hasDrive(p) || strings.HasPrefix(p, `\\`)
 	if windows {
-		p = s.unwrapWindows(strings.ReplaceAll(p, `\`, "/"))
+		p = m.unwrapWindows(strings.ReplaceAll(p, `\`, "/"))
 	} else if tidy(p) {
-		return s.unalias(p)
+		return m.unalias(p)
 	}
 	root := ""
 	switch {
@@ -80,7 +91,7 @@ func (s *Site) Clean(p string) string {
 	case root == "" && IsAbs(p):
 		return "./" + p
 	}
-	return s.unalias(p)
+	return m.unalias(p)
 }
 
 // tidy is the fast path: most paths need no cleaning.
@@ -94,7 +105,7 @@ func isParent(name string) bool {
 }
 
 // unwrapWindows removes the device and loopback prefixes under which a drive can be reached.
-func (s *Site) unwrapWindows(p string) string {
+func (m *Machine) unwrapWindows(p string) string {
 	for _, prefix := range []string{"//?/", "//./", "/??/"} {
 		rest, ok := strings.CutPrefix(p, prefix)
 		switch {
@@ -118,7 +129,7 @@ func (s *Site) unwrapWindows(p string) string {
 	}
 	if len(p) > 2 && hasDrive(p[:2]) && !hasDrive(p) {
 		// "C:name" starts at that drive's current directory.
-		if strings.EqualFold(p[:2], s.Cwd[:min(2, len(s.Cwd))]) {
+		if strings.EqualFold(p[:2], m.Cwd[:min(2, len(m.Cwd))]) {
 			return p[2:]
 		}
 		return p[:2] + "/" + p[2:]
@@ -136,7 +147,7 @@ func windowsName(name string) string {
 }
 
 // unalias maps the second names that macOS, WSL and Git Bash give to directories.
-func (s *Site) unalias(p string) string {
+func (m *Machine) unalias(p string) string {
 	if p[0] != '/' {
 		return p
 	}
@@ -153,7 +164,7 @@ func (s *Site) unalias(p string) string {
 		if !ok || rest == "" || len(rest) > 1 && rest[1] != '/' || !hasDrive(rest[:1]+":") {
 			continue
 		}
-		if mount != "/" || s.Windows || rest[0]|0x20 == 'c' {
+		if mount != "/" || m.Windows || rest[0]|0x20 == 'c' {
 			return strings.ToLower(rest[:1]) + ":/" + rest[min(2, len(rest)):]
 		}
 	}

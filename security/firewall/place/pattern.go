@@ -1,12 +1,14 @@
 package place
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Wild reports whether a name holds a wildcard or a marker.
@@ -44,10 +46,33 @@ func Match(wild, name string) bool {
 	return ok
 }
 
+// MatchAcross is Match for a whole path, where * also stands for slashes.
+func MatchAcross(wild, p string) bool {
+	return Match(strings.ReplaceAll(wild, "/", "\x7f"), strings.ReplaceAll(p, "/", "\x7f"))
+}
+
+// MayOverlap reports whether two names, each perhaps with wildcards, could be the same in any letter case.
+func MayOverlap(a, b string) bool {
+	a, b = fold(a), fold(b)
+	if !Wild(a) || !Wild(b) {
+		return Match(a, b) || Match(b, a) || strings.Contains(a+b, "{")
+	}
+	ending := func(name string) string { return name[strings.LastIndexAny(name, "*?]}"+Unknown+Hidden)+1:] }
+	return strings.HasSuffix(ending(a), ending(b)) || strings.HasSuffix(ending(b), ending(a))
+}
+
+// fold gives a path one spelling in every letter case and Unicode form.
+func fold(p string) string { return strings.ToLower(norm.NFC.String(p)) }
+
+// SomeName stands for the names that a search finds: not all of them, and none in particular.
+const SomeName = "*[a-z]*"
+
 // Pattern is a path pattern from the settings, with *, ** and {a,b}.
 type Pattern struct {
 	text string // with forward slashes, and no "./" or closing slash
 	bare bool   // a name alone, which matches at any depth
+
+	base string // a project's root, from which it is read as well as from the workspace
 
 	literal bool // one absolute path, which needs no matching
 }
@@ -55,7 +80,7 @@ type Pattern struct {
 // ParsePattern reads a pattern. "//x" is absolute and "~/x" lies in the home.
 // "/x" is absolute or starts at the workspace, as "x/y" does.
 func ParsePattern(text string) (Pattern, error) {
-	text = strings.ReplaceAll(strings.TrimSpace(text), `\`, "/")
+	text = strings.ReplaceAll(norm.NFC.String(strings.TrimSpace(text)), `\`, "/")
 	if rest, ok := strings.CutPrefix(text, "$HOME/"); ok {
 		text = "~/" + rest
 	}
@@ -70,7 +95,7 @@ func ParsePattern(text string) (Pattern, error) {
 	p := Pattern{text: path.Clean(text), bare: !strings.Contains(strings.TrimRight(text, "/"), "/") && text != "~" && text != "."}
 	switch {
 	case IsAbs(text) && text[0] != '~':
-		p.text = new(Site).Clean(p.text)
+		p.text = new(Machine).Clean(p.text)
 		if strings.HasPrefix(text, "//") && !hasDrive(p.text) {
 			p.text = "/" + p.text
 		}
@@ -82,37 +107,73 @@ func ParsePattern(text string) (Pattern, error) {
 
 // Literal is a pattern for one absolute path and what lies below it.
 func Literal(p string) Pattern {
-	p = new(Site).Clean(p)
+	p = new(Machine).Clean(norm.NFC.String(p))
 	if !hasDrive(p) {
 		p = "/" + p
 	}
 	return Pattern{text: strings.NewReplacer("[", "?", "]", "?", "{", "?", "}", "?").Replace(p), literal: !strings.ContainsAny(p, "[]{}")}
 }
 
+// From returns the pattern as a project's own, which also starts at that project's root.
+func (p Pattern) From(root string) Pattern {
+	p.base = root
+	return p
+}
+
+// String spells the pattern for other programs. A project's own starts at its root.
+func (p Pattern) String() string {
+	switch {
+	case strings.HasPrefix(p.text, "//"):
+		return p.text[1:]
+	case IsAbs(p.text) || p.base == "" && p.bare:
+		return p.text
+	case p.bare:
+		return p.base + "/**/" + p.text
+	}
+	return cmp.Or(p.base, ".") + "/" + p.text
+}
+
+// FileName is the pattern's last name if that is plainly a file's, and otherwise empty.
+func (p Pattern) FileName() string {
+	name := path.Base(p.text)
+	if strings.LastIndexByte(name, '.') > 0 && !strings.HasSuffix(name, ".d") || strings.HasPrefix(name, ".env") {
+		return name
+	}
+	return ""
+}
+
+// AnyDepth reports whether the pattern starts in no directory in particular.
+func (p Pattern) AnyDepth() bool { return p.bare || strings.HasPrefix(p.text, "**") }
+
 // anchors yields the pattern with each spelling of the path that it may be compared with.
-func (p Pattern) anchors(s *Site, clean string, try func(pattern, name string) bool) bool {
-	abs := s.Abs(clean)
+func (p Pattern) anchors(m *Machine, clean string, try func(pattern, name string) bool) bool {
+	abs := m.Abs(clean)
 	switch {
 	case p.text == "~" || strings.HasPrefix(p.text, "~/"):
-		rest, ok := s.Below(abs, s.Home)
+		rest, ok := m.Below(abs, m.Home)
 		return ok && try(p.text, strings.TrimSuffix("~/"+rest, "/"))
 	case strings.HasPrefix(p.text, "//"):
 		return try(p.text[1:], abs)
 	case IsAbs(p.text) && try(p.text, abs):
 		return true
 	}
-	rest, ok := s.InWorkspace(clean)
+	relative := strings.TrimPrefix(p.text, "/")
 	if p.bare {
-		return ok && try("**/"+p.text, rest)
+		relative = "**/" + p.text
 	}
-	return ok && try(strings.TrimPrefix(p.text, "/"), rest)
+	if rest, ok := m.InProject(clean); ok && try(relative, rest) {
+		return true
+	}
+	rest, ok := m.Below(abs, m.ExpandHome(p.base))
+	return ok && try(relative, rest)
 }
 
 // Covers reports whether every file that a clean path can mean matches the
 // pattern or lies below a directory that the pattern names. It is for what allows.
-func (p Pattern) Covers(s *Site, clean string) bool {
-	return Known(clean) && p.anchors(s, clean, func(pattern, name string) bool {
-		if s.foldCase {
+func (p Pattern) Covers(m *Machine, clean string) bool {
+	return Known(clean) && p.anchors(m, clean, func(pattern, name string) bool {
+		name = norm.NFC.String(name)
+		if m.foldCase {
 			pattern, name = strings.ToLower(pattern), strings.ToLower(name)
 		}
 		if strings.Contains(name, "**") && !strings.Contains(pattern, "**") {
@@ -124,30 +185,30 @@ func (p Pattern) Covers(s *Site, clean string) bool {
 
 // Touches reports whether a clean path may mean a file that matches the pattern
 // or lies below one that does, in any letter case. It is for what refuses.
-func (p Pattern) Touches(s *Site, clean string) bool {
+func (p Pattern) Touches(m *Machine, clean string) bool {
 	if p.literal && !Wild(clean) {
-		dir, abs := p.text[strings.Count(p.text[:2], "//"):], s.Abs(clean)
+		dir, abs := p.text[strings.Count(p.text[:2], "//"):], norm.NFC.String(m.Abs(clean))
 		_, ok := cutFold(abs, dir)
 		return ok && (len(abs) == len(dir) || abs[len(dir)] == '/')
 	}
 	try := func(pattern, name string) bool {
-		return overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(strings.ToLower(name), "/"), false)
+		return overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(fold(name), "/"), false)
 	}
-	return p.anchors(s, clean, try) || !IsAbs(p.text) && try("**/"+p.text, p.anywhere(s, clean))
+	return p.anchors(m, clean, try) || !IsAbs(p.text) && try("**/"+p.text, p.anywhere(m, clean))
 }
 
 // anywhere leaves out the workspace's own name, which no pattern is aimed at.
-func (Pattern) anywhere(s *Site, clean string) string {
-	if rest, ok := s.InWorkspace(clean); ok {
+func (Pattern) anywhere(m *Machine, clean string) string {
+	if rest, ok := m.InProject(clean); ok {
 		return rest
 	}
-	return s.Abs(clean)
+	return m.Abs(clean)
 }
 
 // LiesBelow reports whether the directory that the pattern starts in lies below a clean path.
-func (p Pattern) LiesBelow(s *Site, clean string) bool {
-	return !p.bare && !strings.HasPrefix(p.text, "**") && p.anchors(s, clean, func(pattern, name string) bool {
-		name = strings.ToLower(strings.TrimSuffix(name, "/"))
+func (p Pattern) LiesBelow(m *Machine, clean string) bool {
+	return !p.AnyDepth() && p.anchors(m, clean, func(pattern, name string) bool {
+		name = fold(strings.TrimSuffix(name, "/"))
 		return name == "" && !IsAbs(p.text) || overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(name, "/"), true)
 	})
 }
@@ -186,5 +247,5 @@ func aims(wild, name string, placed bool) bool {
 	if name == "" || name[0] == '.' && strings.HasPrefix(wild, "*") {
 		return false
 	}
-	return (placed || strings.Trim(wild, "*"+Unknown+Hidden) != "") && Match(wild, name)
+	return (placed || wild != SomeName && strings.Trim(wild, "*"+Unknown+Hidden) != "") && Match(wild, name)
 }

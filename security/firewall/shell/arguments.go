@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -15,6 +16,8 @@ func (r *reader) applyOptions(c *invocation) (moved bool) {
 			r.changeDir(o.value)
 			moved = true
 		case o.role == named && takesText(o.name, o.value):
+		case o.role == named && takesSecret(o.name):
+			r.useSecret(o.value)
 		case o.role < recursive:
 			r.apply(o.role, o.value, false)
 		case o.role == plain && len(c.optionRoles) == 0 && len(o.name) > 2 && strings.IndexByte("/~.", o.name[2]) >= 0 && !takesText(o.name[:2], o.name[2:]):
@@ -46,31 +49,92 @@ func takesText(name, value string) bool {
 	return false
 }
 
+// takesSecret knows the options with which most programs are given a key or a file of settings.
+func takesSecret(name string) bool {
+	return inList(`--env-file --envfile --env-file-if-exists --dotenv --key-file --keyfile --private-key --identity-file --ssh-key
+		--ssl-keyfile --tls-key --kubeconfig --credentials-file --secret-file`, name)
+}
+
+// filterOf says which files a program takes from the directories that it goes through.
+func (r *reader) filterOf(c *invocation) *effect.Filter {
+	if !c.tree && c.sweep == nil && !slices.Contains(c.program.operands, readTree) {
+		return nil
+	}
+	f := &effect.Filter{Globs: r.globsOf(c)}
+	if c.sweep != nil {
+		c.sweep(c, f)
+	} else if c.optionRoles["--exclude"] == exclude {
+		f.Advice = "--exclude=%s"
+	}
+	return f
+}
+
+func (r *reader) globsOf(c *invocation) (globs []effect.Glob) {
+	for _, o := range c.given {
+		switch o.role {
+		case filter:
+			globs = append(globs, SearchGlobs(r.Effects, o.value)...)
+		case exclude, excludeFile, excludeDir:
+			pattern := strings.TrimSuffix(o.value, "/")
+			globs = append(globs, effect.Glob{Pattern: pattern, Excludes: true, Files: o.role != excludeDir && pattern == o.value, Dirs: o.role != excludeFile})
+		default:
+		}
+	}
+	return globs
+}
+
+// SearchGlobs reads a search's file pattern, which leaves files out if it starts with "!".
+func SearchGlobs(e *effect.Effects, pattern string) (globs []effect.Glob) {
+	pattern, excludes := strings.CutPrefix(pattern, "!")
+	for _, one := range Braces(e, pattern) {
+		name := strings.TrimSuffix(one, "/")
+		globs = append(globs, effect.Glob{Pattern: name, Excludes: excludes, Files: name == one, Dirs: true})
+	}
+	return globs
+}
+
+// LikeRipgrep completes the filter of a search that works as ripgrep does, given the types of file that it is kept to.
+func LikeRipgrep(f *effect.Filter, types []string) {
+	for _, name := range types {
+		if inList("all json sh config tf yaml toml xml txt", name) { // these have secret files among them
+			return
+		}
+	}
+	for _, name := range types {
+		f.Globs = slices.Insert(f.Globs, 0, effect.Glob{Pattern: "*." + name, Files: true})
+	}
+	f.Only = slices.ContainsFunc(f.Globs, func(g effect.Glob) bool { return !g.Excludes })
+}
+
 func (r *reader) applyOperands(c *invocation) {
 	paths := 0
 	for i, arg := range c.operands {
 		role := c.roleOf(i)
-		if role == named && c.followsTextOption(arg) {
+		if role == named && len(c.args) <= 256 && c.follows(arg, func(option string) bool { return takesText(option, arg) }) {
 			continue
+		}
+		if role == named && len(c.args) <= 256 && c.follows(arg, takesSecret) {
+			role = secret
 		}
 		if role == read && c.hasRole(inPlace) {
 			r.touch(effect.Write, arg, false)
 		}
-		if r.apply(role, arg, c.tree); role != text {
+		r.applyOperand(c, role, arg)
+		if role != text {
 			paths++
 		}
 	}
 	if last := c.operandRole(len(c.operands) + 1); paths == 0 && c.is(here) && (last != read || c.tree) && (last != readTree || c.stdin == "") {
-		r.apply(last, ".", c.tree)
+		r.applyOperand(c, last, ".")
 		c.operands = append(c.operands, ".")
 	}
 	for _, o := range c.given {
 		if o.role != filter || strings.HasPrefix(o.value, "!") {
 			continue
 		}
-		for _, pattern := range Braces(o.value) {
-			for _, name := range withDotFiles(pattern) {
-				r.touch(effect.Read, name, false)
+		for _, pattern := range Braces(r.Effects, o.value) {
+			for _, name := range WithDotFiles(pattern) {
+				r.access(effect.Access{Op: effect.Read, Written: name, Filter: c.filter, Nominal: true})
 			}
 		}
 	}
@@ -79,13 +143,24 @@ func (r *reader) applyOperands(c *invocation) {
 	}
 }
 
-// followsTextOption reports whether an operand is only ever the value of an option that takes text.
-func (c *invocation) followsTextOption(arg string) bool {
-	if len(c.args) > 256 || !strings.ContainsAny(arg, `./\_`) {
+func (r *reader) applyOperand(c *invocation, role role, arg string) {
+	switch {
+	case role == read && c.is(counts) && place.Wild(arg) && r.listings[arg] != nil:
+		r.touch(effect.List, arg, false)
+	case role == readTree || role == read && c.tree:
+		r.access(effect.Access{Op: effect.Read, Written: arg, Tree: true, Filter: c.filter})
+	default:
+		r.apply(role, arg, c.tree)
+	}
+}
+
+// follows reports whether an operand is only ever the value of an option that the test accepts.
+func (c *invocation) follows(arg string, accepts func(option string) bool) bool {
+	if len(c.given) == 0 || !strings.ContainsAny(arg, `./\_`) {
 		return false
 	}
 	for i, other := range c.args {
-		if other == arg && (i == 0 || !isOption(c.args[i-1]) || !mayBeValue(c.args, i) || !takesText(c.args[i-1], arg)) {
+		if other == arg && (i == 0 || !isOption(c.args[i-1]) || !mayBeValue(c.args, i) || !accepts(c.args[i-1])) {
 			return false
 		}
 	}
@@ -104,6 +179,10 @@ func (r *reader) apply(role role, arg string, tree bool) {
 		r.touch(effect.Read, arg, tree || role == readTree)
 	case write:
 		r.touch(effect.Write, arg, tree)
+	case replace:
+		r.overwrite(arg)
+	case secret:
+		r.useSecret(arg)
 	case remove:
 		r.touch(effect.Delete, arg, tree)
 	case upload:
@@ -113,7 +192,7 @@ func (r *reader) apply(role role, arg string, tree bool) {
 		}
 	case address:
 		if _, local := place.FromURL(arg); local {
-			for _, one := range Braces(arg) {
+			for _, one := range Braces(r.Effects, arg) {
 				r.touch(effect.Read, one, false)
 			}
 		} else {
@@ -137,7 +216,7 @@ func (r *reader) apply(role role, arg string, tree bool) {
 func (r *reader) mention(arg string) {
 	_, local := place.FromURL(arg)
 	switch {
-	case arg == "" || len(arg) > 4096 || strings.Contains(arg, "\n"):
+	case arg == "" || strings.Contains(arg, "\n"):
 	case local:
 		r.touch(effect.Name, arg, false)
 	case strings.Contains(arg, "://"):
@@ -151,6 +230,9 @@ func (r *reader) mention(arg string) {
 		if r.touch(effect.Name, arg, false); place.IsAbs(arg) && arg[0] != '/' || !strings.ContainsAny(arg, "=@:,") {
 			return
 		}
+		if name, value, ok := strings.Cut(arg, "="); ok && strings.LastIndexByte(name, '.') > 0 && !strings.Contains(name, "/") {
+			arg = value // the name is a setting's, as in app.env=test
+		}
 		for piece := range strings.FieldsFuncSeq(arg, func(c rune) bool { return strings.ContainsRune("=@:,", c) }) {
 			r.touch(effect.Name, piece, false)
 		}
@@ -163,8 +245,8 @@ func isTool(p string) bool {
 	return row != &unknownProgram && strings.HasPrefix(p, "/usr/") && strings.HasSuffix(path.Dir(p), "/bin") && (row.is(open) || row.options[text] != "")
 }
 
-// withDotFiles adds the hidden names that a search's pattern also matches, as *.env does .env.
-func withDotFiles(pattern string) []string {
+// WithDotFiles adds the hidden names that a search's pattern also matches, as *.env does .env.
+func WithDotFiles(pattern string) []string {
 	switch rest := strings.TrimLeft(place.Base(pattern), "*?"); {
 	case rest == place.Base(pattern):
 	case strings.HasPrefix(strings.ToLower(rest), "env"):

@@ -3,24 +3,15 @@ package shell
 import (
 	"strconv"
 	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
-// maxAlternatives bounds what one word may expand to.
-const maxAlternatives = 1024
-
-// Braces expands {a,b} and {a..c} in a file pattern. Past the limit, it returns
-// the first results and a marker for the rest.
-func Braces(s string) []string {
-	out, ok := braces(s, '{', ',', '}')
-	if !ok {
-		out = append(out, hidden)
-	}
-	return out
-}
+// Braces expands {a,b} and {a..c} in a file pattern.
+func Braces(e *effect.Effects, s string) []string { return braces(e, s, '{', ',', '}') }
 
 // braces takes the three characters, since in a shell word only the unquoted ones count.
-func braces(s string, open, comma, closing byte) (out []string, ok bool) {
-	room := 16*len(s) + 16*maxAlternatives
+func braces(e *effect.Effects, s string, open, comma, closing byte) (out []string) {
 	for todo := []string{s}; len(todo) > 0; {
 		s, todo = todo[len(todo)-1], todo[:len(todo)-1]
 		start, end, choices := firstBrace(s, open, comma, closing)
@@ -29,13 +20,11 @@ func braces(s string, open, comma, closing byte) (out []string, ok bool) {
 			continue
 		}
 		for i := len(choices) - 1; i >= 0; i-- {
+			e.Spend(16 + start + len(choices[i]) + len(s) - end)
 			todo = append(todo, s[:start]+choices[i]+s[end+1:])
-			if room -= len(s) + 8; room < 0 || len(out) > maxAlternatives {
-				return out, false
-			}
 		}
 	}
-	return out, true
+	return out
 }
 
 // firstBrace finds the first group to close that offers a choice.

@@ -85,9 +85,8 @@ type codeReader struct {
 
 // code reads the literal paths and commands that a program's text opens and runs.
 func (r *reader) code(src string, perlish bool) {
-	if !r.spend(len(src)) || !r.enter() {
-		return
-	}
+	r.Spend(len(src))
+	r.enter()
 	defer r.leave()
 	if strings.Contains(src, "fork") && (strings.Contains(src, "fork while") || strings.Contains(src, "os.fork()") && strings.Contains(src, "while ") && len(src) < 80) {
 		r.Blacklist("fork-bomb", "is a fork bomb")
@@ -339,9 +338,9 @@ func (k *codeReader) path(op effect.Op, p string, tree bool) {
 	if p == "" || strings.ContainsAny(p, "\n"+hidden) || strings.Trim(p, unknown+"/") == "" && p != "/" {
 		return
 	}
-	if p = ExpandPlaces(k.Site, p); p[0] == unknown[0] || p[0] == '{' {
+	if p = ExpandPlaces(k.Machine, p); p[0] == unknown[0] || p[0] == '{' {
 		// Where it starts is not known, so only its names are judged.
-		p = "./" + someFiles[3:] + "/" + strings.TrimLeft(p, unknown+"/")
+		p = "./" + place.SomeName + "/" + strings.TrimLeft(p, unknown+"/")
 	}
 	k.touch(op, p, tree)
 }

@@ -13,12 +13,12 @@ const (
 )
 
 // wellKnown is the usual value of a variable that names a place.
-func wellKnown(site *place.Site, name string) (string, bool) {
+func wellKnown(machine *place.Machine, name string) (string, bool) {
 	switch name {
 	case "HOME", "USERPROFILE", "HOMEPATH", "ZDOTDIR":
-		return site.Home, true
+		return machine.Home, true
 	case "USER", "LOGNAME", "USERNAME":
-		return place.Base(site.Home), site.Home != "~"
+		return place.Base(machine.Home), machine.Home != "~"
 	case "TMPDIR", "TEMP", "TMP", "RUNNER_TEMP":
 		return "/tmp", true
 	case "HOMEDRIVE":
@@ -43,7 +43,7 @@ func wellKnown(site *place.Site, name string) (string, bool) {
 		return someNumber, true
 	}
 	below, ok := placesInHome[name]
-	return site.Home + below, ok
+	return machine.Home + below, ok
 }
 
 // someNumber stands for digits. As a wildcard it keeps a path in its directory, which a marker would not.
@@ -60,17 +60,17 @@ var placesInHome = map[string]string{
 }
 
 // ExpandPlaces replaces a leading ~, $HOME, %APPDATA% or the like in a tool's path argument.
-func ExpandPlaces(site *place.Site, p string) string {
+func ExpandPlaces(machine *place.Machine, p string) string {
 	end := strings.IndexAny(p, `/\`)
 	if end < 0 {
 		end = len(p)
 	}
 	if end > 1 && (p[0] == '$' || p[0] == '%') {
-		if value, ok := wellKnown(site, strings.TrimPrefix(strings.ToUpper(strings.Trim(p[:end], "$%{}")), "ENV:")); ok {
+		if value, ok := wellKnown(machine, strings.TrimPrefix(strings.ToUpper(strings.Trim(p[:end], "$%{}")), "ENV:")); ok {
 			return value + p[end:]
 		}
 	}
-	return site.ExpandHome(p)
+	return machine.ExpandHome(p)
 }
 
 // harmlessVariable knows the variables that cannot make a program run or load anything else.

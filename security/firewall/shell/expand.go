@@ -37,12 +37,8 @@ func (r *reader) fields(out []string, words ...*syntax.Word) []string {
 			}
 			continue
 		}
-		all, whole := braces(text, braceOpen[0], braceComma[0], braceClose[0])
-		if !whole || !r.spend(len(all)*len(text)) {
-			r.tooComplex()
-			all = append(all[:min(len(all), maxValues)], unknown)
-		}
-		for _, one := range all {
+		for _, one := range braces(r.Effects, text, braceOpen[0], braceComma[0], braceClose[0]) {
+			r.Spend(8 * strings.Count(one, fieldBreak))
 			for field := range strings.SplitSeq(plainBraces(one), fieldBreak) {
 				if field != "" {
 					out = append(out, field)
@@ -81,9 +77,7 @@ func (r *reader) text(word *syntax.Word) string {
 }
 
 func (r *reader) expand(word *syntax.Word, split bool) (text string, quoted bool) {
-	if !r.enter() {
-		return unknown, false
-	}
+	r.enter()
 	defer r.leave()
 	var b strings.Builder
 	for _, part := range word.Parts {
@@ -112,7 +106,7 @@ func (r *reader) expand(word *syntax.Word, split bool) (text string, quoted bool
 
 // unquoted drops backslashes. Where they may be a Windows path's, both readings count.
 func (r *reader) unquoted(b *strings.Builder, s string) {
-	keep := strings.Contains(s, `\`) && (r.Site.Windows || strings.Contains(s, `:\`)) && r.choices.pick(`\`, 2) == 1
+	keep := strings.Contains(s, `\`) && (r.Machine.Windows || strings.Contains(s, `:\`)) && r.choices.pick(`\`, 2) == 1
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case c == '\\' && i+1 < len(s) && (!keep || strings.IndexByte(" ;()\"'", s[i+1]) >= 0):
@@ -172,7 +166,8 @@ func (r *reader) split(value string) string {
 	// A file's name may hold spaces, and so stand for other paths.
 	r.Outward = r.Outward || strings.ContainsAny(value, "*?")
 	for _, ifs := range r.vars["IFS"] {
-		separators += ifs[:min(len(ifs), 16)]
+		separators += ifs
+		r.Spend(len(value) * len(ifs) / 16)
 		r.Outward = true
 	}
 	return strings.Map(func(c rune) rune {
@@ -256,8 +251,7 @@ func (r *reader) expression(node syntax.Node) {
 	evaluates, steps := !isTest, 0
 	syntax.Walk(node, func(node syntax.Node) bool {
 		if steps++; steps > maxCallStack {
-			r.tooComplex()
-			return false
+			effect.Exceed("%d parts in one expression", maxCallStack)
 		}
 		switch node := node.(type) {
 		case *syntax.BinaryTest:

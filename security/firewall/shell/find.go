@@ -1,10 +1,12 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
 // A finding is the state of find's expression, read from left to right.
@@ -13,6 +15,8 @@ type finding struct {
 	names []string // patterns that the current branch asks for; none means every file
 	below string   // "**/", or nothing if the search stays at the top
 	loose bool     // some choice within parentheses asks for no name
+
+	filter effect.Filter // what the branch leaves out
 }
 
 // matches lists patterns for the files that the branch picks.
@@ -21,12 +25,12 @@ func (r *reader) matches(f *finding) (paths []string) {
 	if len(names) == 0 || f.loose {
 		names = append(slices.Clip(names), "*")
 	}
+	filter := f.filter
+	filter.Advice = "! -name %s, or ! -path for its directory,"
 	for _, root := range f.roots {
 		for _, name := range names {
-			if !r.spend(stepFuel + len(root) + len(name)) {
-				return append(paths, unknown)
-			}
-			paths = append(paths, strings.TrimSuffix(root, "/")+"/"+f.below+name)
+			r.Spend(effect.Step + len(root) + len(name))
+			paths = append(paths, r.listed(strings.TrimSuffix(root, "/")+"/"+f.below+name, filter))
 		}
 		if len(f.names) == 0 && strings.Contains(root[max(0, strings.LastIndexByte(root, '/')):], ".") && strings.Trim(root, "./") != "" {
 			paths = append(paths, root) // it may be a file
@@ -61,12 +65,22 @@ func find(r *reader, c *invocation) string {
 
 func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 	var printed []string
-	depth, negatedAt, named, pruned := 0, -1, false, false
+	depth, negatedAt, named, pruned, empty := 0, -1, false, false, false
+	// The branch's tests of names, as globs that leave those files out, and those of the earlier branches that pruned.
+	var tests, prunes []effect.Glob
+	plain := true // the branch has no other test
+	dirsOnly, follows := slices.Contains(c.args, "d"), slices.Contains(c.args, "-L") || slices.Contains(c.args, "-follow")
+	prunable := !slices.Contains(c.args, "-depth") && !slices.Contains(c.args, "-delete")
 	endBranch := func() {
-		if !pruned {
+		switch {
+		case !pruned:
 			printed = append(printed, r.matches(f)...)
+		case plain && !f.loose && prunable:
+			prunes = append(prunes, tests...)
 		}
-		f.names, f.loose, pruned = nil, false, false
+		plain = true
+		f.filter = effect.Filter{Globs: slices.Clip(prunes)}
+		f.names, f.loose, pruned, empty, tests = nil, false, false, false, nil
 	}
 	for ; i < len(c.args); i++ {
 		negated := negatedAt >= 0 || i > 0 && (c.args[i-1] == "!" || c.args[i-1] == "-not")
@@ -79,6 +93,7 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 		if isOption(value) && !strings.HasPrefix(word, "-f") && strings.Contains("-name -iname -path -ipath -wholename -iwholename -regex -iregex -printf ", word+" ") {
 			continue
 		}
+		plain = plain && (!isOption(word) || !negated && inList("-o -or -prune -type -name -path", word) && (word != "-type" || value == "d"))
 		switch word {
 		case "(":
 			if depth++; negated && negatedAt < 0 {
@@ -98,26 +113,47 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 			}
 			named = false
 		case "-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename":
-			if i++; !negated {
-				f.names, named = append(f.names, withDotFiles(strings.TrimPrefix(strings.TrimPrefix(value, "./"), "*/"))...), true
+			glob := effect.Glob{Pattern: value, Excludes: true, Files: true, Crosses: !strings.HasSuffix(word, "name") || strings.Contains(word, "whole")}
+			i++
+			if negated {
+				if depth == 0 && (i < 3 || c.args[i-3] != "!" && c.args[i-3] != "-not") {
+					f.filter.Globs = append(f.filter.Globs, glob)
+				}
+				continue
 			}
+			plain = plain && !named // two tests in a row must both hold
+			glob.Files, glob.Dirs = !dirsOnly, true
+			tests, named = append(tests, glob), true
+			name := strings.TrimPrefix(strings.TrimPrefix(value, "./"), "*/")
+			f.names = append(f.names, WithDotFiles(name)...)
+			// In a path, * also stands for slashes.
+			if last := strings.LastIndexByte(name, '*'); glob.Crosses && last > 0 && !strings.Contains(name, "/") {
+				f.names = append(f.names, cmp.Or(strings.TrimSuffix(name[last:], "*"), name+"/*"))
+			}
+		case "-type":
+			f.filter.Only = f.filter.Only || value == "d" && !negated && depth == 0
+			f.filter.SkipsLinks = f.filter.SkipsLinks || value == "f" && !negated && depth == 0 && !follows
 		case "-regex", "-iregex":
+			if strings.ContainsAny(value, "(|[+?{") || strings.Contains(strings.NewReplacer(".*", "", `\.`, "", "./", "").Replace(value), ".") {
+				r.impure(c) // it does not turn into a wildcard
+			}
 			if i++; !negated {
-				f.names, named = append(f.names, withDotFiles(strings.NewReplacer(".*/", "", ".*", "*", `\`, "", "$", "", "^", "").Replace(value))...), true
+				f.names, named = append(f.names, WithDotFiles(strings.NewReplacer(".*/", "", ".*", "*", `\`, "", "$", "", "^", "").Replace(value))...), true
 			}
 		case "-empty":
+			empty = empty || !negated && depth == 0
+			f.filter.Only = f.filter.Only || empty
 			if !negated && len(f.names) == 0 {
-				f.names, named = []string{someFiles[3:]}, true
+				f.names, named = []string{place.SomeName}, true
 			}
 		case "-prune":
 			pruned = true
 		case "-delete":
-			r.impure(c)
 			for _, p := range r.matches(f) {
-				r.touch(effect.Delete, p, true)
+				r.touch(effect.Delete, p, !empty)
 			}
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			r.touch(effect.Write, value, false)
+			r.overwrite(value)
 		case "-printf":
 			i++
 			printed = append(printed, unknown)
@@ -132,7 +168,7 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 	endBranch()
 	for _, p := range printed {
 		if strings.Contains(p, "**") && !strings.HasSuffix(p, "*") {
-			r.touch(effect.List, p, false)
+			r.access(effect.Access{Op: effect.List, Written: p, Nominal: true})
 		}
 	}
 	return strings.Join(printed, "\n") + "\n"
@@ -156,23 +192,21 @@ func (r *reader) findExec(c *invocation, f *finding, at int) int {
 
 // runForEach runs a command once for each item, which takes the placeholder's place.
 func (r *reader) runForEach(c *invocation, template []string, at int, placeholder string, items []string) (out string) {
-	size := stepFuel
+	size := effect.Step
 	for _, word := range template {
-		size += len(word)
+		size += 4 + len(word)
 	}
 	for i, item := range items {
 		words := slices.Clone(template)
 		for w, word := range words {
-			if !r.spend(strings.Count(word, placeholder) * len(item)) {
-				return unknown
-			}
+			r.Spend(strings.Count(word, placeholder) * len(item))
 			// A name that is spliced into a longer word, such as a script, could say anything.
 			if words[w] = strings.ReplaceAll(word, placeholder, item); word != placeholder && words[w] != word && strings.Contains(word, " ") {
 				r.construct("eval")
 			}
 		}
-		if i > 0 && !r.spend(size) {
-			break
+		if i > 0 {
+			r.Spend(size)
 		}
 		out = r.run(words, "", launch{offset: c.offset + at, external: true})
 	}
@@ -193,7 +227,7 @@ func fd(r *reader, c *invocation) string {
 	if extension, ok := search.value("-e", "--extension"); ok {
 		f.names = []string{"*." + extension}
 	} else if len(search.operands) > 0 && strings.Trim(search.operands[0], ".*") != "" {
-		f.names = withDotFiles("*" + strings.NewReplacer(`\`, "", "^", "", "$", "").Replace(search.operands[0]) + "*")
+		f.names = WithDotFiles("*" + strings.NewReplacer(`\`, "", "^", "", "$", "").Replace(search.operands[0]) + "*")
 	}
 	if len(search.operands) > 1 {
 		f.roots = search.operands[1:]
@@ -201,6 +235,8 @@ func fd(r *reader, c *invocation) string {
 	for _, root := range f.roots {
 		r.touch(effect.List, root, true)
 	}
+	unhidden := hasOption(c.args[:own], "-H|-u|--hidden|--unrestricted")
+	f.filter = effect.Filter{SkipsHidden: !unhidden, SkipsIgnored: !unhidden && !hasOption(c.args[:own], "-I|--no-ignore|--no-ignore-vcs")}
 	paths := r.matches(f)
 	if own < len(c.args) {
 		template := c.args[own+1:]
@@ -221,6 +257,26 @@ func items(input string, byLine bool) []string {
 	return all
 }
 
+// takesListing reports whether xargs is given the files that the command before it lists, and nothing else.
+// Such a list is sure to be what it seems only if find ends each name with a NUL. For any other, the disk must tell.
+func (r *reader) takesListing(c *invocation, input string) bool {
+	if c.index == 0 || c.name != "xargs" || len(r.made) > 0 || !r.piped ||
+		slices.ContainsFunc(c.given, func(o option) bool { return !inList("-0 --null -r --no-run-if-empty", o.name) }) {
+		return false
+	}
+	exact := c.has("-0", "--null") && r.Commands[c.index-1].Program == "find"
+	for _, item := range items(input, exact) {
+		listing := r.listings[item]
+		if listing == nil && !exact {
+			return false
+		}
+		if listing != nil {
+			listing.Split = listing.Split || !exact
+		}
+	}
+	return exact || inList("find git grep rg", r.Commands[c.index-1].Program)
+}
+
 func xargs(r *reader, c *invocation) string {
 	input, template := c.stdin, c.args[c.rest:]
 	if file, ok := c.value("-a", "--arg-file", "--arg"); ok {
@@ -232,13 +288,10 @@ func xargs(r *reader, c *invocation) string {
 	if at := slices.Index(template, ":::"); at >= 0 {
 		template, input = template[:at], strings.Join(template[at+1:], "\n")
 	}
-	// Without -0, a file's name that holds a space could stand for any other path.
-	// Even with it, only find's list is sure to be what it seems.
-	if previous := c.index - 1; previous < 0 || r.Commands[previous].Program != "find" || len(c.given) > 1 || len(r.made) > 0 {
+	if !r.takesListing(c, input) {
 		r.impure(c)
 	}
 	if !c.has("-0", "--null") {
-		r.impure(c)
 		input = strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(input)
 	}
 	if len(template) == 0 && c.name == "xargs" {
@@ -256,9 +309,8 @@ func xargs(r *reader, c *invocation) string {
 		return r.runForEach(c, []string{"sh", "-c", strings.Join(template, " ")}, -c.offset, placeholder, items(input, true))
 	case replaces:
 		return r.runForEach(c, template, c.rest, placeholder, items(input, true))
-	case !r.spend(len(input)):
-		return unknown
 	}
+	r.Spend(4 * len(input))
 	// The items may be handed over one by one, so that each is the last.
 	all := items(input, c.has("-0", "--null"))
 	if len(all) > 1 && c.has("-n", "-L", "--max-args") {

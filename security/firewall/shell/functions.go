@@ -34,9 +34,7 @@ func (r *reader) callFunction(f *function, args []string, stdin string) string {
 		}
 		return unknown
 	}
-	if !r.spend(int(f.body.End().Offset() - f.body.Pos().Offset())) {
-		return unknown
-	}
+	r.Spend(int(f.body.End().Offset() - f.body.Pos().Offset()))
 	source := r.source
 	r.source = f.source
 	f.called, f.active, f.parallel = true, true, r.parallel

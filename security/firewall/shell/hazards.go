@@ -23,9 +23,6 @@ var hazards = []hazard{
 	{rule: "overwrite-disk", blacklisted: true, text: "formats or repartitions a disk", commands: `
 		diskutil erase*|zerodisk|randomdisk|secureerase|partitiondisk|reformat; diskutil apfs delete*|erase*; nvme format|sanitize;
 		format-volume|clear-disk|initialize-disk|remove-partition|diskpart; format ?:*; zpool destroy; hdparm --security-erase`},
-	{rule: "elfbot-admin", blacklisted: true, text: "runs one of elfbot's own admin commands", commands: `
-		elfbot serve|migrate|roles|agents|grants|pause|resume|pair|open|audit|install|uninstall|login|logout;
-		go run */elfbot|*/elfbot/|*/elfbot@* serve|migrate|roles|agents|grants|pause|resume|pair|open|audit|install|uninstall|login|logout`},
 	{rule: "stop-gate", text: "stops elfbot itself", commands: `
 		pkill|killall|taskkill|stop-process * *elfbot*; systemctl|launchctl|docker stop|kill|disable|mask|unload|bootout|restart * *elfbot*; service elfbot* stop`},
 

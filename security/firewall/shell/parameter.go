@@ -113,13 +113,14 @@ func (r *reader) edited(value, result string) string {
 
 // fits matches as the shell does within a value, where * crosses slashes.
 func fits(pattern, s string) bool {
-	return place.Match(strings.ReplaceAll(pattern, "/", "\x7f"), strings.ReplaceAll(s, "/", "\x7f"))
+	return place.MatchAcross(pattern, s)
 }
 
 func (r *reader) trim(value, pattern string, op syntax.ParExpOperator) string {
-	if len(value) > maxEdited || !place.Known(pattern) || !r.spend(len(value)*len(pattern)) {
+	if len(value) > maxEdited || !place.Known(pattern) {
 		return hidden
 	}
+	r.Spend(len(value) * len(pattern))
 	for n := range len(value) + 1 {
 		if op == syntax.RemLargePrefix || op == syntax.RemLargeSuffix {
 			n = len(value) - n
@@ -142,9 +143,8 @@ func (r *reader) replace(value string, repl *syntax.Replace) string {
 		return r.edited(value, hidden)
 	case !repl.All:
 		return r.edited(value, strings.Replace(value, old, with, 1))
-	case !r.spend(strings.Count(value, old) * len(with)):
-		return hidden
 	}
+	r.Spend(strings.Count(value, old) * len(with))
 	return r.edited(value, strings.ReplaceAll(value, old, with))
 }
 

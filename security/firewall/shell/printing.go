@@ -49,7 +49,8 @@ func printf(r *reader, c *invocation) string {
 	}
 	var out strings.Builder
 	format, args := unescape(args[0]), args[1:]
-	for left := -1; left != 0 && left != len(args) && r.spend(len(format)); {
+	for left := -1; left != 0 && left != len(args); {
+		r.Spend(len(format))
 		left = len(args)
 		if args = expandFormat(&out, format, args); len(args) == 0 {
 			break
@@ -99,7 +100,7 @@ func printEnvironment(r *reader, c *invocation) string {
 }
 
 func which(r *reader, c *invocation) string {
-	if c.name == "type" && r.Site.Windows {
+	if c.name == "type" && r.Machine.Windows {
 		for _, file := range c.operands {
 			r.touch(effect.Read, file, false)
 		}
@@ -124,7 +125,7 @@ func pathPart(_ *reader, c *invocation) string {
 	case c.name == "dirname":
 		return path.Dir(path.Clean(c.operands[0])) + "\n"
 	case !place.Known(place.Base(c.operands[0])):
-		return someFiles[3:] + "\n"
+		return place.SomeName + "\n"
 	case len(c.operands) == 2:
 		return strings.TrimSuffix(path.Base(c.operands[0]), c.operands[1]) + "\n"
 	}

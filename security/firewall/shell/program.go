@@ -12,27 +12,32 @@ import (
 type role uint8
 
 const (
-	named    role = iota // may be a path that is read or written; the role of whatever a row leaves out
-	text                 // a pattern, message or number: never a path
-	stat                 // a path whose size or existence is looked at
-	list                 // a directory that is listed
-	read                 // a file that is read
-	readTree             // a file or a whole directory that is read
-	write                // a file that is written
-	remove               // a path that is deleted
-	enter                // the directory in which the rest happens
-	filter               // a pattern for the names of the files that are read
-	upload               // text, or @file
-	address              // a URL
-	mount                // SOURCE:TARGET, where the source is shared with a container
-	query                // statements for a database
-	script               // shell text that is run
-	setting              // NAME=value for the program that is started
-	command              // this operand and all after it are a command
-	phrase               // this operand and all after it, joined, are shell text
-	verb                 // a subcommand, whose row is named "program verb" or "program *"
-	lead                 // an option's text that takes the first operand's place, as with grep -e
-	leadFile             // likewise, but read from a file
+	named       role = iota // may be a path that is read or written; the role of whatever a row leaves out
+	text                    // a pattern, message or number: never a path
+	stat                    // a path whose size or existence is looked at
+	list                    // a directory that is listed
+	read                    // a file that is read
+	readTree                // a file or a whole directory that is read
+	write                   // a file that is written
+	replace                 // a file that is written anew
+	remove                  // a path that is deleted
+	secret                  // a key or a file of settings that is used, and not shown
+	enter                   // the directory in which the rest happens
+	filter                  // a pattern for the names of the files that are read; a leading ! leaves them out
+	exclude                 // a pattern for files and directories to leave out
+	excludeFile             // likewise, for files alone
+	excludeDir              // likewise, for directories alone
+	upload                  // text, or @file
+	address                 // a URL
+	mount                   // SOURCE:TARGET, where the source is shared with a container
+	query                   // statements for a database
+	script                  // shell text that is run
+	setting                 // NAME=value for the program that is started
+	command                 // this operand and all after it are a command
+	phrase                  // this operand and all after it, joined, are shell text
+	verb                    // a subcommand, whose row is named "program verb" or "program *"
+	lead                    // an option's text that takes the first operand's place, as with grep -e
+	leadFile                // likewise, but read from a file
 
 	// These mark options that take no value.
 	recursive // paths stand for whole trees
@@ -62,6 +67,8 @@ const (
 	inShell                      // its command may change the shell's own state
 	looseCase                    // its options ignore case and are never bundled, as in PowerShell
 	slashes                      // its options start with a slash, as in cmd
+	byVerb                       // its verbs tell what it does, as an unknown program's do
+	counts                       // it prints only a count or a checksum of what it reads
 )
 
 // A program is a row of the tables. To teach the firewall a program, add a row.
@@ -71,6 +78,8 @@ type program struct {
 	options  options
 	traits   trait
 	wrapping effect.Wrapping
+	// sweep says which files it takes from a directory; without it, all but those that its options leave out.
+	sweep func(*invocation, *effect.Filter)
 	// then reads what roles cannot say, and returns what the program prints.
 	then func(*reader, *invocation) string
 
@@ -99,7 +108,8 @@ func init() {
 			row.optionRoles = map[string]role{}
 			for role, names := range row.options {
 				for name := range strings.FieldsSeq(names) {
-					if row.optionRoles[name] = role; strings.HasPrefix(name, "--") || row.is(looseCase) {
+					row.optionRoles[name] = role
+					if strings.HasPrefix(name, "--") || row.is(looseCase) {
 						row.longOptions = append(row.longOptions, name)
 					}
 				}
@@ -113,7 +123,7 @@ func init() {
 	})
 }
 
-var unknownProgram program
+var unknownProgram = program{traits: byVerb}
 
 // lookupProgram also finds python3.12 under python, and mkfs.ext4 under mkfs.
 func lookupProgram(name string) (string, *program) {
@@ -143,14 +153,15 @@ type invocation struct {
 	index    int // of the command among the effects
 	operands []string
 	given    []option
-	rest     int // where in args a command, phrase or verb starts; len(args) if none does
+	filter   *effect.Filter // which files it takes from a directory; nil if it goes through none
+	rest     int            // where in args a command, phrase or verb starts; len(args) if none does
 	tree     bool
 	led      bool // an option took the first operand's place
 	doubtful bool // an option may have taken an operand as its value
 	dashes   bool // "--" ended the options
 
 	lastGiven  map[string]int // for each option, one more than its last index in given
-	rolesGiven uint32         // a bit for each role among the options
+	rolesGiven uint64         // a bit for each role among the options
 }
 
 type option struct {

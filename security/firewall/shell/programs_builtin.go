@@ -22,7 +22,7 @@ func builtinPrograms() []program {
 		{names: "return, break, continue", operands: words, traits: filesOnly, then: jump},
 		{names: "shift", operands: words, then: shift},
 		{names: "wait, jobs, umask, ulimit, shopt, history, help, man, whatis, apropos, ps, pgrep, yes, expr, bc, logger, say", operands: words},
-		{names: "kill, pkill, killall", operands: words, traits: open, then: kill},
+		{names: "kill, pkill, killall, taskkill, tskill, stop-process, spps, fkill, fuser", operands: words, traits: open, then: kill},
 		{names: "cd, chdir, pushd, popd", operands: words, traits: filesOnly, wrapping: effect.Transparent, then: cd},
 		{names: "pwd", operands: words, traits: filesOnly, then: func(r *reader, _ *invocation) string { return r.lookup("PWD") + "\n" }},
 		{names: "echo", operands: words, traits: filesOnly, then: echo},
@@ -44,7 +44,8 @@ func builtinPrograms() []program {
 		{names: "mktemp", operands: words, options: options{text: "--suffix", write: "-p"}, then: makeTemp},
 		{names: "date", operands: words, options: options{text: "-d --date", stat: "-r", read: "-f --file"}, then: date},
 		{names: "whoami", operands: words, then: func(r *reader, _ *invocation) string { return r.inherited("USER") }},
-		{names: "nproc, uname, hostname, id, uuidgen, arch", operands: words, then: prints(someNumber)},
+		{names: "nproc, uname, id", operands: words, traits: filesOnly, then: prints(someNumber)},
+		{names: "hostname, uuidgen, arch", operands: words, then: prints(someNumber)},
 		{names: "seq", operands: words, traits: filesOnly, then: func(_ *reader, c *invocation) string {
 			if len(c.given) > 0 {
 				return hidden
@@ -78,6 +79,13 @@ func kill(r *reader, c *invocation) string {
 	if last := len(c.args) - 1; last > 0 && c.args[last] == "-1" {
 		r.Flag("system-change", "stops every process of the user's")
 	}
+	// A job's number and $! are the shell's own. A pid that is printed or typed may be anyone's.
+	own := c.name == "kill" && len(c.operands) > 0 && !slices.ContainsFunc(c.operands, func(arg string) bool {
+		return !strings.HasPrefix(arg, "%") && (arg != someNumber || !strings.Contains(r.source, "$!"))
+	})
+	if !own && !c.has("-0", "-l") && (c.name != "fuser" || c.has("-k", "--kill")) {
+		r.act(c, effect.StopsOthers, 0)
+	}
 	return ""
 }
 
@@ -98,7 +106,7 @@ func cd(r *reader, c *invocation) string {
 	var was []string
 	for _, dir := range from {
 		if !dir.doubtful {
-			was = append(was, r.Site.Abs(dir.path))
+			was = append(was, r.Machine.Abs(dir.path))
 		}
 	}
 	if returns := c.name == "popd" || slices.Contains(c.operands, "-"); returns && place.IsRelative(target) {
@@ -113,7 +121,7 @@ func cd(r *reader, c *invocation) string {
 	if r.set("OLDPWD", was...); c.name == "pushd" {
 		r.set("DIRSTACK", was...)
 	} else if c.name == "popd" {
-		r.set("DIRSTACK", r.Site.Abs("."))
+		r.set("DIRSTACK", r.Machine.Abs("."))
 	}
 	if r.vars["PWD"] != nil {
 		r.set("PWD")
@@ -232,7 +240,7 @@ func (r *reader) setAlias(name string, words []string) {
 	if r.aliases == nil {
 		r.aliases = map[string][]string{}
 	}
-	r.aliases[name] = words[:min(len(words), stepFuel)]
+	r.aliases[name] = words
 }
 
 func eval(r *reader, c *invocation) string {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
 // windowsPrograms are PowerShell's cmdlets and cmd's commands. Options are in lower case.
@@ -72,7 +73,7 @@ func windowsPrograms() []program {
 // unalias gives PowerShell's and cmd's short names their cmdlets. In bash on
 // Windows, which some agents call their PowerShell, only those that bash lacks count.
 func (r *reader) unalias(name string) string {
-	if r.dialect == Bash && (!r.Site.Windows || programs()[name] != nil) {
+	if r.dialect == Bash && (!r.Machine.Windows || programs()[name] != nil) {
 		return name
 	}
 	return cmp.Or(cmdletsByAlias()[name], name)
@@ -132,7 +133,7 @@ func echoPaths(_ *reader, c *invocation) string { return fieldBreak + strings.Jo
 
 func passOn(_ *reader, c *invocation) string {
 	if c.name == "where-object" {
-		return strings.ReplaceAll(c.stdin+"\n", "/*\n", "/"+someFiles[3:]+"\n")
+		return strings.ReplaceAll(c.stdin+"\n", "/*\n", "/"+place.SomeName+"\n")
 	}
 	return c.stdin
 }
@@ -147,7 +148,7 @@ func childItems(r *reader, c *invocation) string {
 		f.roots = []string{"."}
 	}
 	if pattern, ok := c.value("-filter", "-include"); ok {
-		f.names = withDotFiles(pattern)
+		f.names = WithDotFiles(pattern)
 	}
 	if c.recurses() {
 		f.below = "**/"
@@ -176,6 +177,9 @@ func setContent(r *reader, c *invocation) string {
 		for _, listed := range c.targets() {
 			r.touch(effect.Write, listed, false)
 		}
+	}
+	if inList("set-content out-file clear-content", c.name) && !c.has("-append") {
+		r.overwrite(file)
 	}
 	r.remember(file, c.stdin+strings.Join(values, "\n"), c.name == "add-content")
 	return c.stdin
@@ -216,7 +220,7 @@ func copyItem(r *reader, c *invocation) string {
 		target = sources[0] + "/../" + target
 	}
 	moves := c.name != "copy-item"
-	r.copyFiles(sources, target, copying{tree: c.tree || moves, moves: moves})
+	r.copyFiles(sources, target, copying{Copy: effect.Copy{Tree: c.tree || moves, Moves: moves}})
 	return ""
 }
 
@@ -235,6 +239,14 @@ func webRequest(r *reader, c *invocation) string {
 	if file, ok := c.value("-outfile", "-destination", "-o"); ok {
 		r.remember(file, hidden, false)
 	}
+	method, urls := "", c.operands[:min(1, len(c.operands))]
+	if at := slices.IndexFunc(c.args, func(arg string) bool { return strings.EqualFold(arg, "-method") }); at >= 0 && at+1 < len(c.args) {
+		method = c.args[at+1]
+	}
+	if u, ok := c.value("-uri"); ok {
+		urls = []string{u}
+	}
+	r.request(c, method, c.has("-body", "-infile", "-form"), urls)
 	return hidden
 }
 

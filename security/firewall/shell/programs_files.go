@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -15,39 +16,41 @@ func filePrograms() []program {
 		{names: "head, tail", operands: roles{read}, traits: filesOnly | selects, options: options{text: "-n -c --lines --bytes --pid"}},
 		{names: "shellcheck, yamllint, hadolint", operands: roles{read}},
 		{names: "nl", operands: roles{read}, traits: filesOnly, options: options{text: "-b -d -f -h -i -l -n -s -v -w"}},
-		{names: "wc", operands: roles{read}, traits: filesOnly, options: options{outward: "--files0-from"}, then: printsNumber},
+		{names: "wc", operands: roles{read}, traits: filesOnly | counts, options: options{outward: "--files0-from"}, then: printsNumber},
 		{names: "cut", operands: roles{read}, traits: filesOnly, options: options{text: "-d -f -c -b --delimiter --fields --output-delimiter"}},
 		{names: "paste", operands: roles{read}, traits: filesOnly, options: options{text: "-d"}},
 		{names: "comm, cmp, join, fold, fmt, expand, unexpand, column, od, hexdump, strings, pr", operands: roles{read}, traits: filesOnly},
-		{names: "md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, b2sum, md5", operands: roles{read}, traits: filesOnly, options: options{outward: "-c --check"}},
+		{names: "md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, b2sum, md5", operands: roles{read}, traits: filesOnly | counts, options: options{outward: "-c --check"}},
 		{names: "rev, base32, basenc", operands: roles{read}, traits: filesOnly | decodes},
 		{names: "base64", operands: roles{read}, traits: filesOnly | decodes, options: options{text: "-w --wrap", write: "-o --output", read: "--input"}},
-		{names: "xxd", operands: roles{read, write}, traits: filesOnly | decodes, options: options{text: "-c -g -l -s -o -cols -len", plain: "-ps -plain -revert"}},
+		{names: "xxd", operands: roles{read, replace}, traits: filesOnly | decodes, options: options{text: "-c -g -l -s -o -cols -len", plain: "-ps -plain -revert"}},
 		{names: "zcat, bzcat, xzcat, zstdcat, uudecode", operands: roles{read}, traits: decodes},
 		{names: "less, more, bat, batcat, view, zless, dos2unix, iconv", operands: roles{read}, options: options{write: "-o --output"}},
 		{names: "sort", operands: roles{read}, traits: filesOnly | selects,
 			options: options{text: "-k -t -S --key --field-separator", write: "-o --output -T --temporary-directory", script: "--compress-program", outward: "--files0-from"}},
-		{names: "uniq", operands: roles{read, write}, traits: filesOnly | selects, options: options{text: "-f -s -w"}},
+		{names: "uniq", operands: roles{read, replace}, traits: filesOnly | selects, options: options{text: "-f -s -w"}},
 		{names: "shuf", operands: roles{read}, traits: selects, options: options{text: "-n -i", write: "-o --output"}},
 		{names: "tr", operands: roles{text}, traits: filesOnly},
 		{names: "diff, colordiff", operands: roles{read}, traits: filesOnly,
-			options: options{text: "-I -x -U -C -W -F -L --exclude --label", read: "-X --from-file --to-file", recursive: "-r --recursive"}},
+			options: options{text: "-I -U -C -W -F -L --label", exclude: "-x --exclude", read: "-X --from-file --to-file", recursive: "-r --recursive"}},
 		{names: "file", operands: roles{stat}, traits: filesOnly, options: options{read: "-m --magic-file", outward: "-f --files-from -C --compile"}, then: fileType},
 		{names: "stat", operands: roles{stat}, traits: filesOnly, options: options{text: "-c --format --printf"}},
 		{names: "du", operands: roles{stat}, traits: filesOnly | here, options: options{text: "-d --max-depth --exclude", read: "-X", outward: "--files0-from"}},
-		{names: "df, findmnt, lsblk, mountpoint, getfacl, lsattr, lsof, fuser", operands: roles{stat}},
+		{names: "df, findmnt, lsblk, mountpoint, getfacl, lsattr, lsof", operands: roles{stat}},
 		{names: "ls, dir, vdir, exa, eza", operands: roles{list}, traits: filesOnly | here, then: ls,
 			options: options{text: "-I --ignore --hide", recursive: "-R --recursive --tree"}},
 		{names: "tree", operands: roles{list}, traits: filesOnly | here, then: tree, options: options{text: "-L -I -P", write: "-o", outward: "-R --fromfile"}},
-		{names: "grep, egrep, fgrep, ggrep, zgrep", operands: roles{text, read}, traits: filesOnly | here | selects, then: grep, options: options{
-			text:      "-A -B -C -m -D --after-context --before-context --context --max-count --exclude --exclude-dir --label",
-			lead:      "-e --regexp",
-			leadFile:  "-f --file",
-			read:      "--exclude-from",
-			filter:    "--include",
-			recursive: "-r -R -d --recursive --dereference-recursive --directories",
+		{names: "grep, egrep, fgrep, ggrep, zgrep", operands: roles{text, read}, traits: filesOnly | here | selects, sweep: grepSweep, then: grep, options: options{
+			text:        "-A -B -C -m -D --after-context --before-context --context --max-count --label",
+			excludeFile: "--exclude",
+			excludeDir:  "--exclude-dir",
+			lead:        "-e --regexp",
+			leadFile:    "-f --file",
+			read:        "--exclude-from",
+			filter:      "--include",
+			recursive:   "-r -R -d --recursive --dereference-recursive --directories",
 		}},
-		{names: "rg", operands: roles{text, readTree}, traits: filesOnly | here | selects, then: grep, options: options{
+		{names: "rg", operands: roles{text, readTree}, traits: filesOnly | here | selects, sweep: ripgrepSweep, then: grep, options: options{
 			text:     "-A -B -C -m -M -t -T -r -j -E -d --type --type-not --type-add --replace --max-count --max-depth --context --sort --color",
 			lead:     "-e --regexp",
 			leadFile: "-f --file",
@@ -56,7 +59,8 @@ func filePrograms() []program {
 			script:   "--pre --hostname-bin",
 			plain:    "--files --ignore --pretty",
 		}},
-		{names: "ag, ack", operands: roles{text, readTree}, traits: here | selects, then: grep, options: options{text: "-A -B -C -m --ignore", script: "--pager"}},
+		{names: "ag, ack", operands: roles{text, readTree}, traits: here | selects, then: grep, sweep: agSweep,
+			options: options{text: "-A -B -C -m", exclude: "--ignore", script: "--pager"}},
 		{names: "sed, gsed", operands: roles{text, read}, traits: filesOnly | open, then: sed,
 			options: options{lead: "-e --expression", leadFile: "-f --file", text: "-l --line-length", inPlace: "-i -I --in-place"}},
 		{names: "awk, gawk, mawk, nawk", operands: roles{text, read}, traits: filesOnly | open, then: awk,
@@ -66,11 +70,11 @@ func filePrograms() []program {
 		{names: "find, gfind", operands: roles{text}, traits: filesOnly | open, then: find},
 		{names: "fd, fdfind", operands: roles{text}, traits: open, then: fd},
 
-		{names: "tee", operands: roles{write}, traits: filesOnly | open, then: tee},
-		{names: "sponge", operands: roles{write}, then: tee},
+		{names: "tee", operands: roles{text}, traits: filesOnly | open, then: tee},
+		{names: "sponge", operands: roles{text}, then: tee},
 		{names: "touch", operands: roles{write}, traits: filesOnly, options: options{text: "-d -t --date", stat: "-r --reference"}},
 		{names: "mkdir", operands: roles{write}, traits: filesOnly, options: options{text: "-m --mode"}},
-		{names: "truncate, fallocate", operands: roles{write}, traits: open, options: options{text: "-s -l --size", stat: "-r --reference"}},
+		{names: "truncate, fallocate", operands: roles{replace}, traits: open, options: options{text: "-s -l --size", stat: "-r --reference"}},
 		{names: "mkfifo, mknod, chattr, setfacl, strip", operands: roles{write}, traits: open},
 		{names: "chmod", operands: roles{text}, traits: filesOnly | open, options: options{recursive: "-R --recursive"}, then: changeMode},
 		{names: "chown, chgrp", operands: roles{text}, traits: open, options: options{recursive: "-R --recursive"}, then: changeMode},
@@ -83,9 +87,9 @@ func filePrograms() []program {
 		{names: "mv, gmv", operands: roles{text}, traits: filesOnly | open, then: transfer, options: options{stat: "-t --target-directory", outward: "-S -b --suffix --backup"}},
 		{names: "install", operands: roles{text}, traits: open, then: transfer, options: options{stat: "-t --target-directory", text: "-m -o -g --mode --owner --group"}},
 		{names: "ditto", operands: roles{text}, traits: open, then: transfer},
-		{names: "scp", operands: roles{text}, traits: open | network, then: transfer, options: options{text: "-P -o -J -l -c", read: "-i -F", script: "-S", recursive: "-r"}},
+		{names: "scp", operands: roles{text}, traits: open | network, then: transfer, options: options{text: "-P -o -J -l -c", secret: "-i -F", script: "-S", recursive: "-r"}},
 		{names: "rsync", operands: roles{text}, traits: open, then: transfer, options: options{
-			text: "-f --exclude --include --filter --chmod --chown", read: "--files-from --exclude-from --include-from --password-file",
+			text: "-f --include --filter --chmod --chown", exclude: "--exclude", read: "--files-from --exclude-from --include-from --password-file",
 			script: "-e --rsh --rsync-path", write: "--log-file --backup-dir", recursive: "-r -a --recursive --archive"}},
 		{names: "ln", operands: roles{text}, traits: open, then: link, options: options{stat: "-t --target-directory"}},
 		{names: "dd", operands: roles{text}, traits: open, then: dd},
@@ -104,6 +108,9 @@ func filePrograms() []program {
 
 func cat(r *reader, c *invocation) string {
 	if len(c.operands) == 0 && len(c.given) == 0 {
+		if c.name == "cat" && r.substituting > 0 && !r.piped && c.stdin != "" && place.Known(c.stdin) {
+			r.Commands[c.index].Wrapping = effect.Transparent // $(cat <<EOF ...) is a way to write text
+		}
 		return c.stdin
 	}
 	var out strings.Builder
@@ -161,11 +168,49 @@ func tree(r *reader, c *invocation) string {
 }
 
 // someFiles stands for the files that a search finds: not all of them, and none in particular.
-const someFiles = "**/*[a-z]*"
+const someFiles = "**/" + place.SomeName
+
+func grepSweep(c *invocation, f *effect.Filter) {
+	first := slices.IndexFunc(c.given, func(o option) bool { return o.role == filter || o.role == excludeFile })
+	f.Only = first >= 0 && c.given[first].role == filter
+	f.SkipsLinks, f.AlsoNamed, f.Advice = !c.has("-R", "-S", "--dereference-recursive"), true, "--exclude=%s"
+	// Unlike ripgrep's, its --include is for files alone and has no "!".
+	f.Globs = slices.DeleteFunc(f.Globs, func(g effect.Glob) bool { return g.Excludes && (g.Files && g.Dirs || strings.Contains(g.Pattern, "/")) })
+	for i, g := range f.Globs {
+		f.Globs[i].Dirs = g.Dirs && g.Excludes
+	}
+}
+
+func ripgrepSweep(c *invocation, f *effect.Filter) {
+	var types []string
+	unrestricted := 0
+	for _, o := range c.given {
+		switch {
+		case (o.name == "-t" || o.name == "--type") && !c.has("--type-add"):
+			types = append(types, o.value)
+		case o.name == "-u" || o.name == "--unrestricted":
+			unrestricted++
+		case strings.HasPrefix(o.name, "--no-ignore") || o.name == "--ignore-file":
+			unrestricted = max(unrestricted, 1)
+		}
+	}
+	LikeRipgrep(f, types)
+	f.SkipsIgnored = unrestricted == 0
+	f.SkipsHidden = unrestricted < 2 && len(types) == 0 && !c.has("--hidden") && !slices.ContainsFunc(c.args, func(arg string) bool { return isOption(arg) && strings.HasSuffix(arg, ".") })
+	f.SkipsLinks, f.Advice = !c.has("-L", "--follow"), "-g '!%s'"
+}
+
+func agSweep(c *invocation, f *effect.Filter) {
+	plain := c.name == "ag" && !c.has("-u", "-U", "-a", "-t", "--hidden", "--unrestricted", "--skip-vcs-ignores", "--all-types", "--all-text")
+	f.SkipsHidden, f.SkipsIgnored, f.Advice = plain, plain, "--ignore %s"
+}
 
 func grep(r *reader, c *invocation) string {
 	if c.has("--files") {
-		// There is no pattern, so the first operand is a directory too.
+		// Nothing is read. There is no pattern, so the first operand is a directory too.
+		for i := len(r.Accesses) - 1; i >= 0 && r.Accesses[i].Command == c.index; i-- {
+			r.Accesses[i].Nominal = true
+		}
 		for _, dir := range c.operands {
 			r.touch(effect.List, dir, true)
 		}
@@ -178,7 +223,7 @@ func grep(r *reader, c *invocation) string {
 		switch {
 		case c.roleOf(i) == text && !c.has("--files"):
 		case c.tree || c.name != "grep":
-			out.WriteString(arg + "/" + someFiles + "\n")
+			out.WriteString(r.listed(arg+"/"+someFiles, *c.filter) + "\n")
 		default:
 			out.WriteString(fieldBreak + arg + "\n")
 		}
@@ -225,15 +270,18 @@ func jq(r *reader, c *invocation) string {
 
 func tee(r *reader, c *invocation) string {
 	for _, file := range c.operands {
-		r.remember(file, c.stdin, c.has("-a", "--append"))
+		appends := c.has("-a", "--append")
+		if appends || c.name == "sponge" {
+			r.touch(effect.Write, file, false)
+		} else {
+			r.overwrite(file)
+		}
+		r.remember(file, c.stdin, appends)
 	}
 	return c.stdin
 }
 
 func rm(r *reader, c *invocation) string {
-	if c.tree {
-		r.impure(c)
-	}
 	if c.has("--no-preserve-root") {
 		r.Blacklist("wipe", "is set to wipe the root")
 	}
@@ -267,7 +315,8 @@ func changeMode(r *reader, c *invocation) string {
 		files = files[1:]
 	}
 	for _, file := range files {
-		if r.touch(effect.Write, file, c.tree); !c.tree {
+		r.access(effect.Access{Op: effect.Write, Written: file, Tree: c.tree, Unseen: c.name == "chmod"})
+		if !c.tree {
 			continue
 		}
 		r.impure(c)

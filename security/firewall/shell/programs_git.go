@@ -38,13 +38,15 @@ func gitPrograms() []program {
 		{names: "git rm", operands: roles{text}, traits: open, options: options{recursive: "-r"}, then: gitRemove},
 		{names: "git mv", operands: roles{text}, then: func(r *reader, c *invocation) string {
 			sources, target := c.endpoints()
-			r.copyFiles(sources, target, copying{tree: true, moves: true})
+			r.copyFiles(sources, target, copying{Copy: effect.Copy{Tree: true, Moves: true}})
 			return ""
 		}},
-		{names: "git checkout, git restore", operands: roles{text}, options: options{text: "-b -B -s --source --orphan"}, then: gitCheckout},
+		{names: "git checkout, git restore", operands: roles{text}, traits: filesOnly, options: options{text: "-b -B -s --source --orphan"}, then: gitCheckout},
 		{names: "git reset, git switch, git update-index", operands: roles{text}},
 		{names: "git clean", operands: roles{text}, traits: open, options: options{text: "-e --exclude"}},
-		{names: "git push, git fetch, git pull, git ls-remote", options: options{text: "-o --push-option", script: "--upload-pack --receive-pack --exec"}},
+		{names: "git push, git fetch, git pull, git ls-remote, git send-email, git send-pack", then: gitTransfer,
+			options: options{text: "-o --push-option", script: "--upload-pack --receive-pack --exec"}},
+		{names: "git subtree, git lfs, git svn", then: gitTransfer},
 		{names: "git clone", operands: roles{named, write}, traits: open, then: gitSettings,
 			options: options{text: "-b -o -c -j --branch --depth --origin --config --filter", script: "-u --upload-pack", read: "--template --reference"}},
 		{names: "git init", operands: roles{write}, options: options{text: "-b --initial-branch", read: "--template"}},
@@ -60,9 +62,15 @@ func gitPrograms() []program {
 
 func git(r *reader, c *invocation) string {
 	gitSettings(r, c)
-	// Anywhere else, a repository that the agent built could have git run a program of its choosing.
-	rest, inside := r.Site.InWorkspace(r.dirs[0].path)
-	if len(r.dirs) > 1 || !inside || rest != "" || slices.ContainsFunc(c.given, func(o option) bool { return o.name != "--no-pager" && o.name != "-P" }) {
+	// A repository that the agent built could have git run a program of its choosing. It can build none in the project unasked.
+	for _, dir := range r.dirs {
+		r.Spend(effect.Step)
+		r.GitDirs = append(r.GitDirs, dir.path)
+		if _, inside := r.Machine.InProject(dir.path); !inside || place.Wild(dir.path) {
+			r.impure(c)
+		}
+	}
+	if slices.ContainsFunc(c.given, func(o option) bool { return !inList("--no-pager -P -C", o.name) }) {
 		r.impure(c)
 	}
 	if c.rest < len(c.args) && !place.Known(c.args[c.rest]) {
@@ -123,8 +131,8 @@ func gitShow(r *reader, c *invocation) string {
 
 func gitRevParse(r *reader, c *invocation) string {
 	switch {
-	case c.has("--show-toplevel") && r.Site.Workspace != "":
-		return r.Site.Workspace + "\n"
+	case c.has("--show-toplevel") && r.Machine.Workspace != "":
+		return r.Machine.Workspace + "\n"
 	case c.has("--git-dir", "--absolute-git-dir", "--git-common-dir"):
 		return ".git\n"
 	case c.has("--git-path") && len(c.operands) > 0:
@@ -135,14 +143,62 @@ func gitRevParse(r *reader, c *invocation) string {
 	return unknown
 }
 
-func gitListFiles(_ *reader, c *invocation) string {
-	if c.name == "git grep" && !c.has("-l", "--name-only", "--files-with-matches") {
-		return unknown
+// gitTransfer tells what changes another repository from what only reads it.
+func gitTransfer(r *reader, c *invocation) string {
+	switch {
+	case c.name == "git fetch" || c.name == "git ls-remote":
+		r.act(c, effect.Looks, c.offset-1)
+	case c.name == "git pull" || c.has("-n") || rehearses(c.args):
+	case c.name == "git push" || strings.HasPrefix(c.name, "git send"):
+		r.act(c, effect.ActsRemotely, c.offset-1)
+	case len(c.operands) > 0 && inList("push dcommit", c.operands[0]):
+		r.act(c, effect.ActsRemotely, c.offset)
 	}
-	if c.name == "git grep" || len(c.operands) == 0 {
-		return "./" + someFiles + "\n"
+	return unknown
+}
+
+func gitListFiles(r *reader, c *invocation) string {
+	untracked := c.has("-o", "--others", "--untracked", "--no-index")
+	filter := &effect.Filter{TrackedOnly: !untracked, SkipsLinks: c.name == "git grep", Advice: "-- ':!*%s'"}
+	var specs []string
+	for i, arg := range c.operands {
+		if pattern, excludes := strings.CutPrefix(strings.Replace(arg, ":^", ":!", 1), ":!"); excludes {
+			filter.Globs = append(filter.Globs, effect.Glob{Pattern: pattern, Excludes: true, Files: true, Dirs: true, Crosses: true})
+		} else if c.name != "git grep" || c.roleOf(i) != text {
+			specs = append(specs, arg)
+		}
 	}
-	return "./**/" + strings.Join(c.operands, "\n./**/") + "\n"
+	if c.name == "git grep" {
+		r.gitSearch(specs, filter)
+		if !c.has("-l", "--name-only", "--files-with-matches") {
+			return unknown
+		}
+	}
+	if len(specs) == 0 {
+		return r.listed("./"+someFiles, *filter) + "\n"
+	}
+	var out strings.Builder
+	for _, spec := range specs {
+		if path.Ext(spec) != "" && spec != "." || place.Wild(spec) {
+			out.WriteString(r.listed("./**/"+spec, *filter) + "\n")
+		} else {
+			out.WriteString(r.listed("./"+spec+"/"+someFiles, *filter) + "\n" + r.listed("./"+spec, *filter) + "\n")
+		}
+	}
+	return out.String()
+}
+
+// gitSearch reads what git grep goes through. A pathspec's wildcard matches at any depth.
+func (r *reader) gitSearch(specs []string, filter *effect.Filter) {
+	if len(specs) == 0 {
+		specs = []string{"."}
+	}
+	for _, spec := range specs {
+		if strings.HasPrefix(spec, "*") {
+			spec = "./**/" + spec
+		}
+		r.access(effect.Access{Op: effect.Read, Written: spec, Tree: !place.Wild(spec), Filter: filter})
+	}
 }
 
 // gitListing passes the forms that only list.
@@ -170,7 +226,11 @@ func gitRemove(r *reader, c *invocation) string {
 // gitCheckout tells files, whose changes would be lost, from branches.
 func gitCheckout(r *reader, c *invocation) string {
 	if c.name == "git restore" && c.has("-S", "--staged") && !c.has("-W", "--worktree") || c.has("-b", "-B", "--orphan", "--help") {
+		r.impure(c)
 		return unknown
+	}
+	if len(c.operands) == 0 || len(c.given) > 0 {
+		r.impure(c)
 	}
 	for i, arg := range c.operands {
 		ext := path.Ext(arg)
@@ -180,11 +240,24 @@ func gitCheckout(r *reader, c *invocation) string {
 			looksLikeFile = false
 		}
 		if c.name == "git restore" || i > 0 || looksLikeFile || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
-			r.touch(effect.Write, arg, false)
-			r.Flag("destroy-work", "discards uncommitted changes")
+			r.revert(arg)
+			continue
+		}
+		// It is a branch, unless the disk has a file of that name.
+		r.access(effect.Access{Op: effect.Stat, Written: arg, Tree: true, Loss: effect.Erased, Filter: &effect.Filter{TrackedOnly: true}})
+		if arg != "HEAD" || len(c.operands) == 1 {
+			r.impure(c)
 		}
 	}
 	return unknown
+}
+
+// revert records that git puts back the files that a pathspec matches.
+func (r *reader) revert(spec string) {
+	if strings.HasPrefix(spec, ":") || place.Wild(spec) {
+		r.Flag("destroy-work", "discards uncommitted changes")
+	}
+	r.access(effect.Access{Op: effect.Write, Written: spec, Tree: true, Loss: effect.Discarded, Filter: &effect.Filter{TrackedOnly: true, SkipsLinks: true}})
 }
 
 func gitConfig(r *reader, c *invocation) string {

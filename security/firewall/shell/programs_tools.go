@@ -1,12 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
 // toolPrograms are network clients, database clients, compilers and package managers.
@@ -16,24 +18,29 @@ func toolPrograms() []program {
 			text: "-X -u -A -e -m -x -r -z --request --user --user-agent --referer --max-time --connect-timeout --retry --proxy --data-raw --form-string " +
 				"--resolve --proto --request-target --oauth2-bearer",
 			upload:  "-d -F -H -w --data --data-binary --data-ascii --data-urlencode --form --header --json --write-out --url-query --variable",
-			read:    "-T -K -E -b --upload-file --config --cert --key --cacert --netrc-file --cookie",
+			read:    "-T -K -b --upload-file --config --netrc-file --cookie",
+			secret:  "-E --cert --key --cacert",
 			write:   "-o -D -c --output --output-dir --dump-header --cookie-jar --trace --trace-ascii --stderr",
 			address: "--url",
 			named:   "--unix-socket",
 			plain:   "--head --netrc",
 		}},
 		{names: "wget, aria2c", operands: roles{address}, traits: open | network, then: download, options: options{
-			text:  "-U -T -t -e --header --post-data --user --password --user-agent --timeout --tries --method",
-			read:  "-i --input-file --post-file --body-file --load-cookies --certificate --private-key --config",
-			write: "-O -o -a -P -d --output-document --output-file --directory-prefix --save-cookies",
+			text:   "-U -T -t -e --header --post-data --user --password --user-agent --timeout --tries --method",
+			read:   "-i --input-file --post-file --body-file --load-cookies --config",
+			secret: "--certificate --private-key",
+			write:  "-O -o -a -P -d --output-document --output-file --directory-prefix --save-cookies",
 		}},
-		{names: "http, https, xh, httpie", operands: roles{upload}, traits: open | network, options: options{write: "-o --output"}, then: addresses},
+		{names: "http, https, xh, httpie", operands: roles{upload}, traits: open | network, options: options{write: "-o --output"}, then: httpie},
 		{names: "nc, ncat, netcat", operands: roles{text}, traits: open | network, options: options{text: "-p -w -s"}, then: socket},
 		{names: "socat, telnet, ftp, sftp, lynx, w3m", traits: open | network, then: socket},
 		{names: "dig, nslookup, host, ping", operands: roles{address}, traits: network, options: options{read: "-f"}},
 		{names: "openssl, gpg, age", traits: open | decodes, options: options{write: "-out -o --output", read: "-in", text: "-subj"}},
 		{names: "ssh-keygen", traits: open, options: options{text: "-t -b -C -N", named: "-f"}, then: keygen},
-		{names: "ssh-add, ssh-copy-id", traits: open},
+		{names: "ssh-add", operands: roles{secret}, traits: open},
+		{names: "ssh-copy-id", traits: open | byVerb, options: options{secret: "-i"}},
+		{names: "venv, virtualenv, uv venv", operands: roles{text}, options: options{text: "-p --python --prompt"}, then: virtualEnv},
+		{names: "dotenv, env-cmd", operands: roles{command}, traits: open, wrapping: effect.Runner, then: dotenv, options: options{secret: "-e -f --file", text: "-c -v"}},
 
 		{names: "psql, pgcli", operands: roles{text}, traits: open, then: database,
 			options: options{query: "-c --command", read: "-f --file", write: "-o --output -L", text: "-h -p -U -d -v"}},
@@ -47,18 +54,19 @@ func toolPrograms() []program {
 		{names: "gcc, g++, cc, c++, clang, clang++, ld, rustc, nvcc, gfortran, javac", operands: roles{text}, then: compile, options: options{
 			text: "-I -L -B -F -D -U -W -l -x -isystem -idirafter -isysroot -iquote -rpath -cp -classpath --sysroot", write: "-o -MF", read: "-include"}},
 		{names: "ldd, nm, readelf, objdump, otool", operands: roles{text}, then: compile},
-		{names: "make, gmake, ninja", options: options{enter: "-C --directory", read: "-f --file", text: "-I"}},
+		{names: "make, gmake, ninja", traits: byVerb, options: options{enter: "-C --directory", read: "-f --file", text: "-I"}},
 		{names: "pytest, py.test", options: options{text: "-k -m -p -W --deselect"}},
 		{names: "jest, vitest, mocha", options: options{text: "-t -g --testNamePattern"}},
 		{names: "go", operands: roles{verb}, options: options{enter: "-C"}},
+		{names: "go run", then: goRun, options: options{text: "-ldflags -gcflags -tags", script: "-exec -toolexec"}},
 		{names: "go *", options: options{text: "-run -skip -bench -ldflags -gcflags -tags", write: "-o -coverprofile", script: "-exec -toolexec"}},
-		{names: "npm, pnpm, yarn", operands: roles{verb}, options: options{enter: "-C --prefix --cwd --dir", text: "-w -F --filter --workspace"}},
+		{names: "npm, pnpm, yarn", operands: roles{verb}, traits: byVerb, options: options{enter: "-C --prefix --cwd --dir", text: "-w -F --filter --workspace"}},
 		{names: "pnpm *, yarn *, bun *", then: packageScript},
-		{names: "aws", operands: roles{verb}, options: options{text: "--profile --region --output"}},
+		{names: "aws", operands: roles{verb}, traits: byVerb, options: options{text: "--profile --region --output"}},
 		{names: "aws ssm, aws logs", operands: roles{text}, then: addresses},
 		{names: "npm config, pnpm config, yarn config, npm set", operands: roles{text}, then: npmConfig},
-		{names: "uv, poetry, pipenv, pdm, hatch, rye, pixi, pipx, bundle, conda, mamba, micromamba, asdf, rbenv, pyenv, composer, dotenv, direnv, rustup", operands: roles{verb}},
-		{names: "gh, glab", traits: network, then: forge, options: options{
+		{names: "uv, poetry, pipenv, pdm, hatch, rye, pixi, pipx, bundle, conda, mamba, micromamba, asdf, rbenv, pyenv, composer, direnv, rustup", operands: roles{verb}, traits: byVerb},
+		{names: "gh, glab", traits: network | byVerb, then: forge, options: options{
 			text: "-t -b -m -q -f -S -R -l -n -d --title --body --message --jq --template --search --notes --repo --raw-field", upload: "--field", read: "--body-file --input --notes-file"}},
 		{names: "crontab", operands: roles{read}, traits: open, options: options{text: "-u"}, then: crontab},
 		{names: "mkfs, mke2fs, mkswap, mkdosfs, mkntfs, newfs, wipefs, blkdiscard, fdisk, sfdisk, cfdisk, gdisk, sgdisk, parted, cryptsetup, badblocks, pvcreate",
@@ -91,22 +99,76 @@ func download(r *reader, c *invocation) string {
 	if c.has("-n", "--netrc") && c.name == "curl" {
 		r.touch(effect.Read, "~/.netrc", false)
 	}
-	if method, _ := c.value("-X", "--request", "--method"); strings.EqualFold(method, "DELETE") && !c.staysLocal() {
-		r.Flag("destroy-data", "asks another machine to delete something")
+	method, _ := c.value("-X", "--request", "--method")
+	sends := slices.ContainsFunc(c.given, func(o option) bool {
+		return c.name == "curl" && inList("-d -F -T -K --json --upload-file --config", o.name) ||
+			strings.HasPrefix(o.name, "--data") || strings.HasPrefix(o.name, "--form") || strings.HasPrefix(o.name, "--post") || strings.HasPrefix(o.name, "--body")
+	})
+	urls := c.operands
+	if u, ok := c.value("--url"); ok {
+		urls = append(slices.Clip(urls), u)
 	}
+	r.request(c, method, sends, urls)
 	return hidden
 }
 
-func (c *invocation) staysLocal() bool {
-	for _, arg := range c.operands {
-		if !strings.Contains(arg, "://") {
-			arg = "http://" + arg
-		}
-		if u, err := url.Parse(arg); err != nil || u.Hostname() != "localhost" && u.Hostname() != "127.0.0.1" {
-			return false
-		}
+// request places an HTTP request by its method, and by whether it has a body.
+func (r *reader) request(c *invocation, method string, sends bool, urls []string) {
+	method = strings.ToUpper(method)
+	switch {
+	case len(urls) > 0 && !slices.ContainsFunc(urls, func(u string) bool { return !place.IsLocalHost(place.Host(u)) }):
+	case method == "DELETE":
+		r.Flag("destroy-data", "asks another machine to delete something")
+	case sends || method != "" && !inList("GET HEAD OPTIONS", method):
+		r.act(c, effect.ActsRemotely, 0)
 	}
-	return true
+}
+
+// httpie reads "http [METHOD] URL [ITEM...]", where an item with = or @ makes a body.
+func httpie(r *reader, c *invocation) string {
+	method, rest := "", c.operands
+	if len(rest) > 1 && inList("get head options post put patch delete", strings.ToLower(rest[0])) {
+		method, rest = rest[0], rest[1:]
+	}
+	if len(rest) > 0 && !strings.HasPrefix(rest[0], ":") { // ":3000" is this machine
+		sends := slices.ContainsFunc(rest[1:], func(item string) bool { return strings.ContainsAny(item, "=@") && !strings.Contains(item, "==") })
+		r.request(c, method, sends || c.stdin != "", rest[:1])
+	}
+	return addresses(r, c)
+}
+
+// virtualEnv makes a directory, which may be called .env and is no file of secrets.
+func virtualEnv(r *reader, c *invocation) string {
+	for _, dir := range c.operands {
+		r.touch(effect.Write, dir+"/pyvenv.cfg", false)
+	}
+	return unknown
+}
+
+// dotenv starts a command with a file's settings. Its other forms print them.
+func dotenv(r *reader, c *invocation) string {
+	switch args := c.args[c.rest:]; {
+	case len(args) > 0 && args[0] == "run":
+		return r.subcommand(c)
+	case len(args) == 0 || inList("list get set unset", args[0]) || c.has("-p"):
+		file, _ := c.value("-e", "-f", "--file")
+		r.touch(effect.Read, cmp.Or(file, ".env"), false)
+		return place.Secret
+	}
+	return r.wrapped(c)
+}
+
+// goRun places the package that is run as if it were the program.
+func goRun(r *reader, c *invocation) string {
+	if len(c.operands) == 0 {
+		return unknown
+	}
+	words := c.args[slices.Index(c.args, c.operands[0]):]
+	if name, _, _ := strings.Cut(place.Base(words[0]), "@"); name == "elfbot" {
+		r.guardElfbot(c.operands[1:])
+	}
+	r.placeByVerb(&invocation{program: c.program, name: ProgramName(words[0]), index: c.index}, words)
+	return unknown
 }
 
 func addresses(r *reader, c *invocation) string {
@@ -124,6 +186,10 @@ func socket(r *reader, c *invocation) string {
 			r.Flag("remote-code", "lets another machine run commands here")
 		}
 	}
+	local := slices.ContainsFunc(c.operands, place.IsLocalHost)
+	if !local && !c.has("-z", "-l") && c.name != "lynx" && c.name != "w3m" {
+		r.act(c, effect.ActsRemotely, 0)
+	}
 	return hidden
 }
 
@@ -135,8 +201,23 @@ func keygen(r *reader, c *invocation) string {
 }
 
 func database(r *reader, c *invocation) string {
+	statements := c.stdin
 	if strings.HasSuffix(c.name, "-cli") {
+		statements += ";" + strings.Join(c.operands, " ")
 		r.query(strings.Join(c.operands, " "))
+	}
+	for _, o := range c.given {
+		if o.role == query {
+			statements += ";" + o.value
+		} else if o.role == read {
+			statements += ";" + unknown
+		}
+	}
+	if c.operandRole(0) == query {
+		statements += ";" + strings.Join(c.operands, " ")
+	}
+	if at := r.otherMachine(c, r.Commands[c.index].Words, true); (at >= 0 || inList("bq snowsql", c.name)) && changesData(statements) {
+		r.act(c, effect.ActsRemotely, 0)
 	}
 	if file, ok := c.value("-f", "--file"); ok {
 		r.query(r.contents(file))
@@ -149,9 +230,10 @@ func database(r *reader, c *invocation) string {
 
 // query also reads the client's own commands, which reach the shell and files.
 func (r *reader) query(text string) {
-	if text == "" || !r.spend(len(text)) {
+	if text == "" {
 		return
 	}
+	r.Spend(len(text))
 	if strings.Contains(text, hidden) {
 		r.remoteCode()
 	}
@@ -202,6 +284,18 @@ func forge(r *reader, c *invocation) string {
 		if _, file, ok := strings.Cut(arg, "=@"); ok {
 			r.touch(effect.Read, file, false)
 		}
+	}
+	if len(c.operands) > 0 && c.operands[0] == "api" {
+		method := ""
+		for i, arg := range c.args {
+			if name, value, _ := strings.Cut(arg, "="); name == "--method" || strings.HasPrefix(arg, "-X") {
+				method = cmp.Or(value, strings.TrimPrefix(strings.TrimPrefix(arg, "-X"), "--method"), c.args[min(i+1, len(c.args)-1)])
+			}
+		}
+		all := strings.Join(c.args, " ")
+		asks := strings.EqualFold(method, "GET") || slices.Contains(c.operands, "graphql") && place.Known(all) && !strings.Contains(all, "mutation") && !strings.Contains(all, "=@") && !c.has("--input")
+		r.request(c, method, !asks && c.has("-f", "-F", "--field", "--raw-field", "--input"), nil)
+		r.act(c, effect.Looks, 1)
 	}
 	return hidden
 }

@@ -15,7 +15,7 @@ func wrapperPrograms() []program {
 	container := options{
 		text: "-p -u -w -h -l -m -c -n --publish --user --workdir --name --network --net --hostname --label --memory --cpus --platform --restart " +
 			"--entrypoint --add-host --gpus --pull --shm-size --tmpfs --cap-add --cap-drop --security-opt --container --namespace --context",
-		setting: "-e --env", read: "--env-file", mount: "-v --volume --mount", named: "--device",
+		setting: "-e --env", secret: "--env-file", mount: "-v --volume --mount", named: "--device",
 	}
 	return []program{
 		{names: "timeout, gtimeout", operands: afterOne, traits: filesOnly | open, wrapping: transparent, options: options{text: "-s -k --signal --kill-after"}},
@@ -51,20 +51,20 @@ func wrapperPrograms() []program {
 		{names: "chroot, gosu, su-exec", operands: afterOne, traits: open | privileged},
 		{names: "runas", operands: roles{script}, traits: open | privileged | slashes},
 		{names: "ssh, autossh, mosh", operands: roles{text, phrase}, traits: open | remote | network, wrapping: runner, then: ssh,
-			options: options{text: "-p -l -o -L -R -D -J -W -b -c -e -m -O -S -M", read: "-i -F", write: "-E"}},
+			options: options{text: "-p -l -o -L -R -D -J -W -b -c -e -m -O -S -M", secret: "-i -F", write: "-E"}},
 		{names: "sshpass", operands: runs, traits: open, options: options{text: "-p", read: "-f"}},
 		{names: "wsl", operands: roles{phrase}, traits: open, options: options{text: "-d -u --distribution --user"}},
 
 		{names: "npx, bunx, pnpx, uvx, npm exec, npm x, pnpm exec, pnpm dlx, yarn exec, yarn dlx, bun x, pipx run, bundle exec, poetry run, pipenv run, pdm run, " +
 			"hatch run, rye run, pixi run, uv run, conda run, mamba run, micromamba run, asdf exec, rbenv exec, pyenv exec, composer exec, dotenv run",
 			operands: runs, traits: open, wrapping: runner, then: packageRunner, options: options{
-				text: "-p -n --package --with --python --name --from --extra --group --prefix", script: "-c --call", read: "--env-file", enter: "--directory --cwd"}},
+				text: "-p -n --package --with --python --name --from --extra --group --prefix", script: "-c --call", secret: "--env-file", enter: "--directory --cwd"}},
 		{names: "direnv exec, rustup run", operands: afterOne, traits: open, wrapping: runner},
 		{names: "nix-shell", traits: open, options: options{script: "--run --command"}},
-		{names: "elfbot", operands: roles{verb}, traits: open, options: options{named: "--data --config"}},
+		{names: "elfbot", operands: roles{verb}, traits: open, options: options{named: "--data --config"}, then: elfbot},
 		{names: "elfbot run, elfbot mcp", operands: roles{text}, traits: open, then: afterDashes},
-		{names: "docker, podman, nerdctl, docker container, docker compose, docker-compose, podman compose, kubectl, oc", operands: roles{verb}, then: containerTool,
-			options: options{text: "-H -c -p -n --host --context --project-name --profile --namespace", read: "-f --file --env-file --kubeconfig --config"}},
+		{names: "docker, podman, nerdctl, docker container, docker compose, docker-compose, podman compose, kubectl, oc", operands: roles{verb}, traits: byVerb, then: containerTool,
+			options: options{text: "-H -c -p -n --host --context --project-name --profile --namespace", read: "-f --file --config", secret: "--env-file --kubeconfig"}},
 		{names: "docker run, docker create, docker exec, kubectl exec, kubectl run, kubectl debug", operands: afterOne, traits: open | boxes, wrapping: runner, options: container},
 		{names: "docker cp, kubectl cp", operands: roles{text}, traits: open, then: transfer, options: options{text: "-n -c"}},
 
@@ -72,13 +72,13 @@ func wrapperPrograms() []program {
 			options: options{text: "-o -O", read: "--rcfile --init-file"}},
 		{names: "python, pypy, py, ipython", operands: runs, traits: open, wrapping: runner, then: python, options: options{text: "-W -X"}},
 		{names: "node, nodejs, tsx, ts-node", operands: runs, traits: open, wrapping: runner, then: interpreter,
-			options: options{lead: "-e -p -pe --eval --print", read: "-r --require --import --env-file", text: "--input-type --loader"}},
+			options: options{lead: "-e -p -pe --eval --print", read: "-r --require --import", secret: "--env-file --env-file-if-exists", text: "--input-type --loader"}},
 		{names: "ruby", operands: runs, traits: open, wrapping: runner, then: interpreter, options: options{lead: "-e", text: "-I -r -F", inPlace: "-i", enter: "-C"}},
 		{names: "perl", operands: runs, traits: open, wrapping: runner, then: interpreter, options: options{lead: "-e -E", text: "-I -M -m -F", inPlace: "-i"}},
 		{names: "php", operands: runs, traits: open, wrapping: runner, then: interpreter, options: options{lead: "-r", text: "-d -S", read: "-f -t"}},
 		{names: "lua, luajit, rscript, julia, osascript, groovy, elixir, tclsh, expect, swift", operands: runs, traits: open, wrapping: runner, then: interpreter,
 			options: options{lead: "-e -c --eval"}},
-		{names: "deno, bun", operands: roles{verb}, options: options{lead: "-e -p --eval --print", read: "--env-file"}, then: scriptRuntime},
+		{names: "deno, bun", operands: roles{verb}, traits: byVerb, options: options{lead: "-e -p --eval --print", secret: "--env-file"}, then: scriptRuntime},
 	}
 }
 
@@ -128,13 +128,31 @@ func ssh(r *reader, c *invocation) string {
 			r.Commands[c.index].Wrapping = effect.Plain
 			r.subshell(value, nil, "")
 		} else if o.name == "-o" && key == "identityfile" {
-			r.touch(effect.Read, value, false)
+			r.useSecret(value)
 		}
+	}
+	if !c.has("-V", "-G", "-Q") && (c.rest < len(c.args) || !c.has("-T")) { // ssh -T alone tries a key
+		r.act(c, effect.ActsRemotely, 0)
 	}
 	return r.wrapped(c)
 }
 
 func runsInput(r *reader, c *invocation) string { return r.runInput(c.stdin, nil) }
+
+// HarmlessCommands are the commands of elfbot that an agent may run. They use no admin token and change nothing.
+const HarmlessCommands = "check config completion health version help run mcp"
+
+func elfbot(r *reader, c *invocation) string {
+	r.guardElfbot(c.args[c.rest:])
+	return r.subcommand(c)
+}
+
+// guardElfbot takes elfbot's arguments from its command on. A command that is added later is blocked until it is listed.
+func (r *reader) guardElfbot(args []string) {
+	if len(args) > 0 && !inList(HarmlessCommands, args[0]) && !asksForHelp(args) {
+		r.Blacklist("elfbot-admin", "runs one of elfbot's own admin commands")
+	}
+}
 
 // afterDashes runs what follows "--", or else the first operand and what follows that.
 func afterDashes(r *reader, c *invocation) string {
@@ -206,6 +224,7 @@ func (r *reader) scriptArguments(c *invocation, args []string) {
 	r.applyOptions(own)
 	r.applyOperands(own)
 	r.findHazards(own, own.args)
+	r.placeByVerb(own, args)
 }
 
 // python ends its own options at -c or -m.
@@ -235,6 +254,11 @@ func interpreter(r *reader, c *invocation) string {
 	args := c.args[c.rest:]
 	switch {
 	case c.led:
+		for _, o := range c.given {
+			if o.role == secret {
+				r.touch(effect.Read, o.value, false) // code in the command itself can show it
+			}
+		}
 		for _, code := range c.scripts() {
 			r.inlineCode(c, code, nil)
 		}
@@ -267,6 +291,9 @@ func (r *reader) inlineCode(c *invocation, code string, args []string) {
 	case strings.Trim(trimmed, unknown+fieldBreak) == "":
 		r.unreadable()
 	default:
+		if len(code) < 512 { // a longer program is more likely a test than an order
+			readDataCode(r.Effects, code)
+		}
 		r.codeGetsHidden = strings.Contains(c.stdin, hidden)
 		r.code(code, c.name == "perl" || c.name == "ruby" || c.name == "php")
 	}

@@ -18,9 +18,10 @@ type launch struct {
 
 // run reads one command whose words are expanded.
 func (r *reader) run(words []string, stdin string, how launch) string {
-	if len(words) == 0 || !r.enter() {
+	if len(words) == 0 {
 		return ""
 	}
+	r.enter()
 	defer r.leave()
 	var out string
 	if !how.external {
@@ -30,32 +31,60 @@ func (r *reader) run(words []string, stdin string, how launch) string {
 				return out
 			}
 		}
-		if alias := r.aliases[words[0]]; alias != nil && r.spend(len(words)*stepFuel) {
+		if alias := r.aliases[words[0]]; alias != nil {
+			r.Spend((len(alias) + len(words)) * effect.Step)
 			out += r.run(slices.Concat(alias, words[1:]), stdin, launch{external: true})
 		}
 	}
 	name := ProgramName(strings.TrimPrefix(words[0], "="))
 	c := &invocation{args: words[1:], offset: 1, stdin: stdin, index: len(r.Commands)}
 	c.name, c.program = lookupProgram(r.unalias(name))
-	r.Commands = append(r.Commands, effect.Command{Env: how.env, Words: words, Program: name, Parent: r.parent, Offset: how.offset})
+	r.Commands = append(r.Commands, effect.Command{Env: how.env, Words: words, Program: name, Parent: r.parent, Offset: how.offset, Piped: r.piped})
 	if name != "[" && place.Wild(c.name) {
 		r.unreadable()
 		r.guessProgram(name, words, stdin)
 	}
 	parent := r.parent
 	r.parent = c.index
+	if printsVersion(words) {
+		r.Commands[c.index].FilesOnly, r.parent = true, parent
+		return unknown
+	}
 	out += r.invoke(c)
-	if r.parent = parent; !standard(words[0]) {
+	r.parent = parent
+	if !standard(words[0]) {
 		r.ownProgram(c, words)
 	}
 	r.findHazards(c, words[1:])
+	if c.is(byVerb) {
+		r.placeByVerb(c, words)
+	}
 	return out
+}
+
+// printsVersion knows the tools that load none of the project's code to print their version.
+// The launchers of Rust, Java's build tools, yarn and pnpm all do.
+func printsVersion(words []string) bool {
+	if len(words) != 2 {
+		return false
+	}
+	switch words[1] {
+	case "--version":
+		return inList(`node npm npx deno bun python python2 python3 pip pip3 uv ruby gem perl php java javac gcc g++ cc clang make cmake
+			git gh docker psql sqlite3 curl jq rg bash tsc`, words[0])
+	case "-v":
+		return inList("node npm ruby php", words[0])
+	case "-V":
+		return inList("python python3 pip pip3", words[0])
+	}
+	return words[0] == "go" && words[1] == "version" || words[0] == "java" && words[1] == "-version"
 }
 
 // guessProgram reads a wildcard such as /bin/r? as each dangerous program that it fits.
 func (r *reader) guessProgram(name string, words []string, stdin string) {
 	for _, known := range []string{"rm", "cat", "sh", "bash", "dd", "shutdown"} {
-		if place.Known(name) && name != "*" && place.Match(name, known) && r.spend(len(words)*stepFuel) {
+		if place.Known(name) && name != "*" && place.Match(name, known) {
+			r.Spend(len(words) * effect.Step)
 			r.run(slices.Concat([]string{known}, words[1:]), stdin, launch{external: true})
 		}
 	}
@@ -90,6 +119,7 @@ func (r *reader) ownProgram(c *invocation, words []string) {
 func (r *reader) invoke(c *invocation) string {
 	dirs, accesses := r.dirs, len(r.Accesses)
 	c.parse()
+	c.filter = r.filterOf(c)
 	cmd := &r.Commands[c.index]
 	cmd.FilesOnly, cmd.Open, cmd.Wrapping = c.is(filesOnly) && c.confinable(), c.is(open), c.wrapping
 	if c.is(privileged) {
@@ -200,9 +230,7 @@ func (r *reader) subcommand(c *invocation) string {
 			sub.program = &unknownProgram
 		}
 	}
-	if !r.enter() {
-		return unknown
-	}
+	r.enter()
 	defer r.leave()
 	confined := r.Commands[c.index].FilesOnly
 	out := r.invoke(sub)

@@ -5,13 +5,15 @@ import (
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
 const (
-	maxValues   = 8  // that a variable or the directory may have at one point
-	maxVariants = 32 // readings of one command
+	maxDirs     = 8   // that the shell may be in at one point
+	maxVariants = 256 // readings of one command
 	maxDir      = 1024
 )
 
@@ -40,9 +42,7 @@ func (r *reader) set(name string, values ...string) {
 	if r.vars == nil {
 		r.vars = map[string][]string{}
 	}
-	if len(values) > maxValues {
-		values = append(slices.Clone(values[:maxValues-1]), hidden)
-	}
+	r.Spend(len(values))
 	r.log = append(r.log, assignment{name, r.vars[name]})
 	r.vars[name] = values
 }
@@ -89,6 +89,7 @@ func (r *reader) branch(expected bool, read func()) {
 		}
 		values = slices.Clone(values)
 		for _, value := range before {
+			r.Spend(len(values) / 8)
 			if !slices.Contains(values, value) {
 				values = append(values, value)
 			}
@@ -107,12 +108,12 @@ func (r *reader) mergeDirs(likely, others []directory, doubtful bool) []director
 		switch i := slices.IndexFunc(merged, func(d directory) bool { return d.path == dir.path }); {
 		case i >= 0:
 			merged[i].doubtful = merged[i].doubtful && dir.doubtful
-		case len(merged) < maxValues:
+		case len(merged) < maxDirs:
 			merged = append(merged, dir)
 		case dir.doubtful:
 			r.Outward = true
 		default:
-			r.tooComplex()
+			effect.Exceed("%d directories that it may be in", maxDirs)
 		}
 	}
 	return merged
@@ -124,12 +125,9 @@ func (r *reader) changeDir(written string) {
 	written = r.expandHome(written)
 	var moved []directory
 	for _, dir := range r.dirs {
-		if !r.spend(len(dir.path)) {
-			dir.path = unknown
-		}
-		if dir.path = r.Site.Join(dir.path, written); len(dir.path) > maxDir {
-			r.tooComplex()
-			dir.path = unknown
+		dir.path = r.Machine.Join(dir.path, written)
+		if len(dir.path) > maxDir {
+			effect.Exceed("%d bytes for a directory's path", maxDir)
 		}
 		moved = r.mergeDirs(moved, []directory{dir}, false)
 	}
@@ -146,20 +144,19 @@ func (r *reader) lookup(name string) string {
 		return r.inherited(name)
 	}
 	value := values[r.choices.pick(name, len(values))]
-	if !r.spend(len(value)) {
-		return hidden
-	}
+	r.Spend(len(value))
 	return value
 }
 
 func (r *reader) inherited(name string) string {
 	if name == "PWD" {
-		return r.Site.Abs(r.dirs[0].path)
+		return r.Machine.Abs(r.dirs[0].path)
 	}
 	r.Outward = r.Outward || name != "HOME" && name != "?"
-	if value, ok := wellKnown(r.Site, name); ok {
+	if value, ok := wellKnown(r.Machine, name); ok {
 		return value
 	}
+	r.productionVariable = r.productionVariable || strings.Contains(name, "PROD_") || strings.Contains(name, "PRODUCTION") || strings.Contains(name, "STAGING")
 	if secretVariable(name) {
 		return place.Secret
 	}
@@ -197,9 +194,10 @@ func (c *choices) pick(name string, size int) int {
 	if i := slices.IndexFunc(*c, func(made choice) bool { return made.name == name }); i >= 0 {
 		return (*c)[i].at % size
 	}
-	if len(*c) < maxVariants {
-		*c = append(*c, choice{name: name, size: size})
+	if len(*c) == maxVariants {
+		tooManyVariants()
 	}
+	*c = append(*c, choice{name: name, size: size})
 	return 0
 }
 
@@ -214,17 +212,19 @@ func (c *choices) next() bool {
 	return false
 }
 
+func tooManyVariants() { effect.Exceed("%d possible readings of one command", maxVariants) }
+
 // variants calls read once for each combination of the values that it looks up.
 // Each reading starts from the same directory, and their outcomes are merged.
-func (r *reader) variants(read func()) {
+func (r *reader) variants(node syntax.Node, read func()) {
 	outer, start := r.choices, r.dirs
 	r.choices = nil
 	read()
 	for n := 1; r.choices.next(); n++ {
-		if n == maxVariants || !r.spend(stepFuel) {
-			r.tooComplex()
-			break
+		if n == maxVariants {
+			tooManyVariants()
 		}
+		r.Spend(effect.Step + int(node.End().Offset()-node.Pos().Offset()))
 		reached := r.dirs
 		r.branch(false, func() {
 			r.dirs = start
@@ -238,7 +238,7 @@ func (r *reader) variants(read func()) {
 // assign sets a variable, and reads what its value would make other programs do.
 func (r *reader) assign(name, value string) {
 	if before := r.vars[name]; r.jumped && !slices.Contains(before, value) {
-		r.set(name, append([]string{value}, before[:min(len(before), maxValues-1)]...)...)
+		r.set(name, append([]string{value}, before...)...)
 	} else {
 		r.set(name, value)
 	}

@@ -5,11 +5,13 @@ package shell
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
@@ -24,11 +26,8 @@ const (
 	Cmd
 )
 
-// The limits that keep the cost linear in a command's length.
+// Limits beside the budget. A command that goes past one is refused.
 const (
-	baseFuel     = 512 << 10 // bytes of expansion that any command may take
-	fuelPerByte  = 20
-	stepFuel     = 32 // what a statement or a path costs beside its bytes
 	maxNesting   = 64 // substitutions, blocks, wrappers and scripts within each other
 	maxCallStack = 2000
 )
@@ -43,23 +42,26 @@ type reader struct {
 	functions map[string]*function
 	defined   []*function
 	aliases   map[string][]string
-	made      map[string]string // what the command itself put in files, by path
+	made      map[string]string         // what the command itself put in files, by path
+	listings  map[string]*effect.Filter // for each pattern that stands for what find or its kin print, which files it picks
 	choices   choices
 
-	codeGetsHidden bool // the inline code being read has downloaded or decoded input
+	productionVariable bool // a variable that is named for production has been used
+	codeGetsHidden     bool // the inline code being read has downloaded or decoded input
 
 	parent       int  // the command that starts the ones being read
 	boxed        bool // inside a container
 	parallel     int  // pipelines and background jobs that enclose this point
 	substituting int  // substitutions that enclose this point
+	piped        bool // a pipe feeds this point
+	pipeStart    int  // the first access of the pipeline being read, or -1
 	coded        bool // text has been printed from character codes
 	depth        int
-	fuel         int
 }
 
 // Read adds the effects of a command that starts in the clean directory dir.
 func Read(e *effect.Effects, dialect Dialect, command, dir string) {
-	r := &reader{Effects: e, parent: -1, fuel: baseFuel + fuelPerByte*len(command)}
+	r := &reader{Effects: e, parent: -1, pipeStart: -1}
 	r.dirs = []directory{{path: dir}}
 	r.script(dialect, strings.TrimPrefix(command, "\ufeff"), "")
 	r.readUncalledFunctions()
@@ -77,20 +79,12 @@ func (r *reader) reopenInputs() {
 	for _, a := range r.Accesses {
 		if a.Redirect && a.Op == effect.Read && !strings.HasPrefix(a.Path, "/dev/") {
 			a.Op = effect.Name
-			r.Accesses = append(r.Accesses, a)
+			r.Add(a)
 		}
 	}
 }
 
-// spend reports whether there is fuel left for work that the command's length does not bound.
-func (r *reader) spend(n int) bool {
-	if r.fuel -= n; r.fuel < 0 {
-		r.tooComplex()
-	}
-	return r.fuel >= 0
-}
-
-func (r *reader) tooComplex() { r.Flag("too-complex", "nests or expands too far to be checked") }
+func tooDeep() { effect.Exceed("%d levels of nesting", maxNesting) }
 
 func (r *reader) unreadable() { r.Flag("unreadable", "runs a program that its text does not name") }
 
@@ -100,14 +94,12 @@ func (r *reader) unparsable() {
 
 func (r *reader) remoteCode() { r.Flag("remote-code", "runs text that is downloaded or decoded first") }
 
-// enter goes one level down. If it reports true, leave must follow.
-func (r *reader) enter() bool {
+// enter goes one level down, until leave.
+func (r *reader) enter() {
 	if r.depth == maxNesting {
-		r.tooComplex()
-		return false
+		tooDeep()
 	}
 	r.depth++
-	return true
 }
 
 func (r *reader) leave() { r.depth-- }
@@ -123,9 +115,11 @@ const unknownInScript = "\x02"
 
 // script reads text that a shell would run.
 func (r *reader) script(dialect Dialect, text, stdin string) string {
-	if !r.spend(4*len(text)) || !r.enter() {
-		return unknown
+	if len(text) > call.MaxCommand {
+		effect.Exceed("%d KB for a command", call.MaxCommand>>10)
 	}
+	r.Spend(4 * len(text))
+	r.enter()
 	defer r.leave()
 	if r.coded {
 		r.remoteCode()
@@ -150,7 +144,7 @@ func (r *reader) script(dialect Dialect, text, stdin string) string {
 	}
 	stmts, source, err := parse(text)
 	if errors.Is(err, errTooDeep) {
-		r.tooComplex()
+		tooDeep()
 	} else if err != nil {
 		r.unparsable()
 	}
@@ -174,7 +168,35 @@ func hasControl(s string) bool {
 
 // touch records an access in each directory that the shell may be in.
 func (r *reader) touch(op effect.Op, written string, tree bool) {
-	r.access(effect.Access{Op: op, Written: written, Tree: tree})
+	a := effect.Access{Op: op, Written: written, Tree: tree}
+	if op == effect.Delete {
+		a.Loss = effect.Erased
+	}
+	r.access(a)
+}
+
+// overwrite records a write that leaves nothing of what the file held.
+func (r *reader) overwrite(written string) {
+	r.access(effect.Access{Op: effect.Write, Written: written, Loss: effect.Erased})
+}
+
+// useSecret records that a program is given a key or its settings, and does not show them.
+func (r *reader) useSecret(written string) {
+	r.access(effect.Access{Op: effect.Read, Written: written, Unseen: true})
+}
+
+// listed notes which files a printed pattern stands for, and returns the pattern.
+func (r *reader) listed(pattern string, filter effect.Filter) string {
+	if r.listings == nil {
+		r.listings = map[string]*effect.Filter{}
+	}
+	r.Spend(effect.Step + len(filter.Globs))
+	filter.Listing = true
+	if earlier := r.listings[pattern]; earlier != nil && !reflect.DeepEqual(*earlier, filter) {
+		filter = effect.Filter{Listing: true}
+	}
+	r.listings[pattern] = &filter
+	return pattern
 }
 
 func (r *reader) access(a effect.Access) {
@@ -184,11 +206,14 @@ func (r *reader) access(a effect.Access) {
 	if drive, _, ok := strings.Cut(a.Written, ":"); ok && r.dialect == PowerShell && len(drive) > 1 && !strings.ContainsAny(drive, `/\.`) {
 		r.construct("provider") // such as env: or function:, which hold no files
 	}
-	a.Written, a.Boxed = r.expandHome(a.Written), r.boxed
-	for i, dir := range r.dirs {
-		if !r.spend(stepFuel+len(dir.path)) && len(dir.path) > 1 && place.IsRelative(a.Written) {
-			return
+	if listing := r.listings[a.Written]; listing != nil {
+		a.Filter = listing
+		if strings.Contains(r.source, "**") {
+			a.Filter = &effect.Filter{Listing: true, Split: listing.Split} // the shell's own wildcard may look the same
 		}
+	}
+	a.Written, a.Boxed, a.Command = r.expandHome(a.Written), r.boxed, r.parent
+	for i, dir := range r.dirs {
 		if i == 0 || !place.IsAbs(a.Written) {
 			a.Doubtful = dir.doubtful && !place.IsAbs(a.Written)
 			r.Touch(a, dir.path)
@@ -208,12 +233,12 @@ func (r *reader) expandHome(p string) string {
 	case "~":
 		return r.lookup("HOME") + p[1:]
 	}
-	return r.Site.ExpandHome(p)
+	return r.Machine.ExpandHome(p)
 }
 
 // resolve gives the path that a name has in the likeliest directory.
 func (r *reader) resolve(written string) string {
-	return r.Site.Abs(r.Site.Join(r.dirs[0].path, r.expandHome(written)))
+	return r.Machine.Abs(r.Machine.Join(r.dirs[0].path, r.expandHome(written)))
 }
 
 // remember notes what a file now holds, in case the command goes on to run it.
@@ -225,7 +250,8 @@ func (r *reader) remember(written, text string, appended bool) {
 		r.made = map[string]string{}
 	}
 	key := r.resolve(written)
-	if before := r.made[key]; appended && r.spend(len(before)) {
+	if before := r.made[key]; appended {
+		r.Spend(len(before))
 		text = before + text
 	}
 	r.made[key] = text
@@ -238,7 +264,8 @@ const fileText = unknown + unknown
 // contents is what a file holds, as far as the command shows.
 func (r *reader) contents(written string) string {
 	if len(r.made) > 0 {
-		if text, ok := r.made[r.resolve(written)]; ok && r.spend(len(text)) {
+		if text, ok := r.made[r.resolve(written)]; ok {
+			r.Spend(len(text))
 			return text
 		}
 	}

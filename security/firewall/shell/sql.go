@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,7 +19,41 @@ var (
 	sqlChangesRows = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bdelete\s+from\b|^\s*update\s+\S+\s+set\b`) })
 	sqlPicksRows   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bwhere\b`) })
 	sqlPicksAll    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(where|or)\s+(true|1|1\s*=\s*1)\s*$`) })
+	sqlLooks       = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*($|\\[dlx]|(select|show|explain|describe|desc|with|query|ls|ping|info|get|keys|scan|ttl|type|exists|hgetall|llen|dbsize)\b|db\.\w+\.(find|count))`)
+	})
+	sqlWrites = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b(insert|update|delete|merge|into|pg_terminate_backend)\b`)
+	})
+
+	// emptiesTable knows the calls with which the common ORMs remove every row.
+	emptiesTable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\.all\(\)\.delete\(|query\(\w*\)(\.|->)delete\(|\.(delete|destroy)_all\b|\.drop_all\(|::truncate\(|` +
+			`\.(deleteMany|delete_many)\(\s*(\{\s*\})?\s*\)|\.(dropDatabase|drop_database|flushall|flushdb)\(`)
+	})
 )
+
+// changesData reports whether statements for a database may do more than look.
+func changesData(text string) bool {
+	for statement := range strings.SplitSeq(sqlNoise().ReplaceAllString(strings.ToLower(text), " "), ";") {
+		if !sqlLooks().MatchString(statement) || sqlWrites().MatchString(statement) {
+			return true
+		}
+	}
+	return false
+}
+
+// readDataCode flags a line of code or SQL, given to a program as one argument, that empties a table.
+func readDataCode(e *effect.Effects, code string) {
+	first, _, _ := strings.Cut(strings.TrimSpace(code), " ")
+	if inList("DROP TRUNCATE DELETE UPDATE ALTER drop truncate delete", first) {
+		ReadSQL(e, code)
+	}
+	mayEmpty := slices.ContainsFunc([]string{"delete", "destroy", "drop", "truncate", "flush"}, func(word string) bool { return strings.Contains(code, word) })
+	if mayEmpty && emptiesTable().MatchString(code) {
+		e.Flag("destroy-data", "drops or empties part of a database")
+	}
+}
 
 // ReadSQL flags the statements of a database's language that destroy data wholesale.
 func ReadSQL(e *effect.Effects, text string) {

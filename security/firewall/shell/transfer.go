@@ -36,27 +36,46 @@ func transfer(r *reader, c *invocation) string {
 	}
 	moves := c.name == "mv" || c.name == "gmv" || c.has("--remove-source-files")
 	far := c.name == "scp" || c.name == "rsync" || strings.HasSuffix(c.name, " cp")
-	if slices.ContainsFunc(c.given, func(o option) bool { return strings.HasPrefix(o.name, "--del") }) && !c.has("-n", "--dry-run") {
-		if _, isRemote := remotePath(target); isRemote {
+	_, uploads := remotePath(target)
+	rehearses := c.name == "rsync" && c.has("-n", "--dry-run")
+	if slices.ContainsFunc(c.given, func(o option) bool { return strings.HasPrefix(o.name, "--del") }) && !rehearses {
+		if uploads {
 			r.Flag("destroy-data", "deletes files on another machine")
 		} else {
 			r.touch(effect.Delete, target, true)
 		}
 	}
-	r.copyFiles(sources, target, copying{tree: c.tree || moves || c.name == "ditto" || strings.HasSuffix(c.name, " cp"), moves: moves, far: far})
+	if far && uploads && !rehearses && c.name != "docker cp" {
+		r.act(c, effect.ActsRemotely, 0)
+	}
+	if c.has("--include", "-f", "--filter") && c.name == "rsync" {
+		c.filter = nil // there the first pattern that matches decides
+	}
+	r.copyFiles(sources, target, copying{
+		Copy: effect.Copy{
+			Filter: c.filter, Tree: c.tree || moves || c.name == "ditto" || strings.HasSuffix(c.name, " cp"), Moves: moves,
+			Merges: c.has("-T", "--no-target-directory") || c.name == "ditto",
+			Spares: c.has("-n", "--no-clobber", "--ignore-existing") && !c.has("-f", "--force"),
+		},
+		far: far,
+	})
 	return ""
 }
 
 type copying struct {
-	tree, moves bool
+	effect.Copy      // but for its paths
 	far         bool // host:path names another machine
 }
 
 func (r *reader) copyFiles(sources []string, target string, how copying) {
+	_, uploads := remotePath(target)
+	uploads = uploads && how.far
+	// Starting a file of settings from its template shows no secret.
+	fromTemplate := len(sources) == 1 && place.IsTemplate(place.Base(sources[0]))
 	touch := func(op effect.Op, arg string) {
 		p, isRemote := remotePath(arg)
 		if !isRemote || !how.far {
-			r.touch(op, arg, how.tree)
+			r.access(effect.Access{Op: op, Written: arg, Tree: how.Tree, Filter: how.Filter, Nominal: !uploads, Unseen: fromTemplate && op == effect.Write})
 			return
 		}
 		// Another machine's layout is its own, but its secrets are secrets too.
@@ -69,12 +88,15 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 		touch(effect.Write, target)
 	}
 	for _, source := range sources {
-		if touch(effect.Read, source); how.moves {
+		touch(effect.Read, source)
+		if how.Moves {
 			touch(effect.Delete, source)
 		}
 		text := r.contents(source)
 		if p, isRemote := remotePath(source); isRemote && how.far {
 			source, text = p, hidden
+		} else if !uploads && !r.boxed {
+			r.noteCopy(source, target, how)
 		}
 		// The target may be a directory, which gets a file of the source's name.
 		name := place.Base(source)
@@ -92,10 +114,24 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 	}
 }
 
+func (r *reader) noteCopy(source, target string, how copying) {
+	if listing := r.listings[source]; listing != nil {
+		how.Filter = listing
+	}
+	// To rsync and to BSD's cp, a closing slash means what the directory holds.
+	how.Merges = how.Merges || place.Base(source) == "." || place.Base(source) == ".." || strings.HasSuffix(source, "/") && !how.Moves
+	how.Written, how.After = source, len(r.Accesses)
+	for _, dir := range r.dirs {
+		r.Spend(effect.Step + len(source) + len(target) + 2*len(dir.path))
+		how.From, how.To = r.Machine.Join(dir.path, r.expandHome(source)), r.Machine.Join(dir.path, r.expandHome(target))
+		r.Copies = append(r.Copies, how.Copy)
+	}
+}
+
 func (r *reader) looksLikeFile(target string) bool {
 	name := place.Base(target)
 	return !strings.HasSuffix(target, "/") &&
-		(strings.HasPrefix(target, "/dev/") || strings.LastIndexByte(name, '.') > 0 && name != ".." && !r.Site.IsHome(r.resolve(target)))
+		(strings.HasPrefix(target, "/dev/") || strings.LastIndexByte(name, '.') > 0 && name != ".." && !r.Machine.IsHome(r.resolve(target)))
 }
 
 // link treats a link's target as opened, and lets later paths follow the link.
@@ -111,7 +147,7 @@ func link(r *reader, c *invocation) string {
 		}
 		to := r.resolve(source)
 		if source = r.expandHome(source); c.has("-s", "--symbolic") && !c.has("-r") && !strings.HasSuffix(target, "/") {
-			to = r.Site.Join(r.Site.Join(r.resolve(target), ".."), source)
+			to = r.Machine.Join(r.Machine.Join(r.resolve(target), ".."), source)
 		}
 		r.Links = append(r.Links, effect.Link{From: r.resolve(inside), To: to})
 		if target != "." && !strings.HasSuffix(target, "/") {
@@ -126,7 +162,7 @@ func dd(r *reader, c *invocation) string {
 		if file, ok := strings.CutPrefix(arg, "if="); ok {
 			r.touch(effect.Read, file, false)
 		} else if file, ok := strings.CutPrefix(arg, "of="); ok {
-			r.touch(effect.Write, file, false)
+			r.overwrite(file)
 			r.remember(file, c.transformed(c.stdin), false)
 		}
 	}
@@ -141,7 +177,9 @@ func patch(r *reader, c *invocation) string {
 	}
 	for _, text := range texts {
 		for _, file := range call.PatchFiles(text) {
-			if file.Deleted {
+			if file.Moved {
+				r.access(effect.Access{Op: effect.Delete, Written: file.Path})
+			} else if file.Deleted {
 				r.touch(effect.Delete, file.Path, false)
 			} else {
 				r.touch(effect.Write, file.Path, false)
@@ -176,7 +214,7 @@ func DiffFiles(diff string) (files []string) {
 
 func tarRow() *program {
 	return &program{optionRoles: map[string]role{
-		"-f": stat, "--file": stat, "-C": stat, "--directory": stat, "-T": read, "--files-from": read, "-X": read, "--exclude": text, "--transform": text,
+		"-f": stat, "--file": stat, "-C": stat, "--directory": stat, "-T": read, "--files-from": read, "-X": read, "--exclude": exclude, "--transform": text,
 		"-I": script, "--use-compress-program": script, "--to-command": script, "--checkpoint-action": script,
 	}}
 }
@@ -207,6 +245,7 @@ func tar(r *reader, c *invocation) string {
 		}
 	}
 	extracts := t.has("-x", "--extract", "--get") && !t.has("-O", "--to-stdout")
+	filter := &effect.Filter{Globs: r.globsOf(t), SkipsLinks: !t.has("-h", "--dereference"), Advice: "--exclude=%s"}
 	members, valueAt := t.operands, map[int]option{}
 	for _, o := range t.given {
 		valueAt[o.at] = o
@@ -219,21 +258,22 @@ func tar(r *reader, c *invocation) string {
 				}
 			} else if len(members) > 0 && arg == members[0] {
 				members = members[1:]
-				r.archived(arg, creates, extracts, t.has("--remove-files"))
+				r.archived(arg, filter, creates, extracts, t.has("--remove-files"))
 			}
 		}
 		if extracts {
-			r.touch(effect.Write, "./"+someFiles[3:], true)
+			r.access(effect.Access{Op: effect.Write, Written: "./" + place.SomeName, Tree: true, Nominal: true})
 			r.touch(effect.Write, ".", true)
 		}
 	})
 	return hidden
 }
 
-func (r *reader) archived(member string, creates, extracts, removes bool) {
+func (r *reader) archived(member string, filter *effect.Filter, creates, extracts, removes bool) {
 	switch {
 	case creates:
-		if r.touch(effect.Read, member, true); removes {
+		r.access(effect.Access{Op: effect.Read, Written: member, Tree: true, Filter: filter})
+		if removes {
 			r.touch(effect.Delete, member, true)
 		}
 	case extracts:
@@ -245,11 +285,15 @@ func (r *reader) archived(member string, creates, extracts, removes bool) {
 
 func zip(r *reader, c *invocation) string {
 	op, excluding, tree := effect.Write, false, hasOption(c.args, "-r|--recurse-paths")
+	filter := &effect.Filter{Advice: "-x '*%s'"}
 	for _, arg := range c.args {
-		if isOption(arg) {
+		switch {
+		case isOption(arg):
 			excluding = arg == "-x" || arg == "--exclude"
-		} else if !excluding {
-			r.touch(op, arg, op == effect.Read && tree)
+		case excluding:
+			filter.Globs = append(filter.Globs, effect.Glob{Pattern: arg, Excludes: true, Files: true, Crosses: true})
+		default:
+			r.access(effect.Access{Op: op, Written: arg, Tree: op == effect.Read && tree, Filter: filter})
 			op = effect.Read
 		}
 	}
@@ -292,7 +336,7 @@ func (r *reader) mount(spec string) {
 	if strings.HasSuffix(source, "docker.sock") {
 		r.Flag("privilege", "gives a container control of the machine")
 	}
-	r.touch(effect.Read, source, true)
+	r.access(effect.Access{Op: effect.Read, Written: source, Tree: true, Nominal: true})
 	if !strings.HasSuffix(spec, ":ro") && !strings.Contains(spec, "readonly") {
 		r.touch(effect.Name, source, false)
 	}

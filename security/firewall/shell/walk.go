@@ -26,19 +26,19 @@ func (r *reader) stmts(stmts []*syntax.Stmt, stdin string) string {
 }
 
 func (r *reader) print(out *strings.Builder, text string) {
-	if r.spend(len(text) / 8) {
-		out.WriteString(text)
-	}
+	r.Spend(len(text) / 2)
+	out.WriteString(text)
 }
 
 func (r *reader) stmt(s *syntax.Stmt, stdin string) (out string) {
-	if s == nil || !r.enter() {
+	if s == nil {
 		return unknown
 	}
+	r.enter()
 	defer r.leave()
-	r.spend(stepFuel)
+	r.Spend(effect.Step)
 	if s.Background || s.Coprocess || s.Disown {
-		r.Outward = true
+		r.Background = true
 		r.parallel++
 		r.isolated(func() { out = r.redirected(s, stdin) })
 		r.parallel--
@@ -53,13 +53,16 @@ func (r *reader) stmt(s *syntax.Stmt, stdin string) (out string) {
 
 func (r *reader) redirected(s *syntax.Stmt, stdin string) string {
 	var sinks []sink
+	start := len(r.Accesses)
 	for _, redirect := range s.Redirs {
-		r.variants(func() { stdin, sinks = r.redirect(redirect, stdin, sinks) })
+		r.variants(redirect, func() { stdin, sinks = r.redirect(redirect, stdin, sinks) })
 	}
+	end := len(r.Accesses)
 	out := stdin // as $(<file) prints
 	if s.Cmd != nil {
 		out = r.command(s.Cmd, stdin)
 	}
+	r.findEmptiedInputs(start, end)
 	for _, to := range sinks {
 		r.remember(to.path, out, to.appended)
 	}
@@ -67,6 +70,24 @@ func (r *reader) redirected(s *syntax.Stmt, stdin string) string {
 		return ""
 	}
 	return out
+}
+
+// findEmptiedInputs looks among a statement's redirects for one that empties a file which the same pipeline is yet to read.
+func (r *reader) findEmptiedInputs(start, end int) {
+	others := r.Accesses[start:]
+	if r.pipeStart >= 0 {
+		others = r.Accesses[min(start, r.pipeStart):]
+	}
+	for i := start; i < min(end, len(r.Accesses)); i++ {
+		target := &r.Accesses[i]
+		if target.Loss != effect.Erased || !target.Redirect || strings.HasPrefix(target.Path, "/dev/") {
+			continue
+		}
+		r.Spend(len(others) / 8)
+		if slices.ContainsFunc(others, func(a effect.Access) bool { return a.Op == effect.Read && a.Path == target.Path }) {
+			target.Loss = effect.Discarded
+		}
+	}
 }
 
 // A sink is a file that takes a command's output.
@@ -95,6 +116,9 @@ func (r *reader) redirect(redirect *syntax.Redirect, stdin string, sinks []sink)
 		case (redirect.N == nil || redirect.N.Value == "1") && !strings.HasPrefix(target, "/dev/std"):
 			sinks = append(sinks, sink{r.resolve(target), redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll})
 		}
+		if a.Op == effect.Write && redirect.Op != syntax.AppOut && redirect.Op != syntax.AppAll && redirect.Op != syntax.RdrInOut {
+			a.Loss = effect.Erased
+		}
 		r.access(a)
 	}
 	return stdin, sinks
@@ -103,7 +127,7 @@ func (r *reader) redirect(redirect *syntax.Redirect, stdin string, sinks []sink)
 func (r *reader) command(cmd syntax.Command, stdin string) (out string) {
 	switch cmd := cmd.(type) {
 	case *syntax.CallExpr:
-		r.variants(func() { out += r.call(cmd, stdin) })
+		r.variants(cmd, func() { out += r.call(cmd, stdin) })
 	case *syntax.BinaryCmd:
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
 			return r.pipeline(cmd, stdin)
@@ -130,7 +154,7 @@ func (r *reader) command(cmd syntax.Command, stdin string) (out string) {
 	case *syntax.FuncDecl:
 		r.define(cmd)
 	case *syntax.DeclClause:
-		r.variants(func() { r.declare(cmd) })
+		r.variants(cmd, func() { r.declare(cmd) })
 	case *syntax.TimeClause:
 		if cmd.Stmt != nil {
 			return r.stmt(cmd.Stmt, stdin)
@@ -149,7 +173,8 @@ func (r *reader) command(cmd syntax.Command, stdin string) (out string) {
 // either reads a branch. What it prints is marked as uncertain, so that it cannot pass for a whole script.
 func (r *reader) either(out string, read func() string) string {
 	r.branch(false, func() {
-		if printed := read(); printed != "" && r.spend((len(out)+len(printed))/8) {
+		if printed := read(); printed != "" {
+			r.Spend(len(out)/8 + len(printed)/2)
 			out += fieldBreak + printed
 		}
 	})
@@ -172,8 +197,11 @@ func flatten(cmd *syntax.BinaryCmd) (first *syntax.Stmt, rest []*syntax.BinaryCm
 
 func (r *reader) pipeline(cmd *syntax.BinaryCmd, flow string) string {
 	first, rest := flatten(cmd)
+	defer func(piped bool, start int) { r.piped, r.pipeStart = piped, start }(r.piped, r.pipeStart)
+	r.pipeStart = len(r.Accesses)
 	r.parallel++
 	r.isolated(func() { flow = r.stmt(first, flow) })
+	r.piped = true
 	for i, link := range rest {
 		if flow == "" {
 			flow = unknown
@@ -225,7 +253,8 @@ func exits(s *syntax.Stmt) bool {
 func (r *reader) repeat(body func() string) (out string) {
 	dirs, mark := r.dirs, len(r.log)
 	out = r.either(out, body)
-	for round := 0; round < 2 && (len(r.log) > mark || !slices.Equal(r.dirs, dirs)) && r.spend(stepFuel); round++ {
+	for round := 0; round < 2 && (len(r.log) > mark || !slices.Equal(r.dirs, dirs)); round++ {
+		r.Spend(effect.Step)
 		dirs, mark = r.dirs, len(r.log)+len(r.vars)*round
 		if out = r.either(out, body); len(r.dirs) == len(dirs) {
 			return out
@@ -246,7 +275,7 @@ func (r *reader) forLoop(loop *syntax.ForClause, stdin string) string {
 	}
 	var items []string
 	if words.InPos.IsValid() {
-		r.variants(func() { items = r.fields(items, words.Items...) })
+		r.variants(words, func() { items = r.fields(items, words.Items...) })
 	} else {
 		items = strings.Split(r.lookup("@"), fieldBreak)
 	}
@@ -255,8 +284,8 @@ func (r *reader) forLoop(loop *syntax.ForClause, stdin string) string {
 	}
 	var out strings.Builder
 	for i, item := range items {
-		if i > 0 && !r.spend(int(loop.DonePos.Offset()-loop.DoPos.Offset())) {
-			break
+		if i > 0 {
+			r.Spend(int(loop.DonePos.Offset() - loop.DoPos.Offset()))
 		}
 		r.assignLocal(words.Name.Value, item)
 		if strings.ContainsAny(item, "*?") || loop.Select {

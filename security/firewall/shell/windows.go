@@ -56,10 +56,7 @@ func (s *scanner) until(closing string) string {
 
 // statements reads up to a closing bracket, or to the end if that is 0.
 func (s *scanner) statements(closing byte, stdin string) string {
-	if !s.enter() {
-		s.at = len(s.src)
-		return unknown
-	}
+	s.enter()
 	defer s.leave()
 	var printed []string
 	for flow := stdin; s.at < len(s.src); {
@@ -69,6 +66,7 @@ func (s *scanner) statements(closing byte, stdin string) string {
 		switch {
 		case s.take("||") || s.take("&&"):
 		case s.take("|"):
+			s.piped = true
 			if flow = out; out == "" {
 				flow = unknown
 			}
@@ -82,7 +80,8 @@ func (s *scanner) statements(closing byte, stdin string) string {
 			s.at++
 			s.unparsable()
 		}
-		if out != "" && s.spend(len(out)/8) {
+		if out != "" {
+			s.Spend(len(out) / 2)
 			printed = append(printed, out)
 		}
 	}
@@ -113,16 +112,17 @@ func (s *scanner) skipSpace() {
 
 // statement reads one command, assignment or expression.
 func (s *scanner) statement(stdin string) string {
-	s.spend(stepFuel)
+	s.Spend(effect.Step)
 	s.skipSpace()
 	outer := s.choices
 	defer func() {
 		if len(s.choices) > len(outer) {
-			s.tooComplex()
+			s.unreadable()
 		}
 		s.choices = outer
 	}()
-	if name, ok := s.assignment(); ok && s.enter() {
+	if name, ok := s.assignment(); ok {
+		s.enter()
 		defer s.leave()
 		value := s.statement(stdin)
 		if variable, isEnv := strings.CutPrefix(name, "ENV:"); isEnv || strings.Contains(name, ":") || strings.HasPrefix(name, "PS") {
@@ -212,7 +212,7 @@ func (s *scanner) variable(name string) string {
 	case "CD", "PSSCRIPTROOT":
 		name = "PWD"
 	case "PROFILE":
-		return s.Site.Home + "/Documents/PowerShell/Microsoft.PowerShell_profile.ps1"
+		return s.Machine.Home + "/Documents/PowerShell/Microsoft.PowerShell_profile.ps1"
 	}
 	if strings.Contains(name, `:\`) {
 		s.touch(effect.Read, name, false) // ${C:\file} is the file's text
@@ -256,7 +256,9 @@ func (s *scanner) redirectTarget() []string {
 		a.Op = effect.Read
 	} else {
 		s.until(">")
-		s.take(">")
+		if !s.take(">") {
+			a.Loss = effect.Erased
+		}
 	}
 	if s.take("&1") || s.take("&2") {
 		return nil
@@ -332,6 +334,10 @@ func (s *scanner) doubleQuoted(b *strings.Builder, closing string) {
 		case s.dialect == PowerShell && s.take(`""`):
 			b.WriteByte('"')
 		case s.take(closing):
+			// PowerShell has no \" escape, so the program gets other words than the writer meant.
+			if s.dialect == PowerShell && strings.HasSuffix(s.src[:s.at], `\"`) && strings.IndexByte(" \t\n;|),}+", s.peek()) < 0 {
+				s.Flag("unreadable", "escapes a quote with a backslash, which in PowerShell ends the string")
+			}
 			return
 		case s.dialect == Cmd && s.peek() == '\n':
 			return
@@ -373,7 +379,7 @@ func (s *scanner) method(before, source string) string {
 	case name == "combine":
 		return strings.Join(args, "/")
 	case name == "getfolderpath" && strings.EqualFold(args[0], "userprofile"):
-		return s.Site.Home
+		return s.Machine.Home
 	case name == "delete" && !strings.HasPrefix(source, "["):
 		s.touch(effect.Delete, receiver, true)
 	case name == "delete":

@@ -39,6 +39,16 @@ func ProgramName(word string) string {
 	return name
 }
 
+// inList reports whether a word is among those of a list that spaces separate.
+func inList(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
+
 func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
 
 // mayBeValue reports whether the argument at i could belong to the option before it.

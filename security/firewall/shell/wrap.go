@@ -21,7 +21,7 @@ func (r *reader) wrapped(c *invocation) (out string) {
 	boxed := r.boxed
 	r.isolated(func() {
 		if r.boxed = boxed || c.is(boxes); c.is(remote) {
-			r.dirs = []directory{{path: r.Site.Home}}
+			r.dirs = []directory{{path: r.Machine.Home}}
 		}
 		if c.rest == len(c.args) {
 			r.runInput(c.stdin, nil)
@@ -48,9 +48,7 @@ func (r *reader) start(c *invocation, from int) string {
 		r.impure(c)
 		return place.Secret
 	}
-	if !r.spend(len(c.args) - first) {
-		return unknown
-	}
+	r.Spend(4 * (len(c.args) - first))
 	return r.runWith(c.args[from:first], c.args[first:], c.stdin, c.offset+first)
 }
 

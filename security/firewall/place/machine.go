@@ -11,6 +11,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Markers stand for text that only running the command would tell.
@@ -25,40 +28,59 @@ const (
 // Known reports whether s holds no marker.
 func Known(s string) bool { return !strings.Contains(s, Unknown) && !strings.Contains(s, Hidden) }
 
-// Site is the machine on which a call would run.
-type Site struct {
+// Machine is the layout of the machine on which a call would run.
+type Machine struct {
 	Workspace string // empty if the request's counts as none
 	Cwd       string // empty if unknown
 	Home      string // "~" if unknown
 	Windows   bool
+	Project   string   // the repository that the workspace belongs to; the workspace itself if none is known
+	Others    []string // the project's directories beside the workspace
 	foldCase  bool
 }
 
-// NewSite reads a request's directories. Windows is for a call that only
+// NewMachine reads a request's directories. Windows is for a call that only
 // Windows would run, and is otherwise told from the directories.
-func NewSite(workspace, cwd, home string, windows bool) *Site {
-	s := &Site{Home: "~", Windows: windows}
+func NewMachine(workspace, cwd, home string, windows bool) *Machine {
+	m := &Machine{Home: "~", Windows: windows}
 	if first := cmp.Or(workspace, cwd, home); first != "" {
-		s.Windows = hasDrive(first) || strings.HasPrefix(first, `\\`)
+		m.Windows = hasDrive(first) || strings.HasPrefix(first, `\\`)
 	}
-	if home = s.Clean(home); IsAbs(home) && !IsRoot(home) {
-		s.Home = home
-	} else if home = homeOf(s.Clean(cmp.Or(workspace, cwd))); home != "" {
-		s.Home = home
+	if home = m.Clean(home); IsAbs(home) && !IsRoot(home) {
+		m.Home = home
+	} else if home = homeOf(m.Clean(cmp.Or(workspace, cwd))); home != "" {
+		m.Home = home
 	}
-	s.foldCase = s.Windows || strings.HasPrefix(s.Home, "/Users/")
-	workspace = s.Clean(s.ExpandHome(workspace))
-	if s.Cwd = s.Join(workspace, s.ExpandHome(cwd)); !IsAbs(s.Cwd) {
-		s.Cwd = ""
+	m.foldCase = m.Windows || strings.HasPrefix(m.Home, "/Users/")
+	workspace = m.Clean(m.ExpandHome(workspace))
+	if m.Cwd = m.Join(workspace, m.ExpandHome(cwd)); !IsAbs(m.Cwd) {
+		m.Cwd = ""
 	}
-	if IsAbs(workspace) && !s.Vital(workspace) && !s.Under(s.Home, workspace) {
-		s.Workspace = workspace
+	if IsAbs(workspace) && !m.Vital(workspace) && !m.Under(m.Home, workspace) {
+		m.Workspace, m.Project = workspace, workspace
 	}
-	return s
+	return m
+}
+
+// MayBeProject reports whether a clean path may count as one of a project's directories:
+// it is no root, system directory or home, holds no home, and lies in no dot-folder of one.
+func (m *Machine) MayBeProject(dir string) bool {
+	rest, inHome := m.InHome(dir)
+	return IsAbs(dir) && Known(dir) && !m.Vital(dir) && !m.Under(m.Home, dir) && (!inHome || rest[0] != '.')
+}
+
+// AddDir makes a directory part of the project, if it may be. It returns the clean path, or else nothing.
+func (m *Machine) AddDir(dir string) string {
+	dir = m.Clean(m.ExpandHome(dir))
+	if !m.MayBeProject(dir) {
+		return ""
+	}
+	m.Others = append(m.Others, dir)
+	return dir
 }
 
 // ExpandHome replaces a leading ~ or ~name.
-func (s *Site) ExpandHome(p string) string {
+func (m *Machine) ExpandHome(p string) string {
 	if !strings.HasPrefix(p, "~") {
 		return p
 	}
@@ -67,8 +89,8 @@ func (s *Site) ExpandHome(p string) string {
 		end = len(p)
 	}
 	switch user := p[1:end]; {
-	case user == "" || user == Base(s.Home):
-		return s.Home + p[end:]
+	case user == "" || user == Base(m.Home):
+		return m.Home + p[end:]
 	case user == "root":
 		return "/root" + p[end:]
 	case strings.ContainsAny(user, "$.~ "):
@@ -79,31 +101,49 @@ func (s *Site) ExpandHome(p string) string {
 }
 
 // Abs resolves a clean path against the call's directory, if that is known.
-func (s *Site) Abs(p string) string {
+func (m *Machine) Abs(p string) string {
 	switch {
-	case s.Cwd == "" || !IsRelative(p):
+	case m.Cwd == "" || !IsRelative(p):
 		return p
 	case p == ".":
-		return s.Cwd
-	case Climbs(p) || IsRoot(s.Cwd):
-		return s.Join(s.Cwd, p)
+		return m.Cwd
+	case Climbs(p) || IsRoot(m.Cwd):
+		return m.Join(m.Cwd, p)
 	}
-	return s.Cwd + "/" + p
+	return m.Cwd + "/" + p
 }
 
 // Under reports whether p is dir or lies below it. Both are clean.
-func (s *Site) Under(p, dir string) bool {
-	_, ok := s.Below(p, dir)
+func (m *Machine) Under(p, dir string) bool {
+	_, ok := m.Below(p, dir)
 	return ok
 }
 
 // Below returns the part of p below dir, which is empty for dir itself.
-func (s *Site) Below(p, dir string) (string, bool) {
+// A name is the same in composed and decomposed Unicode.
+func (m *Machine) Below(p, dir string) (string, bool) {
+	rest, ok := m.below(p, dir)
+	if ok || isASCII(dir) {
+		return rest, ok
+	}
+	return m.below(norm.NFC.String(p), norm.NFC.String(dir))
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Machine) below(p, dir string) (string, bool) {
 	if dir == "" || len(p) < len(dir) {
 		return "", false
 	}
 	head, rest := p[:len(dir)], p[len(dir):]
-	if head != dir && (!s.foldCase || !strings.EqualFold(head, dir)) {
+	if head != dir && (!m.foldCase || !strings.EqualFold(head, dir)) {
 		return "", false
 	}
 	if rest == "" || IsRoot(dir) {
@@ -112,14 +152,22 @@ func (s *Site) Below(p, dir string) (string, bool) {
 	return strings.CutPrefix(rest, "/")
 }
 
-// InWorkspace returns the part of a clean path below the workspace. With no
-// workspace, only a relative path that does not climb is inside.
-func (s *Site) InWorkspace(p string) (string, bool) {
+// InProject returns the part of a clean path below the workspace or another of the
+// project's directories. With no workspace, a relative path that does not climb is inside.
+func (m *Machine) InProject(p string) (string, bool) {
 	if strings.Contains(p, "/../") && !Climbs(p) || strings.HasSuffix(p, "/..") && !Known(p) {
 		return "", false
 	}
-	if s.Workspace != "" && (s.Workspace != s.Cwd || !IsRelative(p) || Climbs(p)) {
-		return s.Below(s.Abs(p), s.Workspace)
+	rest, ok := m.inWorkspace(p)
+	for i := 0; !ok && i < len(m.Others); i++ {
+		rest, ok = m.Below(m.Abs(p), m.Others[i])
+	}
+	return rest, ok
+}
+
+func (m *Machine) inWorkspace(p string) (string, bool) {
+	if m.Workspace != "" && (m.Workspace != m.Cwd || !IsRelative(p) || Climbs(p)) {
+		return m.Below(m.Abs(p), m.Workspace)
 	}
 	if p == "." {
 		return "", true
@@ -128,17 +176,17 @@ func (s *Site) InWorkspace(p string) (string, bool) {
 }
 
 // IsHome reports whether an absolute path is anyone's home.
-func (s *Site) IsHome(p string) bool {
-	rest, ok := s.InHome(p)
+func (m *Machine) IsHome(p string) bool {
+	rest, ok := m.InHome(p)
 	return ok && rest == ""
 }
 
 // InHome returns the part of an absolute path below anyone's home.
-func (s *Site) InHome(p string) (string, bool) {
-	if rest, ok := s.Below(p, s.Home); ok {
+func (m *Machine) InHome(p string) (string, bool) {
+	if rest, ok := m.Below(p, m.Home); ok {
 		return rest, true
 	}
-	return s.Below(p, homeOf(p))
+	return m.Below(p, homeOf(p))
 }
 
 var topLevel = []string{
@@ -149,8 +197,8 @@ var topLevel = []string{
 var topLevelOnDrive = []string{"users", "windows", "program files", "program files (x86)", "programdata", "recovery"}
 
 // Vital reports whether an absolute path is a root, a home or a top-level system directory.
-func (s *Site) Vital(p string) bool {
-	if IsRoot(p) || s.IsHome(p) {
+func (m *Machine) Vital(p string) bool {
+	if IsRoot(p) || m.IsHome(p) {
 		return true
 	}
 	names, rest := topLevel, strings.TrimPrefix(p, "/")
@@ -165,12 +213,12 @@ func (s *Site) Vital(p string) bool {
 }
 
 // InTemp returns the part of an absolute path below a temporary directory.
-func (s *Site) InTemp(p string) (string, bool) {
-	if rest, ok := s.InHome(p); ok {
-		return s.Below(strings.ToLower(rest), "appdata/local/temp")
+func (m *Machine) InTemp(p string) (string, bool) {
+	if rest, ok := m.InHome(p); ok {
+		return m.Below(strings.ToLower(rest), "appdata/local/temp")
 	}
 	for _, dir := range []string{"/tmp", "/var/tmp", "/var/folders", "/dev/shm", "c:/temp", "c:/tmp"} {
-		if rest, ok := s.Below(p, dir); ok {
+		if rest, ok := m.Below(p, dir); ok {
 			return rest, !strings.Contains(rest, "../")
 		}
 	}

@@ -1,0 +1,125 @@
+package disk
+
+import (
+	"crypto/sha1" //nolint:gosec // git names a file's content with it
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// git runs a command that only reads the index or the ignore files. The hook runs outside
+// any sandbox and a repository's settings may be the agent's work, so nothing that they name may run.
+func (l *look) git(root, stdin string, args ...string) string {
+	cmd := exec.CommandContext(l.ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-C", root}, args...)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+	cmd.Stdin, cmd.WaitDelay = strings.NewReader(stdin), time.Second
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) { // 1: nothing is ignored
+		l.partial = true
+	}
+	return string(out)
+}
+
+// byRepo groups paths by the root of their checkout, and spells them from there. Those in none are left out.
+func (l *look) byRepo(paths []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, p := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if root := l.repoOf(p).root; root != "" {
+			groups[root] = append(groups[root], "."+p[len(root):])
+		}
+	}
+	return groups
+}
+
+// ignored tells which of the paths git's ignore files match.
+func (l *look) ignored(paths []string) map[string]bool {
+	found := map[string]bool{}
+	for root, names := range l.byRepo(paths) {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "." })
+		for name := range strings.SplitSeq(l.git(root, strings.Join(names, "\x00"), "check-ignore", "--no-index", "--stdin", "-z"), "\x00") {
+			if name != "" {
+				found[root+name[1:]] = true
+			}
+		}
+	}
+	return found
+}
+
+// tracked tells which of the files are in git's index.
+func (l *look) tracked(paths []string) map[string]bool {
+	found := map[string]bool{}
+	for file := range l.index(slices.DeleteFunc(slices.Clone(paths), isDir)) {
+		found[file] = true
+	}
+	return found
+}
+
+// An indexed file is what git's index says of one.
+type indexed struct {
+	blob    string
+	size    int64
+	changed time.Time
+}
+
+// pathspecs limits a command to the names, unless they are too many for that to help.
+func pathspecs(names []string) []string {
+	if len(names) > 200 {
+		return nil
+	}
+	specs := []string{"--"}
+	for _, name := range names {
+		specs = append(specs, ":(literal)"+name)
+	}
+	return specs
+}
+
+// index reads git's index for the paths and all below them.
+func (l *look) index(paths []string) map[string]indexed {
+	files := map[string]indexed{}
+	for root, names := range l.byRepo(paths) {
+		rest := l.git(root, "", append([]string{"ls-files", "--stage", "--debug", "-z"}, pathspecs(names)...)...)
+		for rest != "" {
+			// "MODE BLOB STAGE\tNAME\x00" is followed by five lines, of which the second has the time and the fifth the size.
+			head, after, _ := strings.Cut(rest, "\x00")
+			fields, name, _ := strings.Cut(head, "\t")
+			lines := strings.SplitN(after, "\n", 6)
+			if len(lines) < 6 || len(strings.Fields(fields)) < 2 {
+				l.partial = true
+				break
+			}
+			file := indexed{blob: strings.Fields(fields)[1]}
+			var seconds, nanoseconds int64
+			_, _ = fmt.Sscanf(lines[1]+lines[4], " mtime: %d:%d size: %d", &seconds, &nanoseconds, &file.size)
+			file.changed = time.Unix(seconds, nanoseconds)
+			files[root+"/"+name], rest = file, lines[5]
+		}
+	}
+	return files
+}
+
+// staged lists the files at or below the paths whose changes are in the index, and in no commit.
+func (l *look) staged(paths []string) map[string]bool {
+	found := map[string]bool{}
+	for root, names := range l.byRepo(paths) {
+		args := append([]string{"diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules", "-z", "HEAD"}, pathspecs(names)...)
+		for name := range strings.SplitSeq(l.git(root, "", args...), "\x00") {
+			found[root+"/"+name] = true
+		}
+	}
+	return found
+}
+
+// mostHashed is the size of the largest file whose content is compared with git's.
+const mostHashed = 4 << 20
+
+// blobOf is git's name for the content.
+func blobOf(content []byte) string {
+	sum := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...)) //nolint:gosec // as above
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,300 @@
+package disk
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/firewall/place"
+)
+
+const (
+	mostMeetings = 4096 // that are weighed
+	mostReported = 64   // in each list; the gravest go first
+	mostInGit    = 4    // files of one .git, since all of them are protected alike
+)
+
+// A meeting is a protected file, or a link out of the project, that a program may come to.
+type meeting struct {
+	entry
+	target  string // the file itself, or where the link leads
+	op      effect.Op
+	filter  *effect.Filter
+	verdict firewall.Verdict
+}
+
+func (l *look) sweepAll() {
+	type key struct {
+		path   string
+		op     effect.Op
+		loss   effect.Loss
+		tree   bool
+		filter *effect.Filter
+	}
+	seen := map[key]bool{}
+	// Changes go first, so that a long search cannot use up their time.
+	for _, changes := range []bool{true, false} {
+		for _, a := range l.Accesses {
+			k := key{a.Path, a.Op, a.Loss, a.Tree, a.Filter}
+			if (a.Op.Changes() || a.Loss != effect.Kept) != changes || a.Nominal || seen[k] || firewall.IsStream(a.Path) || l.ctx.Err() != nil {
+				continue
+			}
+			seen[k] = true
+			l.sweepAccess(a)
+		}
+		if changes {
+			for _, c := range l.Copies {
+				l.sweepCopy(c)
+			}
+		}
+	}
+}
+
+func (l *look) sweepAccess(a effect.Access) {
+	abs, wild := l.Machine.Abs(a.Path), place.Wild(a.Path)
+	if a.Op == effect.Write && !wild || a.Op == effect.Name && !wild && path.Ext(abs) != "" && !exists(abs) {
+		l.willChange(abs)
+	}
+	tree := a.Tree && (a.Op == effect.Read || a.Loss != effect.Kept)
+	if a.Boxed && !wild || !wild && !tree && a.Loss == effect.Kept || a.Op < effect.List && a.Loss == effect.Kept {
+		return
+	}
+	inGit, below := 0, ""
+	if _, names, deep := strings.Cut(a.Path, "/**"); deep {
+		below = "/**" + names
+	}
+	followed := map[string]bool{}
+	s := sweep{look: l, filter: a.Filter, tree: tree}
+	s.visit = func(e entry) bool {
+		filter := s.filterFor(e)
+		if filter != nil && filter.Split && !e.kind.IsDir() && (strings.ContainsAny(e.spelled, " \t\n'\"\\") || path.Base(e.path)[0] == '-') {
+			l.disk.Unsure = true
+		}
+		if a.Loss != effect.Kept && !l.mayLose(e, a) {
+			return false
+		}
+		if a.Op == effect.Write && wild && e.kind.IsRegular() {
+			l.willChange(e.path)
+		}
+		switch {
+		case e.path == abs || a.Op < effect.List: // the text has named it
+		case e.isLink() && a.Op != effect.Delete:
+			if target := l.meetLink(e, a.Op, filter, tree); (tree && !e.direct || s.listing()) && !followed[target] && isDir(target) {
+				followed[target] = true
+				s.over(target+below, e.spelled)
+			}
+		case e.watched && strings.Contains(e.path+"/", "/.git/"):
+			if !a.Op.Changes() || a.Filter != nil && a.Filter.TrackedOnly || inGit == mostInGit {
+				return false
+			}
+			if !e.kind.IsDir() && l.meet(e, e.path, a.Op, filter) {
+				inGit++
+			}
+		case e.watched && a.Op != effect.List && !e.kind.IsDir():
+			l.meet(e, e.path, a.Op, filter)
+		}
+		return !installedCode[path.Base(e.path)] && (!e.isLink() || a.Op != effect.Delete || strings.HasSuffix(a.Written, "/"))
+	}
+	s.over(a.Path, a.Written)
+}
+
+// meet notes a file if it is protected, and reports whether it is.
+func (l *look) meet(e entry, target string, op effect.Op, filter *effect.Filter) bool {
+	if op == effect.Name {
+		op = effect.Read
+	}
+	verdict := firewall.Protection(l.Machine, op, l.Machine.Clean(target))
+	_, inside := l.Machine.InProject(l.Machine.Clean(target))
+	switch {
+	case verdict == firewall.Pass && (inside || !e.isLink()):
+		return false
+	case op == effect.Delete && e.within && !inside: // a temporary directory goes with all that it holds
+		return false
+	case len(l.meetings) == mostMeetings:
+		l.disk.Unsure = true
+	default:
+		l.meetings = append(l.meetings, meeting{e, target, op, filter, verdict})
+	}
+	return true
+}
+
+// meetLink notes where a link leads, if that is a protected file or lies outside the project.
+func (l *look) meetLink(e entry, op effect.Op, filter *effect.Filter, tree bool) (target string) {
+	target = realPath(e.path)
+	if rest, ok := l.Machine.Below(target, l.realWorkspace); ok {
+		target = path.Join(l.Machine.Workspace, rest)
+	}
+	if e.watched {
+		own := e
+		own.kind = 0
+		l.meet(own, e.path, op, filter)
+	}
+	if tree && isDir(target) {
+		l.meet(e, target+"/", op, filter)
+	} else {
+		l.meet(e, target, op, filter)
+	}
+	return target
+}
+
+// sweepCopy works out which files a copy or a move would write.
+func (l *look) sweepCopy(c effect.Copy) {
+	from, to := l.Machine.Abs(c.From), l.Machine.Abs(c.To)
+	if place.Wild(to) && !exists(parent(to)) || !place.IsAbs(to) || !place.Known(to) {
+		l.partial = true
+		return
+	}
+	into := isDir(to)
+	s := sweep{look: l, filter: c.Filter, tree: c.Tree && !c.Moves}
+	s.visit = func(e entry) bool {
+		dest := to + e.path[len(e.root):]
+		switch {
+		case into && e.direct && (!c.Merges || !isDir(e.path)):
+			dest = to + "/" + path.Base(e.path)
+		case into && !c.Merges:
+			dest = to + e.path[len(parent(e.root)):]
+		}
+		l.copied(e, dest, c, e.path == from)
+		if into && c.Merges && strings.HasSuffix(c.Written, "/") && e.within { // GNU's cp takes no notice of a closing slash
+			l.copied(e, to+e.path[len(parent(e.root)):], c, false)
+		}
+		return !installedCode[path.Base(e.path)]
+	}
+	s.over(c.From, c.Written)
+}
+
+// copied judges one file of a copy. A secret keeps its protection under the same name, so copying it is harmless.
+func (l *look) copied(e entry, dest string, c effect.Copy, named bool) {
+	if e.direct {
+		l.checkLaterUse(dest, c)
+	}
+	there, err := os.Lstat(dest)
+	if c.Spares && err == nil {
+		return
+	}
+	if e.direct && !c.Moves {
+		l.willChange(dest)
+	}
+	if e.isLink() && !c.Moves && !named {
+		l.meetLink(e, effect.Read, nil, false)
+	}
+	written := entry{path: dest, root: dest, direct: true, asked: true}
+	if err == nil {
+		written.kind = there.Mode().Type()
+		l.mayLose(written, effect.Access{Loss: effect.Erased})
+	}
+	if written.isLink() && !c.Moves {
+		l.meetLink(written, effect.Write, nil, false)
+	}
+	if c.Moves && !named && e.watched {
+		l.meet(e, e.path, effect.Delete, c.Filter)
+	}
+	if named || e.kind.IsDir() || !e.watched && !slices.ContainsFunc(strings.Split(dest, "/"), firewall.MayBeProtected) {
+		return
+	}
+	secret := func(p string) bool {
+		return firewall.Protection(l.Machine, effect.Read, l.Machine.Clean(p)) == firewall.Block
+	}
+	_, inside := l.Machine.InProject(l.Machine.Clean(dest))
+	switch {
+	case secret(e.path) && !secret(dest):
+		l.meet(e, e.path, effect.Read, nil)
+	case err == nil || inside && !secret(e.path):
+		l.meet(written, dest, effect.Write, nil)
+	}
+}
+
+// checkLaterUse notices a call that goes on to delete, change in bulk or copy what it has copied, which is not yet there to be seen.
+func (l *look) checkLaterUse(dest string, c effect.Copy) {
+	reaches := func(clean string) bool {
+		p := l.Machine.Abs(clean)
+		if i := strings.IndexAny(p, "*?["); i >= 0 {
+			p = parent(p[:i] + "x")
+		}
+		return l.Machine.Under(p, dest) || l.Machine.Under(dest, p)
+	}
+	deleted := slices.ContainsFunc(l.Accesses[min(c.After, len(l.Accesses)):], func(a effect.Access) bool {
+		return !a.Nominal && (c.Moves && a.Loss != effect.Kept || c.Tree && a.Op.Changes() && place.Wild(a.Path)) && reaches(a.Path)
+	})
+	copied := slices.ContainsFunc(l.Copies, func(later effect.Copy) bool {
+		return later.After > c.After && later.Tree && !later.Moves && reaches(later.From)
+	})
+	l.disk.Unsure = l.disk.Unsure || deleted || copied && c.Tree
+}
+
+// reportMeetings leaves out the files that a program would skip, and reports the others.
+func (l *look) reportMeetings() {
+	var paths []string
+	for _, m := range l.meetings {
+		if m.filter != nil || m.mayBeSecret() {
+			paths = append(paths, m.path, m.root)
+		}
+	}
+	ignored, tracked := l.lazily(l.ignored, paths), l.lazily(l.tracked, paths)
+	meetings := slices.DeleteFunc(l.meetings, func(m meeting) bool {
+		f := cmp.Or(m.filter, &effect.Filter{})
+		switch {
+		case f.TrackedOnly && !tracked(m.path):
+			return true
+		case m.mayBeSecret() && (m.within || m.filter != nil) && tracked(m.path):
+			return true // a key that has been committed is a test's
+		case m.asked || !f.SkipsIgnored && !f.SkipsHidden || l.unignored(m.path):
+			return false
+		}
+		return f.SkipsHidden && m.hidden || f.SkipsIgnored && ignored(m.path) && !ignored(m.root)
+	})
+	rank := map[firewall.Verdict]int{firewall.Block: 0, firewall.Flag: 1, firewall.Pass: 2}
+	slices.SortFunc(meetings, func(a, b meeting) int {
+		return cmp.Or(rank[a.verdict]-rank[b.verdict], len(a.target)-len(b.target), cmp.Compare(a.target, b.target))
+	})
+	for _, m := range meetings {
+		list := &l.disk.Writes
+		switch {
+		case m.op == effect.List:
+			list = &l.disk.Lists
+		case m.op == effect.Read:
+			list = &l.disk.Reads
+		case m.op == effect.Delete && m.within:
+			list = &l.disk.Deletes
+		}
+		if len(*list) == mostReported {
+			l.disk.Unsure = true
+		} else if !slices.Contains(*list, m.target) {
+			*list = append(*list, m.target)
+		}
+	}
+}
+
+func (m meeting) mayBeSecret() bool { return m.op == effect.Read && m.verdict == firewall.Flag }
+
+// lazily asks git about all the paths at once, when the first is needed.
+func (l *look) lazily(ask func([]string) map[string]bool, paths []string) func(string) bool {
+	var answers map[string]bool
+	return func(p string) bool {
+		if answers == nil {
+			answers = ask(paths)
+		}
+		return answers[p]
+	}
+}
+
+// unignored reports whether an ignore file above a path names part of it with "!", which makes ripgrep read it even if it is hidden.
+func (l *look) unignored(file string) bool {
+	for dir := parent(file); dir != parent(dir); dir = parent(dir) {
+		for _, name := range []string{".gitignore", ".ignore", ".rgignore"} {
+			for line := range strings.Lines(string(readSmall(dir+"/"+name, 1<<20))) {
+				pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
+				if negated && slices.ContainsFunc(strings.Split(file[len(dir)+1:], "/"), func(part string) bool {
+					return (part[0] == '.' || part == path.Base(file) || name != ".gitignore") && (strings.ContainsAny(pattern, `{\`) || place.Match(path.Base(pattern), part))
+				}) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,49 @@
+package call
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// maxDiskPaths bounds all the lists of a Disk together.
+const maxDiskPaths = 1024
+
+// Disk is what a look at the agent's disk found that the call's text does not show. Its paths are absolute.
+type Disk struct {
+	Project string   `json:"project,omitempty" doc:"The root of the repository that the workspace is a worktree or a folder of."`
+	Dirs    []string `json:"dirs,omitempty" doc:"The project's other directories that the call reaches: worktrees, and those added to the session."`
+
+	Lists   []string `json:"lists,omitempty" doc:"Where links under a wildcard that is listed lead."`
+	Reads   []string `json:"reads,omitempty" doc:"Protected files, and the targets of links, that a search or a wildcard would read."`
+	Writes  []string `json:"writes,omitempty" doc:"The same, for a bulk write."`
+	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
+	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
+
+	Complete bool `json:"complete,omitzero" doc:"The look saw all that the call would change, so the lists leave nothing out."`
+	Unsure   bool `json:"unsure,omitzero" doc:"The call may do more than its text says, as git would in a repository that is not the project's."`
+}
+
+// Paths lists every path that the look found.
+func (d Disk) Paths() []string {
+	return slices.Concat(d.Dirs, d.Lists, d.Reads, d.Writes, d.Deletes, d.Loses)
+}
+
+func (d *Disk) check() error {
+	if d == nil {
+		return nil
+	}
+	paths := d.Paths()
+	if len(paths) > maxDiskPaths {
+		return &LimitError{What: `"disk"`, Limit: fmt.Sprintf("%d paths", maxDiskPaths)}
+	}
+	for _, p := range paths {
+		if p == "" {
+			return errors.New(`"disk" holds an empty path`)
+		}
+		if err := checkText("disk", p, maxPath); err != nil {
+			return err
+		}
+	}
+	return checkText("disk.project", d.Project, maxPath)
+}
