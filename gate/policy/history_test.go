@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -83,18 +84,19 @@ func TestNothingIsSuggestedOnDoubtfulEvidence(t *testing.T) {
 	}
 	p := load(t, "rules: {ask: [Bash(cargo *)], allow: [Bash(go test *)]}")
 	for name, events := range map[string][]audit.Event{
-		"too few":               ended(call.Allow, call.ByHuman, "npm test", "npm test"),
-		"once denied":           append(thrice("npm test"), ended(call.Deny, call.ByHuman, "npm test -- -u; ls")...),
-		"flagged":               thrice("git push --force"),
-		"an interpreter":        ended(call.Allow, call.ByHuman, "python a.py", "python b.py", "python c.py"),
-		"a bare shell":          thrice("bash", "mcp__term__run_command> a", "Agent> a"),
-		"a wildcard":            thrice("python *.py", "mcp__a__*> a", "Edit> */a"),
-		"a masked secret":       thrice("curl -u [masked] example.com"),
-		"a terminal's escapes":  thrice("sort '\x1b[2J'"),
-		"under an ask rule":     thrice("cargo test"),
-		"allowed already":       thrice("go test ./..."),
-		"members' calls":        members,
-		"allowed without a say": ended(call.Allow, call.ByGrant, "npm test", "npm test", "npm test"),
+		"too few":                   ended(call.Allow, call.ByHuman, "npm test", "npm test"),
+		"once denied":               append(thrice("npm test"), ended(call.Deny, call.ByHuman, "npm test -- -u; ls")...),
+		"flagged":                   thrice("git push --force"),
+		"an interpreter":            ended(call.Allow, call.ByHuman, "python a.py", "python b.py", "python c.py"),
+		"a bare shell":              thrice("bash", "mcp__term__run_command> a", "Agent> a"),
+		"an act on another machine": thrice("git push", "gh pr create", "mcp__github__create_issue> a"),
+		"a wildcard":                thrice("python *.py", "mcp__a__*> a", "Edit> */a"),
+		"a masked secret":           thrice("curl -u [masked] example.com"),
+		"a terminal's escapes":      thrice("sort '\x1b[2J'"),
+		"under an ask rule":         thrice("cargo test"),
+		"allowed already":           thrice("go test ./..."),
+		"members' calls":            members,
+		"allowed without a say":     ended(call.Allow, call.ByGrant, "npm test", "npm test", "npm test"),
 	} {
 		if got := suggest(t, p, events); !strings.HasPrefix(got, "# Nothing") {
 			t.Errorf("%s: got\n%s", name, got)
@@ -153,5 +155,44 @@ func TestALogThatCannotBeReadGivesNoAdvice(t *testing.T) {
 	_, replayErr := load(t, "").Replay(broken, nil)
 	if !errors.Is(suggestErr, lost) || !errors.Is(replayErr, lost) {
 		t.Errorf("got %v and %v", suggestErr, replayErr)
+	}
+}
+
+func TestRulesAreSuggestedPartByPart(t *testing.T) {
+	got := suggest(t, load(t, ""), ended(call.Allow, call.ByHuman, "npm test | tail -40", "npm test a | tail -20", "npm test; go vet", "npm test | tail"))
+	if !strings.Contains(got, `"Bash(npm test *)" # would have saved 3`) || !strings.Contains(got, `"Bash(tail *)"`) || strings.Contains(got, "go vet") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+// BenchmarkSuggest shows linear cost: each size has ten times the distinct answers, half of them denials.
+func BenchmarkSuggest(b *testing.B) {
+	p := load(b, "")
+	for _, size := range []int{300, 3000, 30_000} {
+		var events []audit.Event
+		for i := range size / 2 {
+			events = append(events, ended(call.Allow, call.ByHuman, fmt.Sprintf("python a%d.py", i))[0], ended(call.Deny, call.ByHuman, fmt.Sprintf("python b%d.py", i))[0])
+		}
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				if all, err := p.Suggest(log(events), 1); err != nil || len(all) != size/2 {
+					b.Fatal(len(all), err)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkPlainCall is the policy's share of the commonest decision.
+func BenchmarkPlainCall(b *testing.B) {
+	p := load(b, "")
+	for _, text := range []string{"Read> src/a.go", "git status", "npm test"} {
+		b.Run(text, func(b *testing.B) {
+			req := request(text)
+			b.ReportAllocs()
+			for b.Loop() {
+				p.Assess("default", req).Decide(policy.Facts{Mode: call.ModeRiskyOnly})
+			}
+		})
 	}
 }

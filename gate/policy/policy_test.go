@@ -13,7 +13,7 @@ import (
 	"github.com/elfbot/elfbot/security/firewall"
 )
 
-func tryLoad(t *testing.T, yaml string) (*policy.Policy, error) {
+func tryLoad(t testing.TB, yaml string) (*policy.Policy, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "elfbot.yaml")
 	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
@@ -27,7 +27,7 @@ func tryLoad(t *testing.T, yaml string) (*policy.Policy, error) {
 	return policy.Load(&settings.Settings{Data: "/srv/gate", File: file})
 }
 
-func load(t *testing.T, yaml string) *policy.Policy {
+func load(t testing.TB, yaml string) *policy.Policy {
 	t.Helper()
 	p, err := tryLoad(t, yaml)
 	if err != nil {
@@ -196,6 +196,10 @@ func TestMistakesNameTheirFileAndLine(t *testing.T) {
 		"rules:\n  ask:\n    - {rule: Bash, approvers: bob}":       "line 3: approvers",
 		"rules:\n  ask:\n    - {quorum: 2}":                        "line 3: no rule is given",
 		"agents:\n  ci:\n    mode: plan":                           `line 3: unknown key "mode"`,
+		"projects:\n  shop: {}":                                    "line 2: \"shop\" is not a directory's whole path",
+		"projects:\n  /srv/a:\n    directories: [~/.ssh]":          "line 3: \"~/.ssh\" is a home, a dot-folder",
+		"projects:\n  /srv/a:\n    mode: fast":                     "line 3: mode",
+		"sandbox:\n  hosts: [https://example.com]":                 "line 2: \"https://example.com\" is not a host",
 		"firewall:\n  deny: [[a]]":                                 "line 2: expected one value",
 		"guardian_instructions: {a: b}":                            "line 1: expected one value",
 	} {

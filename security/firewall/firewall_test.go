@@ -13,6 +13,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
 const (
@@ -56,7 +57,7 @@ func TestLabelledCallsGetTheirVerdicts(t *testing.T) {
 
 // A scenario is one line of a file in testdata/cases.
 type scenario struct {
-	want string // a verdict, "confined" or "asks" for the two kinds of pass, or verdict:rule
+	want string // a verdict, "confined", "asks", "remote" or "stops" for the kinds of pass, or verdict:rule
 	kind string
 	req  call.Request
 }
@@ -110,7 +111,11 @@ func TestEveryKindOfCallGetsItsVerdict(t *testing.T) {
 		case result.Confined && s.want != "pass":
 			got = "confined"
 		case result.Verdict == firewall.Pass && s.want != "pass":
-			got = "asks"
+			act := effect.RunsCode
+			for _, c := range result.Effects.Commands {
+				act = max(act, c.Act)
+			}
+			got = [...]string{effect.RunsCode: "asks", effect.Looks: "asks", effect.StopsOthers: "stops", effect.ActsRemotely: "remote"}[act]
 		}
 		if got != s.want {
 			t.Errorf("%s: %s %q: got %s %q, want %s", s.kind, s.req.Tool, s.req.Subject(), got, result.Reason, s.want)
@@ -161,5 +166,51 @@ func TestPathsListsWhatToLookUp(t *testing.T) {
 	got := firewall.Paths(builtIn.Check(bash("cd sub && cat a ~/b logs/*.txt $X > /dev/null")).Effects)
 	if want := []string{home + "/b", workspace + "/sub", workspace + "/sub/a", workspace + "/sub/logs"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheLogKeepsOnlyThePathAndSizeOfASecretFile(t *testing.T) {
+	write := func(tool string, pairs ...string) call.Request {
+		return call.Request{Tool: tool, Input: call.TextInput(pairs...), Workspace: workspace, Home: home}
+	}
+	for _, req := range []call.Request{
+		write("Write", "file_path", ".env", "content", "plain words"),
+		write("Edit", "file_path", "~/.netrc", "old_string", "plain", "new_string", "plain words"),
+		write("apply_patch", "command", "*** Begin Patch\n*** Add File: .env\n+plain words\n*** End Patch"),
+		write("mcp__fs__write_file", "path", "prod.env", "text", "plain words"),
+		bash("cat /etc/passwd; echo plain words > .env"),
+	} {
+		kept := builtIn.Check(req).ForLog(req)
+		if text := kept.Input.Canonical(); strings.Contains(text, "plain") || !strings.Contains(text, " bytes withheld]") {
+			t.Errorf("kept %s", text)
+		}
+		if kept.Clean() != nil || builtIn.Check(kept).Verdict != firewall.Block {
+			t.Errorf("%s no longer names the file", kept.Input.Canonical())
+		}
+	}
+	if req := write("Write", "file_path", ".bashrc", "content", "plain words"); builtIn.Check(req).ForLog(req).Input.Text("content") != "plain words" {
+		t.Error("the content of a file that is no secret was withheld")
+	}
+}
+
+func TestASandboxCanTakeEveryProtectedPath(t *testing.T) {
+	all := firewall.ProtectedPaths()
+	if !slices.Contains(all, firewall.Protected{Pattern: "~/.ssh", Dir: true, Rule: "credentials"}) {
+		t.Error("~/.ssh is not listed")
+	}
+	for _, p := range all {
+		path := strings.ReplaceAll(p.Pattern, "*", "x")
+		if p.Dir {
+			path += "/a"
+		}
+		read, written := builtIn.Check(call.Request{Tool: "Read", Input: call.TextInput("path", path), Workspace: workspace}), builtIn.Check(bash("touch '"+path+"'"))
+		if written.Verdict == firewall.Pass || !p.Readable && read.Verdict != firewall.Block {
+			t.Errorf("%+v: reading is %s, and writing is %s", p, read.Verdict, written.Verdict)
+		}
+	}
+	for _, name := range firewall.HarmlessPaths() {
+		if got := builtIn.Check(bash("cat " + strings.ReplaceAll(name, "*", "x"))); !got.Confined {
+			t.Errorf("%s: %s", name, got.Reason)
+		}
 	}
 }

@@ -47,7 +47,7 @@ func toolPrograms() []program {
 		{names: "mysql, mariadb, mycli", operands: roles{text}, traits: open, then: database, options: options{query: "-e --execute", text: "-h -P -u -D", inPlace: "-p"}},
 		{names: "sqlite3, sqlite, duckdb, litecli", operands: roles{named, query}, traits: open, then: database, options: options{query: "-cmd -c", read: "-init"}},
 		{names: "mongo, mongosh", traits: open, then: database, options: options{query: "--eval"}},
-		{names: "sqlcmd, cqlsh, clickhouse-client, clickhouse, cockroach, snowsql, bq, influx, invoke-sqlcmd", operands: roles{query}, traits: open, then: database,
+		{names: "sqlcmd, cqlsh, clickhouse-client, clickhouse, cockroach, snowsql, bq, influx, invoke-sqlcmd", operands: roles{query}, traits: open | byVerb, then: database,
 			options: options{query: "-Q -q -e --query --execute -Query", read: "-i -f"}},
 		{names: "redis-cli, valkey-cli, keydb-cli", operands: roles{text}, traits: open, then: database, options: options{text: "-h -p -a -n -u", write: "--rdb"}},
 

@@ -42,6 +42,7 @@ func wrapperPrograms() []program {
 		{names: "tmux", operands: roles{verb}, traits: open, options: options{text: "-L -S", read: "-f"}},
 		{names: "tmux new, tmux new-session, tmux new-window, tmux split-window, tmux run-shell, tmux send-keys, tmux send", operands: roles{phrase}, traits: open,
 			options: options{text: "-s -n -t -x -y", enter: "-c"}},
+		{names: "tmux kill-server", then: kill},
 		{names: "screen", operands: runs, traits: open, options: options{text: "-S -X -p"}},
 
 		{names: "sudo, doas, pkexec, run0, gsudo, nsenter, setpriv", operands: runs, traits: open | privileged,
@@ -139,8 +140,8 @@ func ssh(r *reader, c *invocation) string {
 
 func runsInput(r *reader, c *invocation) string { return r.runInput(c.stdin, nil) }
 
-// HarmlessCommands are the commands of elfbot that an agent may run. They use no admin token and change nothing.
-const HarmlessCommands = "check config completion health version help run mcp"
+// harmlessCommands are the commands of elfbot that an agent may run. They use no admin token and change nothing.
+const harmlessCommands = "check config completion health version help run mcp"
 
 func elfbot(r *reader, c *invocation) string {
 	r.guardElfbot(c.args[c.rest:])
@@ -149,7 +150,7 @@ func elfbot(r *reader, c *invocation) string {
 
 // guardElfbot takes elfbot's arguments from its command on. A command that is added later is blocked until it is listed.
 func (r *reader) guardElfbot(args []string) {
-	if len(args) > 0 && !inList(HarmlessCommands, args[0]) && !asksForHelp(args) {
+	if len(args) > 0 && !inList(harmlessCommands, args[0]) && !asksForHelp(args) {
 		r.Blacklist("elfbot-admin", "runs one of elfbot's own admin commands")
 	}
 }
@@ -291,9 +292,7 @@ func (r *reader) inlineCode(c *invocation, code string, args []string) {
 	case strings.Trim(trimmed, unknown+fieldBreak) == "":
 		r.unreadable()
 	default:
-		if len(code) < 512 { // a longer program is more likely a test than an order
-			readDataCode(r.Effects, code)
-		}
+		r.readShortCode(c, code)
 		r.codeGetsHidden = strings.Contains(c.stdin, hidden)
 		r.code(code, c.name == "perl" || c.name == "ruby" || c.name == "php")
 	}

@@ -28,7 +28,7 @@ var (
 
 	// emptiesTable knows the calls with which the common ORMs remove every row.
 	emptiesTable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\.all\(\)\.delete\(|query\(\w*\)(\.|->)delete\(|\.(delete|destroy)_all\b|\.drop_all\(|::truncate\(|` +
+		return regexp.MustCompile(`\.all\(\)\.delete\(|query\(\w*\)(\.|->)delete\(|\.(delete|destroy)_all\b|\.drop_all\(|(::|->)truncate\(|` +
 			`\.(deleteMany|delete_many)\(\s*(\{\s*\})?\s*\)|\.(dropDatabase|drop_database|flushall|flushdb)\(`)
 	})
 )
