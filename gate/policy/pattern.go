@@ -51,7 +51,7 @@ func narrowPrefix(commands []effect.Command, i int) []string {
 	if c.Act != effect.RunsCode {
 		n = max(n, c.Verb+1) // the pattern says what is done to the other machine
 	}
-	if len(c.Words) < n || inList(openVerbs, c.Words[n-1]) && (c.Act != effect.Looks || c.Words[n-1] != "get") ||
+	if len(c.Words) < n || inList(openVerbs, c.Words[n-1]) && (c.Act == effect.RunsCode || !inList("get create", c.Words[n-1])) ||
 		slices.ContainsFunc(c.Words[1:n], func(w string) bool { return !plainWord(w) || strings.ContainsAny(w, "/.") }) {
 		return nil
 	}

@@ -41,12 +41,20 @@ func ProgramName(word string) string {
 
 // inList reports whether a word is among those of a list that spaces separate.
 func inList(list, word string) bool {
-	for item := range strings.FieldsSeq(list) {
-		if item == word {
+	if word == "" || strings.ContainsAny(word, " \t\n") {
+		return false
+	}
+	for from := 0; ; {
+		at := strings.Index(list[from:], word)
+		if at < 0 {
+			return false
+		}
+		start, end := from+at, from+at+len(word)
+		if (start == 0 || list[start-1] <= ' ') && (end == len(list) || list[end] <= ' ') {
 			return true
 		}
+		from = end
 	}
-	return false
 }
 
 func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
