@@ -15,8 +15,8 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// admin registers a route for the admin token.
-func admin[In, Out any](s *server, id, method, path, summary string, handle func(context.Context, *In) (*Out, error)) {
+// adminRoute registers a route for the admin token. Checking the token has made the roster current.
+func adminRoute[In, Out any](s *server, id, method, path, summary string, handle func(context.Context, *In) (*Out, error)) {
 	route(s, adminToken, huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}, handle)
 }
 
@@ -41,32 +41,32 @@ type (
 )
 
 func (s *server) adminRoutes() {
-	admin(s, "answer", http.MethodPost, "/v1/requests/{id}/answer", "Answer a request", s.answer)
+	adminRoute(s, "answer", http.MethodPost, "/v1/requests/{id}/answer", "Answer a request", s.answer)
 	takes[Answer](s, "/v1/requests/{id}/answer")
-	admin(s, "list-requests", http.MethodGet, "/v1/admin/requests", "List open requests, at most 1,000", s.listRequests)
+	adminRoute(s, "list-requests", http.MethodGet, "/v1/admin/requests", "List open requests, at most 1,000", s.listRequests)
 
-	admin(s, "list-people", http.MethodGet, "/v1/admin/people", "List people", s.listPeople)
-	admin(s, "set-role", http.MethodPut, "/v1/admin/people/{person}", "Set a role", s.setRole)
+	adminRoute(s, "list-people", http.MethodGet, "/v1/admin/people", "List people", s.listPeople)
+	adminRoute(s, "set-role", http.MethodPut, "/v1/admin/people/{person}", "Set a role", s.setRole)
 	takes[RoleChange](s, "/v1/admin/people/{person}")
-	admin(s, "remove-person", http.MethodDelete, "/v1/admin/people/{person}", "Remove a person", s.removePerson)
+	adminRoute(s, "remove-person", http.MethodDelete, "/v1/admin/people/{person}", "Remove a person", s.removePerson)
 
-	admin(s, "list-agents", http.MethodGet, "/v1/admin/agents", "List agents", s.listAgents)
-	admin(s, "add-agent", http.MethodPost, "/v1/admin/agents", "Add an agent", s.addAgent)
+	adminRoute(s, "list-agents", http.MethodGet, "/v1/admin/agents", "List agents", s.listAgents)
+	adminRoute(s, "add-agent", http.MethodPost, "/v1/admin/agents", "Add an agent", s.addAgent)
 	takes[NewAgent](s, "/v1/admin/agents")
-	admin(s, "change-agent", http.MethodPatch, "/v1/admin/agents/{name}", "Pause or resume an agent", s.changeAgent)
+	adminRoute(s, "change-agent", http.MethodPatch, "/v1/admin/agents/{name}", "Pause or resume an agent", s.changeAgent)
 	takes[Pause](s, "/v1/admin/agents/{name}")
-	admin(s, "rotate-agent", http.MethodPost, "/v1/admin/agents/{name}/rotate", "Replace an agent's token", s.rotateAgent)
-	admin(s, "remove-agent", http.MethodDelete, "/v1/admin/agents/{name}", "Remove an agent", s.removeAgent)
+	adminRoute(s, "rotate-agent", http.MethodPost, "/v1/admin/agents/{name}/rotate", "Replace an agent's token", s.rotateAgent)
+	adminRoute(s, "remove-agent", http.MethodDelete, "/v1/admin/agents/{name}", "Remove an agent", s.removeAgent)
 
-	admin(s, "list-grants", http.MethodGet, "/v1/admin/grants", "List grants", s.listGrants)
-	admin(s, "revoke-grant", http.MethodDelete, "/v1/admin/grants/{id}", "Revoke a grant", s.revokeGrant)
+	adminRoute(s, "list-grants", http.MethodGet, "/v1/admin/grants", "List grants", s.listGrants)
+	adminRoute(s, "revoke-grant", http.MethodDelete, "/v1/admin/grants/{id}", "Revoke a grant", s.revokeGrant)
 
-	admin(s, "read-pause", http.MethodGet, "/v1/admin/pause", "Read the pause switch", s.readPause)
-	admin(s, "set-pause", http.MethodPut, "/v1/admin/pause", "Pause or resume", s.setPause)
+	adminRoute(s, "read-pause", http.MethodGet, "/v1/admin/pause", "Read the pause switch", s.readPause)
+	adminRoute(s, "set-pause", http.MethodPut, "/v1/admin/pause", "Pause or resume", s.setPause)
 	takes[Pause](s, "/v1/admin/pause")
 
-	admin(s, "new-pairing", http.MethodPost, "/v1/admin/pairing", "Make a pairing code", s.newPairing)
-	admin(s, "new-sign-in", http.MethodPost, "/v1/admin/signin", "Make a sign-in link for the approvals page", s.newSignIn)
+	adminRoute(s, "new-pairing", http.MethodPost, "/v1/admin/pairing", "Make a pairing code", s.newPairing)
+	adminRoute(s, "new-sign-in", http.MethodPost, "/v1/admin/signin", "Make a sign-in link for the approvals page", s.newSignIn)
 }
 
 func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decision], error) {
@@ -86,7 +86,7 @@ func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decis
 }
 
 func (s *server) listRequests(ctx context.Context, _ *noInput) (*reply[OpenRequests], error) {
-	open, err := s.Gate.OpenRequests(ctx, 1000)
+	open, err := s.DB.OpenRequests(ctx, 1000)
 	var list OpenRequests
 	for _, r := range open {
 		list.Requests = append(list.Requests, OpenRequest{
@@ -98,11 +98,10 @@ func (s *server) listRequests(ctx context.Context, _ *noInput) (*reply[OpenReque
 }
 
 func (s *server) listPeople(ctx context.Context, _ *noInput) (*reply[People], error) {
-	people, err := s.Gate.People(ctx)
-	return ok(People{people}, err)
+	return ok(People{s.DB.Roster().People}, nil)
 }
 
-func (s *server) setRole(ctx context.Context, in *roleInput) (*reply[store.Member], error) {
+func (s *server) setRole(ctx context.Context, in *roleInput) (*reply[RoleSet], error) {
 	body, err := decode[RoleChange](in.RawBody)
 	if err != nil {
 		return nil, err
@@ -112,20 +111,24 @@ func (s *server) setRole(ctx context.Context, in *roleInput) (*reply[store.Membe
 	if err := errors.Join(personErr, roleErr); err != nil {
 		return nil, invalid(err)
 	}
-	return ok(store.Member{Person: who, Role: role}, s.Gate.SetRole(ctx, call.AdminToken, who, role))
+	paused, err := s.Admin.SetRole(ctx, call.AdminToken, who, role)
+	return ok(RoleSet{Member: store.Member{Person: who, Role: role}, PausedAgents: paused}, err)
 }
 
-func (s *server) removePerson(ctx context.Context, in *personInput) (*struct{}, error) {
+func (s *server) removePerson(ctx context.Context, in *personInput) (*judged[*RoleSet], error) {
 	who, err := call.ParsePerson(in.Person)
 	if err != nil {
 		return nil, invalid(err)
 	}
-	return done(s.Gate.RemovePerson(ctx, call.AdminToken, who))
+	paused, err := s.Admin.RemovePerson(ctx, call.AdminToken, who)
+	if len(paused) == 0 {
+		return &judged[*RoleSet]{Status: http.StatusNoContent}, err
+	}
+	return &judged[*RoleSet]{Status: http.StatusOK, Body: &RoleSet{Member: store.Member{Person: who, Role: roles.Guest}, PausedAgents: paused}}, err
 }
 
 func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], error) {
-	agents, err := s.Gate.Agents(ctx)
-	return ok(Agents{agents}, err)
+	return ok(Agents{s.DB.Roster().Agents}, nil)
 }
 
 func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], error) {
@@ -137,7 +140,7 @@ func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], er
 	if err != nil {
 		return nil, invalid(err)
 	}
-	token, err := s.Gate.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes)
+	token, err := s.Admin.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes)
 	return ok(Token{token}, err)
 }
 
@@ -152,33 +155,29 @@ func (s *server) changeAgent(ctx context.Context, in *struct {
 	if body.Paused == nil {
 		return nil, invalid(errors.New(`"paused" is required: true or false`))
 	}
-	return ok(body, s.Gate.SetAgentPaused(ctx, call.AdminToken, in.Name, *body.Paused))
+	return ok(body, s.Admin.SetAgentPaused(ctx, call.AdminToken, in.Name, *body.Paused))
 }
 
 func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[Token], error) {
-	token, err := s.Gate.RotateAgent(ctx, call.AdminToken, in.Name)
+	token, err := s.Admin.RotateAgent(ctx, call.AdminToken, in.Name)
 	return ok(Token{token}, err)
 }
 
 func (s *server) removeAgent(ctx context.Context, in *agentInput) (*struct{}, error) {
-	return done(s.Gate.RemoveAgent(ctx, call.AdminToken, in.Name))
+	return done(s.Admin.RemoveAgent(ctx, call.AdminToken, in.Name))
 }
 
 func (s *server) listGrants(ctx context.Context, _ *noInput) (*reply[Grants], error) {
-	grants, err := s.Gate.Grants(ctx)
+	grants, err := s.DB.Grants(ctx)
 	return ok(Grants{grants}, err)
 }
 
 func (s *server) revokeGrant(ctx context.Context, in *RequestPath) (*struct{}, error) {
-	return done(s.Gate.Revoke(ctx, call.AdminToken, in.ID))
+	return done(s.Admin.Revoke(ctx, call.AdminToken, in.ID))
 }
 
 func (s *server) readPause(ctx context.Context, _ *noInput) (*reply[Pause], error) {
-	roster, err := s.DB.Refresh(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return ok(Pause{&roster.Paused}, nil)
+	return ok(Pause{new(s.DB.Roster().Paused)}, nil)
 }
 
 func (s *server) setPause(ctx context.Context, in *bodyInput) (*reply[Pause], error) {
@@ -189,15 +188,15 @@ func (s *server) setPause(ctx context.Context, in *bodyInput) (*reply[Pause], er
 	if body.Paused == nil {
 		return nil, invalid(errors.New(`"paused" is required: true or false`))
 	}
-	return ok(body, s.Gate.SetPaused(ctx, call.AdminToken, *body.Paused))
+	return ok(body, s.Admin.SetPaused(ctx, call.AdminToken, *body.Paused))
 }
 
 func (s *server) newPairing(ctx context.Context, _ *noInput) (*reply[Pairing], error) {
-	code, err := s.Gate.NewPairingCode(ctx, call.AdminToken)
+	code, err := s.Pairing.NewCode(ctx, call.AdminToken)
 	return ok(Pairing{code}, err)
 }
 
 func (s *server) newSignIn(ctx context.Context, _ *noInput) (*reply[SignIn], error) {
-	link, err := s.Gate.SignInLink(ctx, call.AdminToken)
+	link, err := s.SignIns.NewLink(ctx, call.AdminToken)
 	return ok(SignIn{link}, err)
 }

@@ -46,6 +46,12 @@ type RoleChange struct {
 	Role string `json:"role" enum:"admin,member,guest"`
 }
 
+// RoleSet is someone's new role.
+type RoleSet struct {
+	store.Member
+	PausedAgents []string `json:"paused_agents,omitempty" doc:"The agents that they own, which are paused because they are now a guest."`
+}
+
 // Agents lists the agents.
 type Agents struct {
 	Agents []store.Agent `json:"agents"`

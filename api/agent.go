@@ -96,7 +96,11 @@ func (s *server) agentRoutes() {
 	route(s, agentToken, huma.Operation{
 		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout",
 	}, func(ctx context.Context, _ *struct{}) (*reply[call.Profile], error) {
-		return ok(s.Gate.Profile(caller(ctx)))
+		agent := s.DB.Roster().Agent(caller(ctx).Agent)
+		if agent == nil {
+			return nil, gate.ErrBadToken
+		}
+		return ok(call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout)}, nil)
 	})
 }
 
@@ -105,7 +109,7 @@ func (s *server) ask(ctx context.Context, in *askInput) (*judged[call.Decision],
 	if err == nil && d.Decision == call.Pending && in.Wait > 0 {
 		later, waitErr := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second)
 		// The request is stored, so a failed read still leaves the agent an id to wait on.
-		if waitErr == nil || gate.TurnedDown(waitErr) {
+		if waitErr == nil || gate.IsCallerError(waitErr) {
 			d, err = later, waitErr
 		}
 	}
@@ -156,7 +160,7 @@ func (s *server) screen(ctx context.Context, in *Upload) (*judged[call.Screened]
 	if screening.Requester, err = optional("requester", body.Requester, "", call.ParsePerson); err != nil {
 		return nil, invalid(err)
 	}
-	result, err := s.Gate.Screen(ctx, caller(ctx), screening)
+	result, err := s.Screener.Screen(ctx, caller(ctx), screening)
 	return judge(result, result.Decision, result.RetryAfter), err
 }
 

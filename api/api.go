@@ -19,15 +19,23 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/admin"
+	"github.com/elfbot/elfbot/gate/pairing"
+	"github.com/elfbot/elfbot/gate/screening"
+	"github.com/elfbot/elfbot/gate/signin"
 	"github.com/elfbot/elfbot/store"
 )
 
 // Config is what the routes serve.
 type Config struct {
-	Gate    *gate.Gate
-	DB      *store.DB
-	Log     *slog.Logger
-	Version string
+	Gate     *gate.Gate
+	Admin    *admin.Admin
+	Pairing  *pairing.Pairing
+	SignIns  *signin.SignIns
+	Screener *screening.Screener
+	DB       *store.DB // every read goes here
+	Log      *slog.Logger
+	Version  string
 
 	Health  func() Health
 	Metrics http.Handler

@@ -31,8 +31,8 @@ type verifyInput struct {
 }
 
 func (s *server) auditRoutes() {
-	admin(s, "read-audit", http.MethodGet, "/v1/audit", "Read the audit log", s.readAudit)
-	admin(s, "verify-audit", http.MethodGet, "/v1/admin/audit/verify", "Check the audit log's hash chain",
+	adminRoute(s, "read-audit", http.MethodGet, "/v1/audit", "Read the audit log", s.readAudit)
+	adminRoute(s, "verify-audit", http.MethodGet, "/v1/admin/audit/verify", "Check the audit log's hash chain",
 		func(ctx context.Context, in *verifyInput) (*reply[audit.Report], error) {
 			earlier, err := optional("head", in.Head, audit.Head{}, audit.ParseHead)
 			if err != nil {

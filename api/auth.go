@@ -64,7 +64,8 @@ var errGuessing = problem(http.StatusTooManyRequests, "too_many_bad_tokens", "to
 
 func (s *server) authenticate(r *http.Request, identify func(context.Context, string) (gate.Caller, error)) (gate.Caller, error) {
 	if s.InProcess {
-		return gate.Caller{Admin: true}, nil
+		_, err := s.DB.Refresh(r.Context())
+		return gate.Caller{Admin: true}, err
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {

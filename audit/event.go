@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -126,4 +127,39 @@ type Filter struct {
 	After    int64 // only rows with a higher Seq
 	Forward  bool  // oldest first; the default is newest first
 	Limit    int   // zero means 100
+}
+
+// Summarize folds white space, and cuts the text to one short line.
+func Summarize(s string) string {
+	const most = 200
+	var line strings.Builder
+	count := 0
+	for word := range strings.FieldsSeq(s) {
+		if count > 0 {
+			line.WriteByte(' ')
+			count++
+		}
+		for _, c := range word {
+			count++
+			if count > most {
+				return line.String() + "…"
+			}
+			if c == 0 {
+				c = '\uFFFD' // Postgres holds no NUL in text
+			}
+			line.WriteRune(c)
+		}
+	}
+	return line.String()
+}
+
+// Change is the event for something that an admin did.
+func Change(kind Kind, severity Severity, actor call.Person, detail Detail) Event {
+	detail.Actor = actor
+	return Event{Event: kind, Severity: severity, Detail: detail}
+}
+
+// AsDecision is what the agent is told of an event that ends its request.
+func (e Event) AsDecision() call.Decision {
+	return call.Decision{ID: e.Request, Decision: e.Decision, By: e.By, Approver: e.Approver, Reason: e.Reason, Risk: e.Risk}
 }

@@ -6,20 +6,6 @@ import (
 	"strings"
 )
 
-// Platform is a place where people answer.
-type Platform string
-
-// Console and Web are local: each is one channel with no id.
-const (
-	Telegram Platform = "telegram"
-	Discord  Platform = "discord"
-	Console  Platform = "console"
-	Web      Platform = "web"
-)
-
-// Local reports whether only the server's operator can answer there.
-func (p Platform) Local() bool { return p == Console || p == Web }
-
 // Person is "telegram:ID" or "discord:ID", or one of the operator's names below.
 type Person string
 
@@ -39,18 +25,19 @@ func PersonOn(platform Platform, id string) Person { return Person(string(platfo
 
 // ParsePerson reads "telegram:ID" or "discord:ID".
 func ParsePerson(s string) (Person, error) {
-	platform, rest := splitName(s)
+	on, rest := splitName(s)
 	id, ok := number(rest, false)
-	if platform == "" || !ok {
-		return "", fmt.Errorf("%.40q is not a person; write telegram:ID or discord:ID with the numeric id, such as telegram:42", s)
+	if on.platform == "" || !ok {
+		people := forms(func(s syntax) string { return string(s.platform) + ":ID" })
+		return "", fmt.Errorf("%.40q is not a person; write %s with the numeric id, such as telegram:42", s, people)
 	}
-	return PersonOn(platform, id), nil
+	return PersonOn(on.platform, id), nil
 }
 
 // Platform is empty for the operator's names.
 func (p Person) Platform() Platform {
-	platform, _ := splitName(string(p))
-	return platform
+	on, _ := splitName(string(p))
+	return on.platform
 }
 
 // ID is the platform's own id for the person.
@@ -69,14 +56,14 @@ type Chat struct {
 
 // ParseChat reads "telegram:CHAT[/TOPIC]" or "discord:CHANNEL_OR_THREAD".
 func ParseChat(s string) (Chat, error) {
-	platform, rest := splitName(s)
+	on, rest := splitName(s)
 	chat, topic, hasTopic := strings.Cut(rest, "/")
-	id, ok := number(chat, platform == Telegram)
+	id, ok := number(chat, on.negative)
 	thread, threadOK := number(topic, false)
-	if platform == "" || !ok || hasTopic && (!threadOK || platform != Telegram) {
-		return Chat{}, fmt.Errorf("%.60q is not a chat; write telegram:CHAT, telegram:CHAT/TOPIC or discord:CHANNEL, such as telegram:-1001234", s)
+	if on.platform == "" || !ok || hasTopic && (!threadOK || !on.topics) {
+		return Chat{}, fmt.Errorf("%.60q is not a chat; write %s, such as telegram:-1001234", s, forms(func(s syntax) string { return s.chat }))
 	}
-	return Chat{Platform: platform, ID: id, Thread: thread}, nil
+	return Chat{Platform: on.platform, ID: id, Thread: thread}, nil
 }
 
 // Channel drops the thread: it is what the cap and grants are bound to.
@@ -103,14 +90,13 @@ func (c *Chat) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func splitName(s string) (Platform, string) {
+func splitName(s string) (syntax, string) {
 	name, rest, _ := strings.Cut(s, ":")
-	for _, platform := range []Platform{Telegram, Discord} {
-		if strings.EqualFold(strings.TrimSpace(name), string(platform)) {
-			return platform, rest
-		}
+	on := syntaxOf(name)
+	if on.platform == "" {
+		return on, ""
 	}
-	return "", ""
+	return on, rest
 }
 
 // number gives an id its one spelling, so that 042 and 42 are the same person.
@@ -124,4 +110,12 @@ func number(s string, signed bool) (string, bool) {
 		return "-" + strconv.FormatUint(n, 10), true
 	}
 	return strconv.FormatUint(n, 10), true
+}
+
+// Address is the chat as a setting would name it: with its thread only where the platform has a way to write one.
+func (c Chat) Address() string {
+	if syntaxOf(string(c.Platform)).topics {
+		return c.String()
+	}
+	return c.Channel().String()
 }

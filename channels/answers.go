@@ -22,21 +22,16 @@ const (
 )
 
 // answers finds the request that a tap or a typed word means, and gives the gate the answer.
-type answers struct {
-	gate  *gate.Gate
-	db    *store.DB
-	notes *Notes
-	words func() *reply.Words
-}
+type answers struct{ Config }
 
 func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error) {
 	kind, id, valid := parseButton(t.Data)
-	p, err := a.gate.PromptAt(ctx, t.Chat.Channel(), t.Message)
+	p, err := a.DB.PromptAt(ctx, t.Chat.Channel(), t.Message)
 	if errors.Is(err, gate.ErrNotFound) {
 		// The message is not recorded yet, or is a second one left by a send that was retried.
-		var here []gate.Prompt
-		here, err = a.gate.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
-		if i := slices.IndexFunc(here, func(p gate.Prompt) bool { return p.Request.ID == id }); i >= 0 {
+		var here []store.Prompt
+		here, err = a.DB.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
+		if i := slices.IndexFunc(here, func(p store.Prompt) bool { return p.Request.ID == id }); i >= 0 {
 			p = here[i]
 		}
 	}
@@ -46,17 +41,17 @@ func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error)
 	if !valid || p.Request.ID != id {
 		return Response{Text: l.say("gone")}, nil
 	}
-	key := seenKey(t.Chat, "tap:"+t.ID)
+	seen := store.Seen(t.Chat, "tap:"+t.ID)
 	if p.Request.Open() {
-		if seen, err := a.db.Note(ctx, key); err != nil || seen != "" {
+		if repeat, err := seen.Read(ctx, a.DB); err != nil || repeat {
 			return Response{}, err
 		}
 	}
-	r, err := a.gate.Answer(ctx, gate.Answer{Request: id, From: t.From, Kind: kind})
+	r, err := a.Gate.Answer(ctx, gate.Answer{Request: id, From: t.From, Kind: kind})
 	response, err := l.result(r, err)
 	// Once the request has ended, a repeat can do nothing and needs no record.
 	if err == nil && r.Open() {
-		a.notes.Remember(ctx, key, "seen", seenFor)
+		seen.Remember(ctx, a.DB, true, seenFor)
 	}
 	return response, err
 }
@@ -88,7 +83,7 @@ func (l locale) result(r store.Request, err error) (Response, error) {
 }
 
 func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
-	r, understood := a.words().Parse(x.Text)
+	r, understood := a.Words().Parse(x.Text)
 	if x.ReplyTo != "" {
 		request, err := a.repliedTo(ctx, x)
 		switch {
@@ -118,51 +113,51 @@ func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
 }
 
 func (a *answers) submit(ctx context.Context, x exchange, request string, r reply.Reply) (Response, error) {
-	return x.locale.result(a.gate.Answer(ctx, gate.Answer{Request: request, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For}))
+	return x.locale.result(a.Gate.Answer(ctx, gate.Answer{Request: request, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For}))
 }
 
 // repliedTo finds the request whose prompt, or whose attached file, the message replies to.
 func (a *answers) repliedTo(ctx context.Context, x exchange) (store.Request, error) {
-	p, err := a.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
+	p, err := a.DB.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
 	if !errors.Is(err, gate.ErrNotFound) || x.ReplyToPerson != "" {
 		return p.Request, err
 	}
 	if _, err := a.recorded(ctx, x, time.Now()); err != nil {
 		return store.Request{}, err
 	}
-	if id := a.notes.Recall(ctx, fileKey(x.Chat, x.ReplyTo)); id != "" {
-		return a.gate.Request(ctx, id)
+	if id := store.FileRequest(x.Chat, x.ReplyTo).Recall(ctx, a.DB); id != "" {
+		return a.DB.Request(ctx, id)
 	}
-	p, err = a.gate.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
+	p, err = a.DB.PromptAt(ctx, x.Chat.Channel(), x.ReplyTo)
 	return p.Request, err
 }
 
-func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Placed, reply.Verdict, error) {
+func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Prompt, reply.Verdict, error) {
 	typed := reply.Typed{From: x.From, Thread: x.Chat.Thread, At: x.At, Step: x.Step, Seen: time.Now()}
 	// At a terminal, a line is stamped as it is typed, with no delay in which the screen could have changed.
 	if x.Chat.Platform != call.Console {
 		typed.Glance = time.Second
 	}
 	if r.Code != "" {
-		prompts, err := a.db.CopiesIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
+		prompts, err := a.DB.PromptsIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
 		p, verdict := reply.ByCode(prompts, r.Code, typed)
 		return p, verdict, err
 	}
 	prompts, err := a.recorded(ctx, x, typed.Lookback())
 	p, verdict := reply.Bare(prompts, typed)
 	// The word may be meant for a prompt in another thread, but nothing says that its writer saw one.
-	if verdict == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Placed) bool { return p.Request.Open() }) {
+	if verdict == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Prompt) bool { return p.Request.Open() }) {
 		verdict = reply.Unclear
 	}
 	return p, verdict, err
 }
 
 // recorded lists the channel's prompts, after a short wait for those that were being posted.
-func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time) ([]store.Placed, error) {
+func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time) ([]store.Prompt, error) {
 	for start := time.Now(); ; {
-		prompts, err := a.db.CopiesIn(ctx, x.Chat.Channel(), endedSince)
-		posting := slices.ContainsFunc(prompts, func(p store.Placed) bool {
-			return p.Request.Open() && p.Copy.Message == "" && p.Request.CreatedAt.Before(start)
+		prompts, err := a.DB.PromptsIn(ctx, x.Chat.Channel(), endedSince)
+		posting := slices.ContainsFunc(prompts, func(p store.Prompt) bool {
+			return p.Request.Open() && p.Delivery.Message == "" && p.Request.CreatedAt.Before(start)
 		})
 		if err != nil || !posting || time.Since(start) > recording {
 			return prompts, err
@@ -174,15 +169,15 @@ func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time
 }
 
 func (a *answers) askWhich(ctx context.Context, x exchange) (Response, error) {
-	role, err := a.gate.RoleOf(ctx, x.From)
+	role, err := a.Admin.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
 	}
 	if !role.AtLeast(roles.Member) {
 		return x.tell("not_entitled")
 	}
-	prompts, err := a.gate.PromptsIn(ctx, x.Chat.Channel(), time.Now())
-	prompts = slices.DeleteFunc(prompts, func(p gate.Prompt) bool { return !x.StrayThread && p.Copy.Chat.Thread != x.Chat.Thread })
+	prompts, err := a.DB.PromptsIn(ctx, x.Chat.Channel(), time.Now())
+	prompts = slices.DeleteFunc(prompts, func(p store.Prompt) bool { return !x.StrayThread && p.Delivery.Chat.Thread != x.Chat.Thread })
 	question := "which"
 	if x.Chat.Platform == call.Console {
 		question = "which_typed"

@@ -2,39 +2,32 @@ package channels
 
 import (
 	"context"
-	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
-// Chats tells a channel what is open in its chats, and the gate what has become of them.
-type Chats struct {
-	gate  *gate.Gate
-	notes *Notes
-	log   *slog.Logger
-}
-
 // OpenPrompts lists the open prompts on a platform, oldest first.
-func (c *Chats) OpenPrompts(ctx context.Context, platform call.Platform) ([]gate.Prompt, error) {
-	all, err := c.gate.OpenPrompts(ctx)
-	var here []gate.Prompt
-	for _, p := range all {
-		if p.Copy.Chat.Platform == platform {
-			here = append(here, p)
-		}
-	}
-	return here, err
+func (s *Services) OpenPrompts(ctx context.Context, platform call.Platform) ([]store.Prompt, error) {
+	all, err := s.DB.OpenPrompts(ctx)
+	return slices.DeleteFunc(all, func(p store.Prompt) bool { return p.Delivery.Chat.Platform != platform }), err
 }
 
-// Move follows a chat to its new id. It does nothing for a chat that elfbot does not serve.
-func (c *Chats) Move(ctx context.Context, from, to call.Chat) error {
-	if served, err := c.gate.Serves(ctx, from); err != nil || !served {
+// MoveChat follows a chat to its new id. It does nothing for a chat that elfbot does not serve.
+func (s *Services) MoveChat(ctx context.Context, from, to call.Chat) error {
+	if served, err := s.Gate.Serves(ctx, from); err != nil || !served {
 		return err
 	}
-	if chosen := c.notes.Recall(ctx, languageKey(from)); chosen != "" {
-		c.notes.Remember(ctx, languageKey(to), chosen, 0)
+	if chosen := store.Language(from).Recall(ctx, s.DB); chosen != "" {
+		store.Language(to).Remember(ctx, s.DB, chosen, 0)
 	}
-	c.log.Info("following a chat to its new id", "from", from, "to", to)
-	return c.gate.MoveChat(ctx, from, to)
+	s.Log.Info("following a chat to its new id", "from", from, "to", to)
+	return s.Gate.MoveChat(ctx, from, to)
+}
+
+// RememberFile records that a message of its own holds the prompt's file, so that a reply to it answers the prompt.
+func (s *Services) RememberFile(ctx context.Context, p store.Prompt, message string) {
+	store.FileRequest(p.Delivery.Chat, message).Remember(ctx, s.DB, p.Request.ID, time.Until(p.Request.ExpiresAt)+time.Hour)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
 )
 
 // Command is a chat command, as a platform's menu needs it.
@@ -31,7 +32,7 @@ type Arg struct {
 
 // Commands lists the chat commands in the order of their menu.
 func Commands() []Command {
-	user := Arg{Name: "user", Person: true}
+	user, agent := Arg{Name: "user", Person: true}, Arg{Name: "agent", Optional: true}
 	return []Command{
 		{"pending", nil, invocation.pending},
 		{"whoami", nil, invocation.whoami},
@@ -41,8 +42,8 @@ func Commands() []Command {
 		{"roles", nil, invocation.people},
 		{"remove", []Arg{user}, invocation.remove},
 		{"audit", []Arg{{Name: "count", Optional: true}}, invocation.audit},
-		{"pause", nil, invocation.pause},
-		{"resume", nil, invocation.resume},
+		{"pause", []Arg{agent}, invocation.pause},
+		{"resume", []Arg{agent}, invocation.resume},
 		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, invocation.setLanguage},
 		{"open", nil, invocation.open},
 		{"pair", []Arg{{Name: "code"}}, invocation.pair},
@@ -94,8 +95,7 @@ var (
 // invocation is one command being run.
 type invocation struct {
 	exchange
-	gate  *gate.Gate
-	notes *Notes
+	Config
 }
 
 func (x invocation) run(ctx context.Context, c Command, args []string) (Response, error) {
@@ -134,19 +134,15 @@ func (x invocation) help(context.Context, []string) (Response, error) {
 }
 
 func (x invocation) whoami(ctx context.Context, _ []string) (Response, error) {
-	role, err := x.gate.RoleOf(ctx, x.From)
-	here := x.home()
-	if here.Platform == call.Discord {
-		here = here.Channel()
-	}
-	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(here.String(), uncut))
+	role, err := x.Admin.RoleOf(ctx, x.From)
+	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(x.home().Address(), uncut))
 }
 
 func (x invocation) pair(ctx context.Context, args []string) (Response, error) {
 	if len(args) == 0 || x.From.Operator() {
 		return Response{}, errUsage
 	}
-	return x.done(x.gate.Pair(ctx, strings.Join(args, ""), x.From, x.home()), "paired", person(Name, x.From))
+	return x.done(x.Pairing.Pair(ctx, strings.Join(args, ""), x.From, x.home()), "paired", person(Name, x.From))
 }
 
 // whom reads the person that a command is about: named in args, or else replied to.
@@ -158,8 +154,8 @@ func (x invocation) whom(args []string) (call.Person, error) {
 		return "", errUsage
 	}
 	name := args[0]
-	if mention, ok := strings.CutPrefix(name, "<@"); ok && x.Chat.Platform == call.Discord {
-		name = strings.Trim(mention, "!>")
+	if x.format.Mentioned != nil {
+		name = x.format.Mentioned(name)
 	}
 	if !strings.Contains(name, ":") {
 		name = string(call.PersonOn(x.Chat.Platform, name))
@@ -181,7 +177,8 @@ func (x invocation) role(ctx context.Context, args []string) (Response, error) {
 		if err != nil {
 			return Response{}, err
 		}
-		return x.done(x.gate.SetRole(ctx, x.From, who, role), "role_set", person(Name, who), plain(string(role)))
+		paused, err := x.Admin.SetRole(ctx, x.From, who, role)
+		return x.withPaused(x.locale.say("role_set", person(Name, who), plain(string(role))), paused), err
 	}
 	return Response{}, errUsage
 }
@@ -191,30 +188,53 @@ func (x invocation) remove(ctx context.Context, args []string) (Response, error)
 	if err != nil {
 		return Response{}, err
 	}
-	err = x.gate.RemovePerson(ctx, x.From, who)
+	paused, err := x.Admin.RemovePerson(ctx, x.From, who)
 	if errors.Is(err, gate.ErrNotFound) {
 		return x.tell("not_found", person(Name, who))
 	}
-	return x.done(err, "removed", person(Name, who))
+	return x.withPaused(x.locale.say("removed", person(Name, who)), paused), err
+}
+
+// withPaused adds a line for each agent that was paused because its owner lost their role.
+func (x invocation) withPaused(said Text, agents []string) Response {
+	lines := []Text{said}
+	for _, name := range agents {
+		lines = append(lines, x.agentPaused(name))
+	}
+	return x.list(lines)
+}
+
+func (x invocation) agentPaused(name string) Text {
+	return x.locale.say("agent_paused", code(name, subjectLimit), code("/resume "+name, subjectLimit))
 }
 
 func (x invocation) revoke(ctx context.Context, args []string) (Response, error) {
 	if len(args) != 1 {
 		return Response{}, errUsage
 	}
-	return x.done(x.gate.Revoke(ctx, x.From, args[0]), "revoked", code(args[0], subjectLimit))
+	return x.done(x.Admin.Revoke(ctx, x.From, args[0]), "revoked", code(args[0], subjectLimit))
 }
 
-func (x invocation) pause(ctx context.Context, _ []string) (Response, error) {
-	return x.done(x.gate.SetPaused(ctx, x.From, true), "paused")
+func (x invocation) pause(ctx context.Context, args []string) (Response, error) {
+	if len(args) == 1 {
+		err := x.Admin.SetAgentPaused(ctx, x.From, args[0], true)
+		if !errors.Is(err, gate.ErrNotFound) {
+			return Response{Text: x.agentPaused(args[0])}, err
+		}
+	}
+	// "/pause now!" names no agent, and must not leave everything running.
+	return x.done(x.Admin.SetPaused(ctx, x.From, true), "paused")
 }
 
-func (x invocation) resume(ctx context.Context, _ []string) (Response, error) {
-	return x.done(x.gate.SetPaused(ctx, x.From, false), "resumed")
+func (x invocation) resume(ctx context.Context, args []string) (Response, error) {
+	if len(args) > 0 {
+		return x.done(x.Admin.SetAgentPaused(ctx, x.From, strings.Join(args, " "), false), "resumed")
+	}
+	return x.done(x.Admin.SetPaused(ctx, x.From, false), "resumed")
 }
 
 func (x invocation) setLanguage(ctx context.Context, args []string) (Response, error) {
-	if err := x.gate.Authorize(ctx, x.From, "set a chat's language"); err != nil {
+	if err := x.Admin.Authorize(ctx, x.From, "set a chat's language"); err != nil {
 		return Response{}, err
 	}
 	language, err := settings.ParseLanguage(strings.Join(args, " "))
@@ -222,11 +242,11 @@ func (x invocation) setLanguage(ctx context.Context, args []string) (Response, e
 		return Response{}, errUsage
 	}
 	x.locale = locale(language)
-	return x.done(x.notes.db.SetNote(ctx, languageKey(x.Chat), language, 0), "language_set")
+	return x.done(store.Language(x.Chat).Write(ctx, x.DB, language, 0), "language_set")
 }
 
 func (x invocation) open(ctx context.Context, _ []string) (Response, error) {
-	link, err := x.gate.SignInLink(ctx, x.From)
+	link, err := x.SignIns.NewLink(ctx, x.From)
 	text := x.locale.say("sign_in", plain(link))
 	if x.Private {
 		return Response{Text: text}, err

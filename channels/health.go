@@ -60,7 +60,7 @@ func (o *outage) record(start time.Time, err error) {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return
-	case err == nil || gate.IsRefused(err): // the platform answers
+	case err == nil || gate.IsPermanent(err): // the platform answers
 		o.last = time.Time{}
 		return
 	case time.Since(o.last) > troubleFor:

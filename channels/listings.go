@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
 )
 
 // maxLines keeps a listing within the number of spans that Telegram formats.
@@ -43,7 +43,7 @@ func (x invocation) mayList(ctx context.Context) error {
 	if x.Private {
 		return nil
 	}
-	served, err := x.gate.Serves(ctx, x.Chat.Channel())
+	served, err := x.Gate.Serves(ctx, x.Chat.Channel())
 	if err == nil && !served {
 		return errNotHere
 	}
@@ -51,7 +51,7 @@ func (x invocation) mayList(ctx context.Context) error {
 }
 
 func (x invocation) adminMayList(ctx context.Context, action string) error {
-	if err := x.gate.Authorize(ctx, x.From, action); err != nil {
+	if err := x.Admin.Authorize(ctx, x.From, action); err != nil {
 		return err
 	}
 	return x.mayList(ctx)
@@ -62,7 +62,7 @@ func (x invocation) shows(channel string) bool {
 	return x.Private || channel == "" || channel == x.Chat.Channel().String()
 }
 
-func promptLines(prompts []gate.Prompt) []Text {
+func promptLines(prompts []store.Prompt) []Text {
 	var lines []Text
 	listed := map[string]bool{}
 	for _, p := range prompts {
@@ -75,18 +75,18 @@ func promptLines(prompts []gate.Prompt) []Text {
 }
 
 func (x invocation) pending(ctx context.Context, _ []string) (Response, error) {
-	role, err := x.gate.RoleOf(ctx, x.From)
+	role, err := x.Admin.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
 	}
 	if !role.AtLeast(roles.Member) {
 		return x.tell("members_only")
 	}
-	var prompts []gate.Prompt
+	var prompts []store.Prompt
 	if role == roles.Admin && x.Private {
-		prompts, err = x.gate.OpenPrompts(ctx)
+		prompts, err = x.DB.OpenPrompts(ctx)
 	} else {
-		prompts, err = x.gate.PromptsIn(ctx, x.Chat.Channel(), time.Now())
+		prompts, err = x.DB.PromptsIn(ctx, x.Chat.Channel(), time.Now())
 	}
 	if err != nil {
 		return Response{}, err
@@ -98,12 +98,12 @@ func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
 	if err := x.adminMayList(ctx, "list people"); err != nil {
 		return Response{}, err
 	}
-	members, err := x.gate.People(ctx)
+	roster, err := x.DB.Refresh(ctx)
 	if err != nil {
 		return Response{}, err
 	}
 	var lines []Text
-	for _, m := range members {
+	for _, m := range roster.People {
 		line := join(" · ", person(Name, m.Person), plain(string(m.Role)))
 		if m.Mapped {
 			line = join(" · ", line, x.locale.say("mapped"))
@@ -114,7 +114,7 @@ func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
 }
 
 func (x invocation) grants(ctx context.Context, _ []string) (Response, error) {
-	role, err := x.gate.RoleOf(ctx, x.From)
+	role, err := x.Admin.RoleOf(ctx, x.From)
 	if err != nil {
 		return Response{}, err
 	}
@@ -127,7 +127,7 @@ func (x invocation) grants(ctx context.Context, _ []string) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	grants, err := x.gate.Grants(ctx)
+	grants, err := x.DB.Grants(ctx)
 	if err != nil {
 		return Response{}, err
 	}
@@ -164,7 +164,7 @@ func (x invocation) audit(ctx context.Context, args []string) (Response, error) 
 			return Response{}, errUsage
 		}
 	}
-	events, err := x.gate.Events(ctx, audit.Filter{})
+	events, _, err := x.DB.Events(ctx, audit.Filter{})
 	if err != nil {
 		return Response{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
@@ -35,14 +36,14 @@ func (e *Busy) Error() string { return fmt.Sprintf("rate limited for %s", e.Afte
 
 // Pacer keeps what is sent within the platforms' rate limits, and knows when sending fails.
 type Pacer struct {
-	limiter Limiter
+	limiter limits.Buckets
 
 	mu        sync.Mutex
 	chats     map[call.Chat]*traffic
 	platforms map[call.Platform]*platform
 }
 
-func newPacer(limiter Limiter) *Pacer {
+func newPacer(limiter limits.Buckets) *Pacer {
 	return &Pacer{limiter: limiter, chats: map[call.Chat]*traffic{}, platforms: map[call.Platform]*platform{}}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
@@ -25,6 +24,8 @@ const (
 type Format struct {
 	Limit   int            // zero means that there is none
 	Measure func(Text) int // a text's length once marked up
+	// Mentioned returns the id of the person whom a word mentions, or else the word. Nil if mentions are not text.
+	Mentioned func(word string) string
 }
 
 func (f Format) fits(t Text, spare int) bool { return f.Measure(t)+spare <= f.Limit }
@@ -68,12 +69,12 @@ var whole = layout{parts: true, detail: uncut}
 type card struct {
 	locale
 	layout
-	gate.Prompt
+	store.Prompt
 	view    View
 	hearing Hearing
 }
 
-func render(p gate.Prompt, l locale, f Format, hearing Hearing) Card {
+func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 	c := card{locale: l, Prompt: p, view: Describe(p.Request.Call), hearing: hearing}
 	c.layout = c.choose(f)
 	out := Card{Ping: p.Ping[:min(len(p.Ping), maxPings)]}
@@ -191,7 +192,7 @@ func (c card) origin() Text {
 	if r.Workspace != r.Dir() {
 		workspace = c.about("workspace", r.Workspace)
 	}
-	return join("\n", asker, c.about("where", r.Dir()), workspace, c.about("why", r.Reason), c.when(c.Copy.Number > 0, "escalated"))
+	return join("\n", asker, c.about("where", r.Dir()), workspace, c.about("why", r.Reason), c.when(c.Delivery.Number > 0, "escalated"))
 }
 
 func (c card) covers() Text {

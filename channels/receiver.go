@@ -3,11 +3,9 @@ package channels
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
@@ -16,26 +14,18 @@ import (
 // Receiver takes people's messages and taps. It limits their rate, drops
 // repeats, and passes the rest on as answers or as commands.
 type Receiver struct {
-	gate     *gate.Gate
+	Config
 	answers  *answers
-	notes    *Notes
-	locks    *locks
 	renderer *Renderer
-	limiter  Limiter
-	log      *slog.Logger
 }
 
 // seenFor outlasts the 24 hours for which Telegram keeps a message and a request can stay open.
 const seenFor = 25 * time.Hour
 
-func seenKey(chat call.Chat, event string) string {
-	return "seen:" + chat.Channel().String() + ":" + event
-}
-
 // Wants reports, without I/O, whether a message could be meant for elfbot.
 func (r *Receiver) Wants(m Message) bool {
 	_, _, isCommand := findCommand(m.Text)
-	_, isAnswer := r.answers.words().Parse(m.Text)
+	_, isAnswer := r.Words().Parse(m.Text)
 	return isCommand || isAnswer || m.ReplyToBot
 }
 
@@ -49,17 +39,17 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
 	}
 	c, args, isCommand := findCommand(m.Text)
 	var response Response
-	act := func() (_ string, err error) {
+	act := func() (seen bool, err error) {
 		x := exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f}
 		if isCommand {
-			response, err = invocation{exchange: x, gate: r.gate, notes: r.notes}.run(ctx, c, args)
+			response, err = invocation{exchange: x, Config: r.Config}.run(ctx, c, args)
 		} else {
 			response, err = r.answers.typed(ctx, x)
 		}
-		return "seen", err
+		return true, err
 	}
 	for {
-		_, err := r.locks.once(ctx, seenKey(m.Chat, m.ID), seenFor, act)
+		_, err := once(ctx, r.DB, store.Seen(m.Chat, m.ID), seenFor, act)
 		if err == nil {
 			return response
 		}
@@ -95,13 +85,13 @@ var (
 )
 
 func (r *Receiver) overLimit(ctx context.Context, who call.Person) bool {
-	if who.Operator() || r.limiter.Allow(ctx, "person:"+string(who), anyone) == 0 {
+	if who.Operator() || r.Buckets.Allow(ctx, "person:"+string(who), anyone) == 0 {
 		return false
 	}
-	if r.limiter.Allow(ctx, "trusted:"+string(who), trusted) > 0 {
+	if r.Buckets.Allow(ctx, "trusted:"+string(who), trusted) > 0 {
 		return true
 	}
-	role, err := r.gate.RoleOf(ctx, who)
+	role, err := r.Admin.RoleOf(ctx, who)
 	return err != nil || !role.AtLeast(roles.Member)
 }
 
@@ -109,7 +99,7 @@ func (r *Receiver) failure(ctx context.Context, chat call.Chat, err error) Respo
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return Response{}
 	}
-	r.log.Error("handling a message", "chat", chat, "error", err)
+	r.Log.Error("handling a message", "chat", chat, "error", err)
 	return Response{Text: r.renderer.language.say("failed")}
 }
 

@@ -4,24 +4,23 @@ import (
 	"context"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/store"
 )
 
 // Renderer writes prompts in each chat's language.
 type Renderer struct {
-	notes    *Notes
+	db       *store.DB
 	language locale // for chats that have not chosen one
 }
 
 // Card writes a prompt in its chat's language.
-func (r *Renderer) Card(ctx context.Context, p gate.Prompt, f Format, hearing Hearing) Card {
-	return render(p, r.locale(ctx, p.Copy.Chat), f, hearing)
+func (r *Renderer) Card(ctx context.Context, p store.Prompt, f Format, hearing Hearing) Card {
+	return render(p, r.locale(ctx, p.Delivery.Chat), f, hearing)
 }
 
 // Status is one line that names a prompt and gives its outcome, for a channel that cannot redraw it.
-func (r *Renderer) Status(ctx context.Context, p gate.Prompt) Text {
-	l := r.locale(ctx, p.Copy.Chat)
+func (r *Renderer) Status(ctx context.Context, p store.Prompt) Text {
+	l := r.locale(ctx, p.Delivery.Chat)
 	return join(" ", code(p.Request.Code, uncut), l.status(p.Request))
 }
 
@@ -32,10 +31,8 @@ func (l locale) status(r store.Request) Text {
 	return l.outcome(r)
 }
 
-func languageKey(chat call.Chat) string { return "language:" + chat.Channel().String() }
-
 func (r *Renderer) locale(ctx context.Context, chat call.Chat) locale {
-	if chosen := r.notes.Recall(ctx, languageKey(chat)); chosen != "" {
+	if chosen := store.Language(chat).Recall(ctx, r.db); chosen != "" {
 		return locale(chosen)
 	}
 	return r.language

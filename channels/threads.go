@@ -11,6 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
 const (
@@ -21,8 +22,7 @@ const (
 
 // Threads gives each agent session a thread of its own.
 type Threads struct {
-	notes *Notes
-	locks *locks
+	db    *store.DB
 	pacer *Pacer
 	log   *slog.Logger
 }
@@ -36,17 +36,16 @@ type ThreadAPI struct {
 
 // Post shows a prompt in its agent session's thread, which it makes if
 // need be. Where that is refused, the prompt goes to the chat itself.
-func (s *Threads) Post(ctx context.Context, p gate.Prompt, t ThreadAPI) (gate.Posted, error) {
-	chat := p.Copy.Chat
-	key := "thread:" + chat.String() + ":" + Digest(p.Request.Agent, p.Request.Call.Session)
-	rest := "no-threads:" + chat.String()
-	if !t.Required && (p.Request.Call.Session == "" || s.notes.Recall(ctx, rest) != "" && s.notes.Recall(ctx, key) == "") {
+func (s *Threads) Post(ctx context.Context, p store.Prompt, t ThreadAPI) (gate.Posted, error) {
+	chat := p.Delivery.Chat
+	own, resting := store.Thread(chat, Digest(p.Request.Agent, p.Request.Call.Session)), store.NoThreads(chat)
+	if !t.Required && (p.Request.Call.Session == "" || resting.Recall(ctx, s.db) && own.Recall(ctx, s.db) == "") {
 		return t.Post(chat)
 	}
 	// The second round replaces a thread that has been deleted, closed or locked.
 	for {
 		fresh := false
-		thread, err := s.locks.once(ctx, key, threadFor, func() (id string, err error) {
+		thread, err := once(ctx, s.db, own, threadFor, func() (id string, err error) {
 			ctx, cancel := context.WithTimeout(ctx, Optional)
 			defer cancel()
 			fresh = true
@@ -59,10 +58,10 @@ func (s *Threads) Post(ctx context.Context, p gate.Prompt, t ThreadAPI) (gate.Po
 		if err == nil {
 			var posted gate.Posted
 			posted, err = t.Post(call.Chat{Platform: chat.Platform, ID: chat.ID, Thread: thread})
-			if !gate.IsRefused(err) {
+			if !gate.IsPermanent(err) {
 				return posted, err
 			}
-			if err := s.notes.db.DropNote(ctx, key); err != nil {
+			if err := s.db.Do(ctx, own.Drop); err != nil {
 				return gate.Posted{}, err
 			}
 			if !fresh {
@@ -74,10 +73,10 @@ func (s *Threads) Post(ctx context.Context, p gate.Prompt, t ThreadAPI) (gate.Po
 		}
 		s.log.Warn("posting in the chat itself, since a thread could not be used", "chat", chat, "error", err)
 		pause := stumbleFor
-		if gate.IsRefused(err) {
+		if gate.IsPermanent(err) {
 			pause = restFor
 		}
-		s.notes.Remember(ctx, rest, "resting", pause)
+		resting.Remember(ctx, s.db, true, pause)
 		return t.Post(chat)
 	}
 }
@@ -88,7 +87,7 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func threadName(p gate.Prompt) string {
+func threadName(p store.Prompt) string {
 	r := p.Request.Call
 	parts := []string{Line(p.Request.Agent, 30)}
 	if r.Session == "" {

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,22 +29,21 @@ const maxReason = 64 << 10
 // open. A refused answer is audited too, and with ErrEnded the request is
 // returned, so that the loser of a race can be told who won.
 func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error) {
-	if !isID(a.Request) {
-		return r, errNoRequest
-	}
 	if len(a.Reason) > maxReason {
-		return r, refuse(ErrInvalid, "the reason is over the limit of %d KiB; shorten it and answer again", maxReason>>10)
+		return r, Errorf(ErrInvalid, "the reason is over the limit of %d KiB; shorten it and answer again", maxReason>>10)
 	}
-	if err := g.lookUpPanel(ctx, a); err != nil {
+	if err := g.syncPanel(ctx, a); err != nil {
 		return r, err
 	}
 	var refusal error
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		var found bool
-		if r, found = g.current(tx, a.Request); !found {
+		r, found = g.loadAndExpire(tx, a.Request)
+		if !found {
 			return errNoRequest
 		}
-		if refusal = checkAnswer(tx.Roster(), r, a); refusal != nil {
+		refusal = checkAnswer(tx.Roster(), r, a)
+		if refusal != nil {
 			event := aboutRequest(r, audit.AnswerRefused, audit.Warn)
 			event.Actor, event.Answer, event.Reason = a.From, a.Kind, refusal.Error()
 			tx.Audit(event)
@@ -58,21 +58,32 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	return r, refusal
 }
 
-var errNoRequest = refuse(ErrNotFound, "there is no such request")
+// syncPanel checks afresh the mapped role of everyone whom an answer depends on.
+func (g *Gate) syncPanel(ctx context.Context, a Answer) error {
+	people := []call.Person{a.From}
+	if a.Kind != call.AnswerDeny && slices.ContainsFunc(call.ChatPlatforms(), g.directory.Maps) {
+		r, err := g.db.Request(ctx, a.Request)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		people = append(append(people, r.Votes...), r.Call.Requester)
+	}
+	return g.directory.SyncRoles(ctx, 0, people...)
+}
 
 func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 	role, panel := roster.RoleOf(a.From), r.Terms.Panel
 	switch {
 	case !r.Open():
-		return refuse(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
+		return Errorf(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
 	case !panel.MayDeny(a.From, role):
-		return refuse(ErrNotEntitled, "%s (%s) may not answer this request", a.From, role)
+		return Errorf(ErrNotEntitled, "%s (%s) may not answer this request", a.From, role)
 	case a.Kind != call.AnswerDeny && !panel.MayAllow(a.From, role):
-		return refuse(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
+		return Errorf(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
-		return refuse(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
+		return Errorf(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
 	case !mayGive(panel, a.Kind, a.From, role):
-		return refuse(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
+		return Errorf(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
 	case a.Kind != call.AnswerDeny && slices.Contains(r.Votes, a.From):
 		return ErrVoted
 	}

@@ -6,28 +6,20 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
 // Channel is what the gate needs of a place where people answer. The gate
-// retries a failed call with backoff unless the error is a *Refused. For each
-// chat it makes one Post and one Update at a time.
+// retries a failed call with backoff unless the error is a *PermanentError. For
+// each chat it makes one Post and one Update at a time.
 type Channel interface {
 	// Locate returns the chat with its channel in ID and any thread in Thread.
 	// It is called for most requests, so it should remember what it learns.
 	Locate(ctx context.Context, chat call.Chat) (call.Chat, error)
-	// Post shows a new prompt at p.Copy.Chat or in a thread of it.
-	Post(ctx context.Context, p Prompt) (Posted, error)
+	// Post shows a new prompt at p.Delivery.Chat or in a thread of it.
+	Post(ctx context.Context, p store.Prompt) (Posted, error)
 	// Update redraws a posted prompt, after a vote or once the request has ended.
-	Update(ctx context.Context, p Prompt) error
-}
-
-// Prompt is one copy of a request, as a channel shows it.
-type Prompt struct {
-	Request store.Request
-	Copy    store.Copy
-	Ping    []call.Person // who on this platform may answer; set for Post and Update
+	Update(ctx context.Context, p store.Prompt) error
 }
 
 // Posted says where a prompt landed.
@@ -37,21 +29,32 @@ type Posted struct {
 	At      time.Time // by the platform's clock
 }
 
-// Refused is a platform's final no: trying again would not help.
-type Refused struct {
+// PermanentError is a platform's final no: trying again would not help.
+type PermanentError struct {
 	Cause string // reaches the agent, so it says what to fix and holds no secret
 }
 
-func (e *Refused) Error() string { return e.Cause }
+func (e *PermanentError) Error() string { return e.Cause }
 
-// IsRefused reports whether err is a platform's final no.
-func IsRefused(err error) bool {
-	_, ok := errors.AsType[*Refused](err)
+// IsPermanent reports whether err is a platform's final no.
+func IsPermanent(err error) bool {
+	_, ok := errors.AsType[*PermanentError](err)
 	return ok
 }
 
-// Directory gives people roles from a platform's own groups.
+// Directory copies into the record the roles that people have from a platform's own groups.
 type Directory interface {
-	// RoleOf asks the platform now. Someone with no mapped role, or who has left, is a guest.
-	RoleOf(ctx context.Context, who call.Person) (roles.Role, error)
+	// Maps reports whether the platform gives roles, so that it may hold admins who are not known yet.
+	Maps(platform call.Platform) bool
+	// SyncRoles asks the platform about each person who was not checked within maxAge.
+	SyncRoles(ctx context.Context, maxAge time.Duration, people ...call.Person) error
 }
+
+// RoleMaxAge is how stale a requester's or a grant giver's mapped role may be.
+// Someone who answers or gives a command is always checked afresh.
+const RoleMaxAge = 2 * time.Second
+
+type noDirectory struct{}
+
+func (noDirectory) Maps(call.Platform) bool                                        { return false }
+func (noDirectory) SyncRoles(context.Context, time.Duration, ...call.Person) error { return nil }

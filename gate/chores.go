@@ -2,10 +2,12 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
@@ -27,9 +29,9 @@ func (g *Gate) chores() []chore {
 	}
 	return []chore{
 		{"enforcing deadlines", 500 * time.Millisecond, g.enforceDeadlines},
-		{"finding prompts to deliver", 500 * time.Millisecond, g.findDueCopies},
+		{"finding prompts to deliver", 500 * time.Millisecond, g.findDueDeliveries},
 		{"catching missed wake-ups", time.Second, g.wakeUpCatcher()},
-		{"recording counts of rate-limited requests", countEvery, g.flushRefusals},
+		{"recording counts of rate-limited requests", limits.CountEvery, g.cfg.Limits.RecordCounts},
 		{"checking mapped roles", time.Minute, g.checkMappedRoles},
 		{"dropping old records", tidyEvery, g.tidy},
 	}
@@ -44,7 +46,8 @@ func (g *Gate) repeat(ctx context.Context, c chore) {
 		if err != nil && !failing && ctx.Err() == nil {
 			g.log.Error(c.name, "error", err)
 		}
-		if failing = err != nil; !ctxtime.Sleep(ctx, c.every) {
+		failing = err != nil
+		if !ctxtime.Sleep(ctx, c.every) {
 			return
 		}
 	}
@@ -58,7 +61,7 @@ func (g *Gate) enforceDeadlines(ctx context.Context) error {
 	for some := range slices.Chunk(ids, 50) {
 		err := g.db.Write(ctx, func(tx *store.Tx) error {
 			for _, id := range some {
-				if r, found := g.current(tx, id); found && r.Open() && tx.TakeEscalation(id) {
+				if r, found := g.loadAndExpire(tx, id); found && r.Open() && tx.TakeEscalation(id) {
 					g.escalate(tx, r)
 				}
 			}
@@ -77,17 +80,17 @@ func (g *Gate) escalate(tx *store.Tx, r store.Request) {
 	if to.ID == "" {
 		return
 	}
-	tx.AddCopy(store.Copy{Request: r.ID, Number: 1, Chat: to})
+	tx.AddDelivery(store.Delivery{Request: r.ID, Number: 1, Chat: to})
 	event := aboutRequest(r, audit.Escalated, audit.Info)
 	event.Channel = to.Channel().String()
 	tx.Audit(event)
 	g.changed(tx, r)
 }
 
-// findDueCopies picks up what a crash, a restart or a failed attempt left undone.
-func (g *Gate) findDueCopies(ctx context.Context) error {
-	copies, err := g.db.DueCopies(ctx, time.Now())
-	g.courier.send(copies...)
+// findDueDeliveries picks up what a crash, a restart or a failed attempt left undone.
+func (g *Gate) findDueDeliveries(ctx context.Context) error {
+	deliveries, err := g.db.DueDeliveries(ctx, time.Now())
+	g.outbox.send(deliveries...)
 	return err
 }
 
@@ -110,6 +113,17 @@ func (g *Gate) wakeUpCatcher() func(context.Context) error {
 		}
 		return err
 	}
+}
+
+// checkMappedRoles notices those who left without acting again, so that lists and pings stay true.
+func (g *Gate) checkMappedRoles(ctx context.Context) error {
+	var errs []error
+	for _, m := range g.db.Roster().People {
+		if m.Mapped {
+			errs = append(errs, g.directory.SyncRoles(ctx, RoleMaxAge, m.Person))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (g *Gate) tidy(ctx context.Context) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// current loads a request, and first ends it if it is open but may no longer be allowed.
-func (g *Gate) current(tx *store.Tx, id string) (store.Request, bool) {
+// loadAndExpire loads a request, and first ends it if it is open but may no longer be allowed.
+func (g *Gate) loadAndExpire(tx *store.Tx, id string) (store.Request, bool) {
 	r, found := tx.Request(id)
 	if found {
 		g.endIfLapsed(tx, &r)
@@ -25,18 +25,18 @@ func (g *Gate) endIfLapsed(tx *store.Tx, r *store.Request) {
 	switch requester := r.Call.Requester; {
 	case !r.Open():
 	case !tx.Now.Before(r.ExpiresAt):
-		g.end(tx, r, g.expiry(roster, *r, tx.Copies(r.ID)))
+		g.end(tx, r, g.expiry(roster, *r, tx.Deliveries(r.ID)))
 	case pauseOf(roster, r.Agent) != "":
 		g.end(tx, r, denial(call.ByPause, pauseOf(roster, r.Agent)))
 	case roster.Agent(r.Agent) == nil:
-		g.end(tx, r, cancelled("The agent was removed."))
+		g.end(tx, r, denial(call.ByCancelled, "The agent was removed."))
 	case requester != "" && roster.RoleOf(requester) == roles.Guest:
 		g.end(tx, r, denial(call.ByRole, fmt.Sprintf("%s is now a guest, and guests may use no tools.", requester)))
 	}
 }
 
-func (g *Gate) expiry(roster *store.Roster, r store.Request, copies []store.Copy) store.End {
-	if len(copies) > 0 && !slices.ContainsFunc(copies, func(c store.Copy) bool { return !c.PostedAt.IsZero() || c.Message != "" }) {
+func (g *Gate) expiry(roster *store.Roster, r store.Request, deliveries []store.Delivery) store.End {
+	if len(deliveries) > 0 && !slices.ContainsFunc(deliveries, func(c store.Delivery) bool { return !c.PostedAt.IsZero() || c.Message != "" }) {
 		return denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s before its deadline.", r.Channel))
 	}
 	reason := fmt.Sprintf("Nobody answered within %s.", r.ExpiresAt.Sub(r.CreatedAt))
@@ -54,8 +54,6 @@ func denial(by call.Cause, reason string) store.End {
 	return store.End{Decision: call.Deny, By: by, Reason: reason}
 }
 
-func cancelled(reason string) store.End { return denial(call.ByCancelled, reason) }
-
 // end is the one place where an open request is decided.
 func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 	end.At = tx.Now
@@ -71,7 +69,7 @@ func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 
 // changed tells waiters, other replicas and the request's prompts, once the change is committed.
 func (g *Gate) changed(tx *store.Tx, r store.Request) {
-	copies := tx.Copies(r.ID)
+	deliveries := tx.Deliveries(r.ID)
 	tx.AfterCommit(func() {
 		g.waiters.wake(r.ID)
 		go func() {
@@ -82,18 +80,25 @@ func (g *Gate) changed(tx *store.Tx, r store.Request) {
 				g.announce(ctx, r.Agent, r.Decision(), r.End.At.Sub(r.CreatedAt))
 			}
 		}()
-		g.courier.send(copies...)
+		g.outbox.send(deliveries...)
 	})
 }
 
-// endIfOpen is end for callers that hold no transaction.
-func (g *Gate) endIfOpen(ctx context.Context, id string, end store.End) error {
-	return g.db.Write(ctx, func(tx *store.Tx) error {
-		if r, found := g.current(tx, id); found && r.Open() {
-			g.end(tx, &r, end)
+// Recheck ends the requests that may no longer be allowed, and drops the votes that no longer count.
+func (g *Gate) Recheck(tx *store.Tx, open []store.Request) {
+	for _, r := range open {
+		g.endIfLapsed(tx, &r)
+		if r.Open() && dropLapsedVotes(tx, &r) {
+			g.changed(tx, r)
 		}
-		return nil
-	})
+	}
+}
+
+// Cancel ends open requests.
+func (g *Gate) Cancel(tx *store.Tx, open []store.Request, reason string) {
+	for _, r := range open {
+		g.end(tx, &r, denial(call.ByCancelled, reason))
+	}
 }
 
 // Withdraw cancels an agent's own request. If it was decided first, that decision is returned.
@@ -102,7 +107,12 @@ func (g *Gate) Withdraw(ctx context.Context, caller Caller, id string) (call.Dec
 	if err != nil || d.Decision != call.Pending {
 		return d, err
 	}
-	if err := g.endIfOpen(ctx, id, cancelled("The agent withdrew the request.")); err != nil {
+	err = g.db.Do(ctx, func(tx *store.Tx) {
+		if r, found := g.loadAndExpire(tx, id); found && r.Open() {
+			g.end(tx, &r, denial(call.ByCancelled, "The agent withdrew the request."))
+		}
+	})
+	if err != nil {
 		return call.Decision{}, err
 	}
 	return g.handOut(ctx, caller, id)

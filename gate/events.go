@@ -18,7 +18,7 @@ import (
 // about starts an event on a request, from its masked call.
 func about(id, agent string, masked call.Request, kind audit.Kind, severity audit.Severity) audit.Event {
 	return audit.Event{Event: kind, Severity: severity, Request: id, Agent: agent, Detail: audit.Detail{
-		Tool: call.LookupTool(masked.Tool).Name, Summary: oneLine(masked.Subject(), 200), Requester: masked.Requester, Sandbox: masked.Sandbox,
+		Tool: call.LookupTool(masked.Tool).Name, Summary: audit.Summarize(masked.Subject()), Requester: masked.Requester, Sandbox: masked.Sandbox,
 	}}
 }
 
@@ -44,14 +44,17 @@ func classify(e *audit.Event) {
 	}
 }
 
+func (a *asking) event(kind audit.Kind, severity audit.Severity) audit.Event {
+	e := about(a.id, a.caller.Agent, a.masked, kind, severity)
+	e.Risk = a.review.risk
+	return e
+}
+
 // ending is the event for a decision made without a person.
 func (a *asking) ending(outcome call.Outcome, by call.Cause, reason string) audit.Event {
-	e := about(a.id, a.caller.Agent, a.masked, "", "")
+	e := a.event("", "")
 	e.Decision, e.By, e.Reason = outcome, by, a.scrub(reason)
 	e.Call, e.Mode, e.Role = &a.masked, a.mode(), a.role
-	if a.review != nil {
-		e.Risk = a.review.risk
-	}
 	classify(&e)
 	return e
 }
@@ -59,7 +62,8 @@ func (a *asking) ending(outcome call.Outcome, by call.Cause, reason string) audi
 // scrub masks a text that quotes the call. A secret that was cut short, or
 // lifted out of the flag that marked it, is known by being in the call but not in its masked form.
 func (a *asking) scrub(text string) string {
-	if text = redact.Text(text); !a.secrets {
+	text = redact.Text(text)
+	if !a.secrets {
 		return text
 	}
 	whole, masked := a.call.Input.Canonical(), a.masked.Input.Canonical()
@@ -93,16 +97,6 @@ func (a *asking) granted(grants []store.Grant) audit.Event {
 	return e
 }
 
-func decisionOf(e audit.Event) call.Decision {
-	return call.Decision{ID: e.Request, Decision: e.Decision, By: e.By, Approver: e.Approver, Reason: e.Reason, Risk: e.Risk}
-}
-
-// change is the event for something that an admin did.
-func change(kind audit.Kind, severity audit.Severity, actor call.Person, detail audit.Detail) audit.Event {
-	detail.Actor = actor
-	return audit.Event{Event: kind, Severity: severity, Detail: detail}
-}
-
 // announce counts and logs a decision. Routine allows are in the audit log, and would drown this one.
 func (g *Gate) announce(ctx context.Context, agent string, d call.Decision, waited time.Duration) {
 	g.cfg.Observer.Decided(d, waited)
@@ -112,32 +106,4 @@ func (g *Gate) announce(ctx context.Context, agent string, d call.Decision, wait
 	}
 	g.log.LogAttrs(ctx, level, "decided", slog.String("request", d.ID), slog.String("agent", agent),
 		slog.String("decision", string(d.Decision)), slog.String("by", string(d.By)))
-}
-
-// oneLine folds white space and cuts the text to most characters.
-func oneLine(s string, most int) string {
-	var line strings.Builder
-	count := 0
-	for word := range strings.FieldsSeq(s) {
-		if count > 0 {
-			line.WriteByte(' ')
-			count++
-		}
-		for _, c := range word {
-			if count++; count > most {
-				return line.String() + "…"
-			}
-			if c == 0 {
-				c = '\uFFFD' // Postgres holds no NUL in text
-			}
-			line.WriteRune(c)
-		}
-	}
-	return line.String()
-}
-
-// Events reads one page of the audit log.
-func (g *Gate) Events(ctx context.Context, f audit.Filter) ([]audit.Event, error) {
-	events, _, err := g.db.Events(ctx, f)
-	return events, err
 }

@@ -2,12 +2,12 @@ package gate
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/security/guardian"
 	"github.com/elfbot/elfbot/store"
@@ -16,7 +16,6 @@ import (
 // Coordinator is what replicas share besides the record. Everything in it may
 // be lost at any moment, so none of its methods fails and none is trusted.
 type Coordinator interface {
-	Allow(ctx context.Context, key string, limit store.Limit) time.Duration
 	Admit(ctx context.Context, channel call.Chat, slot store.Slot, most int) bool
 	Release(ctx context.Context, channel call.Chat, request string)
 	Reset(ctx context.Context, channel call.Chat, slots []store.Slot)
@@ -28,59 +27,58 @@ type Coordinator interface {
 type Observer interface {
 	// Decided has a zero waited for a request that no person was asked about.
 	Decided(d call.Decision, waited time.Duration)
-	Reviewed(took time.Duration, failed bool)
 	AuditLost()
+}
+
+// Reviewer is the guardian's model.
+type Reviewer interface {
+	Review(ctx context.Context, masked call.Request, instructions string) (guardian.Verdict, error)
+	CacheKey(masked call.Request, instructions string) string
 }
 
 // Config is what a Gate is made of.
 type Config struct {
 	DB          *store.DB
 	Coordinator Coordinator
+	Limits      *limits.Limits
 	Observer    Observer
 	Log         *slog.Logger
 	Policy      func() *policy.Policy // called for each request, since a reload swaps it
 
 	GuardianMode guardian.Mode
-	Guardian     *guardian.Guardian // unused when the mode is off
+	Guardian     Reviewer // unused when the mode is off
 
-	MaxPending  int // open requests per channel
-	RateLimit   int // requests a second per agent
-	PromptLimit int // prompts a minute per requester
-
+	MaxPending     int           // open requests per channel
 	AuditAsync     bool          // automatic decisions do not wait for their rows
 	AuditRetention time.Duration // zero keeps every row
-
-	BaseURL     string                   // where the approvals page is
-	ChatsFixed  bool                     // the settings name the default agent's chats, so pairing adds none
-	StoreRotate func(token string) error // keeps the default agent's new token where local commands find it
 }
 
-// Gate is the channel permission gate: it decides calls, and sees each
-// request that needs a person through to its end.
+// Gate is the ChannelPermissionGate. It decides calls, and sees each request that needs a person through to its end.
 type Gate struct {
 	cfg       Config
 	db        *store.DB
 	log       *slog.Logger
 	channels  map[call.Platform]Channel
 	directory Directory
-	looked    lookups
 	waiters   *waiters
-	courier   *courier
-	refusals  refusals
+	outbox    *outbox
 	examining turns
 }
 
 // New makes a gate. Attach its channels, then Run it.
 func New(cfg Config) *Gate {
-	g := &Gate{cfg: cfg, db: cfg.DB, log: cfg.Log, channels: map[call.Platform]Channel{}, waiters: newWaiters()}
-	g.courier = newCourier(g, rand.Text())
+	g := &Gate{cfg: cfg, db: cfg.DB, log: cfg.Log, channels: map[call.Platform]Channel{}, directory: noDirectory{}, waiters: newWaiters()}
+	g.outbox = newOutbox(g)
 	return g
 }
 
 // Attach adds a channel. It must come before Run and before any request.
 func (g *Gate) Attach(platform call.Platform, channel Channel) { g.channels[platform] = channel }
 
-// UseDirectory lets Discord's server roles give people theirs. It must come before Run.
+// Reaches reports whether a channel for the platform is attached.
+func (g *Gate) Reaches(platform call.Platform) bool { return g.channels[platform] != nil }
+
+// UseDirectory lets platforms give people their roles. It must come before Run.
 func (g *Gate) UseDirectory(d Directory) { g.directory = d }
 
 // Run delivers prompts and enforces deadlines until ctx ends. Stopping denies
@@ -88,14 +86,12 @@ func (g *Gate) UseDirectory(d Directory) { g.directory = d }
 func (g *Gate) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { g.cfg.Coordinator.Listen(ctx, g.waiters.wake) })
-	running.Go(func() { g.courier.run(ctx) })
+	running.Go(func() { g.outbox.run(ctx) })
 	for _, chore := range g.chores() {
 		running.Go(func() { g.repeat(ctx, chore) })
 	}
 	running.Wait()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if err := g.flushRefusals(last); err != nil {
+	if err := g.cfg.Limits.RecordCounts(context.WithoutCancel(ctx)); err != nil {
 		g.log.Error("recording counts of rate-limited requests", "error", err)
 	}
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/roles"
-	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -21,22 +19,15 @@ const (
 	sessionLife   = 12 * time.Hour
 )
 
-// sessionName is a session as it is stored. Masking alone could give two sessions one name, and so one's grants to the other.
-func sessionName(session string) string {
-	if redact.Text(session) == session {
-		return session
-	}
-	return "masked-" + HashToken(session)[:16]
-}
-
 func grantScope(agent string, channel call.Chat, masked call.Request) store.Grant {
 	return store.Grant{Agent: agent, Channel: channel.Channel().String(), Requester: masked.Requester, Tool: call.LookupTool(masked.Tool).Name}
 }
 
 // findGrants returns the grants that could matter to the call, and those among them that cover it, if any do.
 // A grant counts only while its giver could answer the call today.
-func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat, panel roles.Panel) (held, used []store.Grant, err error) {
-	if panel.Quorum > 1 || !a.assessment.Decide(a.facts()).Grantable {
+func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held, used []store.Grant, err error) {
+	panel := a.panel()
+	if panel.Quorum > 1 || !a.ruling().Grantable {
 		return nil, nil, nil
 	}
 	want := grantScope(a.caller.Agent, chat, a.masked)
@@ -52,7 +43,8 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat, panel 
 			used = append(used, held[i])
 		}
 		var lapsed string
-		if lapsed, err = g.findLapsed(ctx, used, panel); lapsed == "" {
+		lapsed, err = g.findLapsed(ctx, used, panel)
+		if lapsed == "" {
 			break
 		}
 		held = slices.DeleteFunc(held, func(grant store.Grant) bool { return grant.ID == lapsed })
@@ -63,7 +55,7 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat, panel 
 // findLapsed returns the id of a grant whose giver could not give it now.
 func (g *Gate) findLapsed(ctx context.Context, grants []store.Grant, panel roles.Panel) (string, error) {
 	for _, grant := range grants {
-		if err := g.lookUp(ctx, lookupMaxAge, grant.Giver); err != nil {
+		if err := g.directory.SyncRoles(ctx, RoleMaxAge, grant.Giver); err != nil {
 			return "", err
 		}
 		roster, err := g.db.Refresh(ctx)
@@ -89,10 +81,10 @@ func coverage(grants []store.Grant) []policy.Grant {
 	return covers
 }
 
-func grantsHold(tx *store.Tx, grants []store.Grant, panel roles.Panel) bool {
+func grantsHold(tx *store.Tx, grants []store.Grant, a *asking) bool {
 	return !slices.ContainsFunc(grants, func(grant store.Grant) bool {
 		_, inForce := tx.Grant(grant.ID)
-		return !inForce || !mayGive(panel, grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver))
+		return !inForce || !mayGive(a.panel(), grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver))
 	})
 }
 
@@ -111,10 +103,10 @@ func mayGive(panel roles.Panel, answer call.Answer, who call.Person, role roles.
 // addGrant stores what an answer gives beyond the one call, and returns when that ends.
 func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 	grant := grantScope(r.Agent, r.Channel, r.Call)
-	grant.ID, grant.Kind, grant.Giver, grant.Request, grant.Leaving = newID()[14:], a.Kind, a.From, r.ID, r.Call.Leaving()
+	grant.ID, grant.Kind, grant.Giver, grant.Request, grant.Leaving = NewID()[14:], a.Kind, a.From, r.ID, r.Call.Leaving()
 	switch a.Kind {
 	case call.AnswerAlways:
-		grant.Digest, grant.Covers = r.Terms.Digest, oneLine(r.Call.Subject(), 200)
+		grant.Digest, grant.Covers = r.Terms.Digest, audit.Summarize(r.Call.Subject())
 	case call.AnswerPattern:
 		grant.Covers, grant.Project = r.Terms.Pattern, r.Terms.Project
 	case call.AnswerSession:
@@ -134,7 +126,7 @@ func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 }
 
 func grantEvent(kind audit.Kind, grant store.Grant, actor call.Person, reason string) audit.Event {
-	e := change(kind, audit.Info, actor, audit.Detail{
+	e := audit.Change(kind, audit.Info, actor, audit.Detail{
 		Grant: grant.ID, Answer: grant.Kind, Tool: grant.Tool, Summary: grant.Covers,
 		Requester: grant.Requester, Channel: grant.Channel, Person: grant.Giver, Reason: reason,
 	})
@@ -145,49 +137,9 @@ func grantEvent(kind audit.Kind, grant store.Grant, actor call.Person, reason st
 	return e
 }
 
-func auditRevoked(tx *store.Tx, grants []store.Grant, actor call.Person, reason string) {
+// AuditRevoked logs the end of grants that have just been deleted.
+func AuditRevoked(tx *store.Tx, grants []store.Grant, actor call.Person, reason string) {
 	for _, grant := range grants {
 		tx.Audit(grantEvent(audit.GrantRevoked, grant, actor, reason))
 	}
-}
-
-// Grants lists the grants in force.
-func (g *Gate) Grants(ctx context.Context) ([]store.Grant, error) { return g.db.Grants(ctx) }
-
-// Revoke ends a grant, for an admin or its giver.
-func (g *Gate) Revoke(ctx context.Context, actor call.Person, id string) error {
-	if id = strings.ToLower(strings.TrimSpace(id)); !isID(id) {
-		id = ""
-	}
-	gave := func(tx *store.Tx) bool {
-		grant, found := tx.Grant(id)
-		return found && grant.Giver == actor
-	}
-	return g.asAdminOr(ctx, actor, "revoke a grant", gave, func(tx *store.Tx) error {
-		if _, found := tx.Grant(id); !found {
-			return refuse(ErrNotFound, "there is no such grant in force; `elfbot grants` lists them")
-		}
-		auditRevoked(tx, tx.DeleteGrant(id), actor, "")
-		return nil
-	})
-}
-
-// EndSession ends a session's grants, cached verdicts and open requests.
-func (g *Gate) EndSession(ctx context.Context, caller Caller, session string) error {
-	named := call.Request{Tool: "Notify", Input: call.Input{}, Session: session}
-	if err := named.Clean(); err != nil || named.Session == "" {
-		return refuse(ErrInvalid, "that is no session's name: a name is 1 to 256 bytes of visible text")
-	}
-	session = sessionName(named.Session)
-	return g.db.Write(ctx, func(tx *store.Tx) error {
-		grants, open := tx.DeleteSession(caller.Agent, session), tx.OpenInSession(caller.Agent, session)
-		auditRevoked(tx, grants, "", "the session ended")
-		for _, r := range open {
-			g.end(tx, &r, cancelled("The agent's session ended."))
-		}
-		if len(grants)+len(open) > 0 {
-			tx.Audit(audit.Event{Event: audit.SessionEnded, Severity: audit.Info, Agent: caller.Agent, Detail: audit.Detail{Summary: session}})
-		}
-		return nil
-	})
 }

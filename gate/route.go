@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -32,25 +32,25 @@ func (g *Gate) namedChat(ctx context.Context, a *asking, roster *store.Roster) (
 	}
 	chat, err := call.ParseChat(a.call.Chat)
 	if err != nil {
-		return chat, refuse(ErrInvalid, `"chat": %v`, err)
+		return chat, Errorf(ErrInvalid, `"chat": %v`, err)
 	}
 	chat = roster.Current(chat)
 	holds := func(own call.Chat) bool { return own == chat || own == chat.Channel() }
 	if slices.ContainsFunc(a.agent.Chats, holds) {
 		return chat, nil
 	}
-	// Only the platform knows which channel a Discord thread is in.
+	// Only the platform knows which channel a thread is in.
 	channel := g.channels[chat.Platform]
 	if channel != nil && slices.ContainsFunc(a.agent.Chats, func(own call.Chat) bool { return own.Platform == chat.Platform }) {
 		chat, err = channel.Locate(ctx, chat)
-		if err != nil && !IsRefused(err) {
+		if err != nil && !IsPermanent(err) {
 			return chat, fmt.Errorf("looking up %s: %w", a.call.Chat, err)
 		}
 		if err == nil && slices.ContainsFunc(a.agent.Chats, holds) {
 			return chat, nil
 		}
 	}
-	return chat, refuse(ErrForbidden, `"chat" %s is not in one of this agent's chats; an admin sets them with ELFBOT_CHATS or `+"`elfbot agents add --chats`", a.call.Chat)
+	return chat, Errorf(ErrForbidden, `"chat" %s is not in one of this agent's chats; an admin sets them with ELFBOT_CHATS or `+"`elfbot agents add --chats`", a.call.Chat)
 }
 
 // route picks where a request's prompt goes: the chat that it names, the
@@ -117,7 +117,7 @@ func (g *Gate) MoveChat(ctx context.Context, from, to call.Chat) error {
 	return g.db.Write(ctx, func(tx *store.Tx) error {
 		if tx.Roster().Current(from) != to {
 			tx.MoveChat(from, to)
-			tx.Audit(change(audit.ChatMoved, audit.Info, "", audit.Detail{Channel: to.String(), Reason: "was " + from.String()}))
+			tx.Audit(audit.Change(audit.ChatMoved, audit.Info, "", audit.Detail{Channel: to.String(), Reason: "was " + from.String()}))
 		}
 		return nil
 	})
@@ -125,5 +125,51 @@ func (g *Gate) MoveChat(ctx context.Context, from, to call.Chat) error {
 
 // NoBot says that a platform's chats get no prompts, and which setting is missing.
 func NoBot(platform call.Platform) string {
-	return fmt.Sprintf("Prompts cannot reach the chat on %s, because ELFBOT_%s_TOKEN is not set.", platform, strings.ToUpper(string(platform)))
+	return fmt.Sprintf("Prompts cannot reach the chat on %s, because %s is not set.", platform.Title(), platform.TokenVariable())
+}
+
+// unanswerable says why no answer could ever allow the request; empty if one could.
+func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, panel roles.Panel) string {
+	if chat.Platform.Local() && panel.Quorum <= 1 {
+		return ""
+	}
+	if !chat.Platform.Local() && g.channels[chat.Platform] == nil {
+		return NoBot(chat.Platform)
+	}
+	platforms := []call.Platform{chat.Platform}
+	if chat.Platform.Local() {
+		platforms = call.ChatPlatforms() // their admins can sign in to the page
+	} else if a.escalates(chat) {
+		platforms = append(platforms, a.agent.EscalateTo.Platform)
+	}
+	most := 0
+	for _, platform := range platforms {
+		if g.channels[platform] == nil {
+			continue
+		}
+		// Holders of a mapped role are unknown until they first act.
+		if g.directory.Maps(platform) && panel.MayAllow(call.PersonOn(platform, "0"), roles.Admin) {
+			return ""
+		}
+		most = max(most, len(entitled(roster, panel, platform)))
+	}
+	switch {
+	case most >= max(panel.Quorum, 1):
+		return ""
+	case panel.Quorum > 1:
+		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the asker's, if there is one), "+
+			"other than the asker: the requester, or else the agent's owner. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
+	}
+	return fmt.Sprintf("Nobody may answer in %s: there is no admin on %s. Set ELFBOT_ADMINS, or run `elfbot roles set %[2]s:ID admin` or `elfbot pair`.", chat.Channel(), chat.Platform)
+}
+
+// entitled lists the known people on a platform whose consent would count.
+func entitled(roster *store.Roster, panel roles.Panel, platform call.Platform) []call.Person {
+	var people []call.Person
+	for _, m := range roster.People {
+		if m.Person.Platform() == platform && panel.MayAllow(m.Person, m.Role) {
+			people = append(people, m.Person)
+		}
+	}
+	return people
 }

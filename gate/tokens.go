@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/store"
 )
@@ -20,6 +21,18 @@ type Caller struct {
 	Admin bool
 	token secret.Value
 	hash  string
+}
+
+// AgentFor finds the caller's agent, and refuses a requester that the agent may not leave out.
+func (c Caller) AgentFor(roster *store.Roster, requester call.Person) (*store.Agent, error) {
+	agent := roster.AgentByToken(c.hash)
+	switch {
+	case agent == nil || agent.Name != c.Agent:
+		return nil, ErrBadToken
+	case agent.RequireRequester && requester == "":
+		return nil, Errorf(ErrInvalid, `"requester" is required for this agent, such as "telegram:42"`)
+	}
+	return agent, nil
 }
 
 // NewToken makes a token whose prefix lets scanners and the redactor know it.
@@ -65,15 +78,10 @@ func holder(roster *store.Roster, token string) (Caller, error) {
 
 var sortable = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 
-// newID starts with the time, so that indexes grow at their end, and is short enough for a Discord nonce.
-func newID() string {
+// NewID makes a request's id. It starts with the time, so that indexes grow at their end, and is short enough for a platform's nonce.
+func NewID() string {
 	var id [15]byte
 	binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16)
 	_, _ = rand.Read(id[6:])
 	return sortable.EncodeToString(id[:])
-}
-
-// isID keeps other text, such as a NUL, which Postgres refuses, out of queries.
-func isID(s string) bool {
-	return s != "" && len(s) <= 24 && strings.Trim(s, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
 }

@@ -17,13 +17,12 @@ import (
 type waiters struct {
 	mu       sync.Mutex
 	byID     map[string][]chan struct{}
-	anything chan struct{} // closed and replaced at each wake-up
 	draining chan struct{}
 	drain    func()
 }
 
 func newWaiters() *waiters {
-	w := &waiters{byID: map[string][]chan struct{}{}, anything: make(chan struct{}), draining: make(chan struct{})}
+	w := &waiters{byID: map[string][]chan struct{}{}, draining: make(chan struct{})}
 	w.drain = sync.OnceFunc(func() { close(w.draining) })
 	return w
 }
@@ -36,7 +35,8 @@ func (w *waiters) join(id string) (woken <-chan struct{}, leave func()) {
 	return signal, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.byID[id] = slices.DeleteFunc(w.byID[id], func(c chan struct{}) bool { return c == signal }); len(w.byID[id]) == 0 {
+		w.byID[id] = slices.DeleteFunc(w.byID[id], func(c chan struct{}) bool { return c == signal })
+		if len(w.byID[id]) == 0 {
 			delete(w.byID, id)
 		}
 	}
@@ -51,8 +51,6 @@ func (w *waiters) wake(id string) {
 		default:
 		}
 	}
-	close(w.anything)
-	w.anything = make(chan struct{})
 }
 
 func (w *waiters) wakeAll() {
@@ -62,13 +60,6 @@ func (w *waiters) wakeAll() {
 	for _, id := range ids {
 		w.wake(id)
 	}
-}
-
-// Changed is closed when some request next opens, gains a vote or ends. Like any wake-up, that can be missed.
-func (g *Gate) Changed() <-chan struct{} {
-	g.waiters.mu.Lock()
-	defer g.waiters.mu.Unlock()
-	return g.waiters.anything
 }
 
 // Drain makes every Wait return where its request stands, now and from now on.
@@ -84,7 +75,7 @@ func (g *Gate) Wait(ctx context.Context, caller Caller, id string, patience time
 	defer leave()
 	until := time.Now().Add(patience)
 	for {
-		d, err := g.lookUpAside(ctx, caller, id)
+		d, err := g.handOutAside(ctx, caller, id)
 		if err != nil || d.Decision != call.Pending || !time.Now().Before(until) {
 			return d, err
 		}
@@ -99,8 +90,8 @@ func (g *Gate) Wait(ctx context.Context, caller Caller, id string, patience time
 	}
 }
 
-// lookUpAside reads on a goroutine of its own: a query grows a stack, which a waiter would keep.
-func (g *Gate) lookUpAside(ctx context.Context, caller Caller, id string) (d call.Decision, err error) {
+// handOutAside reads on a goroutine of its own: a query grows a stack, which a waiter would keep.
+func (g *Gate) handOutAside(ctx context.Context, caller Caller, id string) (d call.Decision, err error) {
 	var reading sync.WaitGroup
 	reading.Go(func() { d, err = g.handOut(ctx, caller, id) })
 	reading.Wait()
@@ -120,28 +111,22 @@ func (g *Gate) handOut(ctx context.Context, caller Caller, id string) (call.Deci
 	case roster.AgentByToken(caller.hash) == nil:
 		return call.Decision{}, ErrBadToken
 	case pauseOf(roster, caller.Agent) != "":
-		return call.Decision{}, refuse(ErrPaused, "%s", pauseOf(roster, caller.Agent))
+		return call.Decision{}, Errorf(ErrPaused, "%s", pauseOf(roster, caller.Agent))
 	}
 	return d, nil
 }
 
 // decision finds where a request stands. Another agent's is as good as absent.
 func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Decision, error) {
-	if !isID(id) {
-		return call.Decision{}, errNoRequest
-	}
-	r, err := g.db.Standing(ctx, id)
+	r, err := g.db.RequestState(ctx, id)
 	if err == nil && r.Open() && !time.Now().Before(r.ExpiresAt) {
-		err = g.db.Write(ctx, func(tx *store.Tx) error {
-			r, _ = g.current(tx, id)
-			return nil
-		})
+		err = g.db.Do(ctx, func(tx *store.Tx) { r, _ = g.loadAndExpire(tx, id) })
 	}
 	d, agent := r.Decision(), r.Agent
 	d.Reason = caller.openReason(r.End)
 	if errors.Is(err, store.ErrNotFound) {
 		event, endingErr := g.db.Ending(ctx, id)
-		d, agent, err = decisionOf(event), event.Agent, endingErr
+		d, agent, err = event.AsDecision(), event.Agent, endingErr
 	}
 	switch {
 	case errors.Is(err, store.ErrNotFound), err == nil && agent != caller.Agent:

@@ -57,17 +57,17 @@ func TestWritesFromAllReplicasHappenOneAfterAnother(t *testing.T) {
 		for i := range 100 {
 			writing.Go(func() {
 				write(t, replicas[i%2], func(tx *Tx) {
-					n, _ := strconv.Atoi(tx.Note("counter"))
-					tx.SetNote("counter", strconv.Itoa(n+1), 0)
+					n, _ := strconv.Atoi(PairingCode.Get(tx))
+					PairingCode.Put(tx, strconv.Itoa(n+1), 0)
 					tx.Audit(event("x"))
 				})
-				if won, _ := replicas[i%2].Claim(t.Context(), "once", time.Hour); won {
+				if won, _ := replicas[i%2].Claim(t.Context(), PairingCode.Lock(), time.Hour); won {
 					claims.Add(1)
 				}
 			})
 		}
 		writing.Wait()
-		counter, _ := replicas[0].Note(t.Context(), "counter")
+		counter, _ := PairingCode.Read(t.Context(), replicas[0])
 		if report := verify(t, replicas[1], audit.Head{}); counter != "100" || claims.Load() != 1 || !report.Intact || report.Rows != 100 {
 			t.Errorf("counter %s, %d claims, %+v", counter, claims.Load(), report)
 		}
@@ -142,30 +142,30 @@ func TestARequestReadsBackWhole(t *testing.T) {
 				Terms: Terms{Panel: roles.Panel{Quorum: 2}, Flag: "x"},
 			}
 			tx.InsertRequest(r, time.Time{})
-			tx.AddCopy(Copy{Request: "r", Chat: chat})
+			tx.AddDelivery(Delivery{Request: "r", Chat: chat})
 			tx.AddVote(&r, "discord:3")
 		})
-		placed, err := db.CopiesIn(t.Context(), chat, time.Now())
-		if want := []Placed{{r, Copy{Request: "r", Chat: chat}}}; err != nil || !reflect.DeepEqual(placed, want) {
-			t.Errorf("got %+v, %v; want %+v", placed, err, want)
+		prompts, err := db.PromptsIn(t.Context(), chat, time.Now())
+		if want := []Prompt{{Request: r, Delivery: Delivery{Request: "r", Chat: chat}}}; err != nil || !reflect.DeepEqual(prompts, want) {
+			t.Errorf("got %+v, %v; want %+v", prompts, err, want)
 		}
 	})
 }
 
-func TestACopyIsWorkedOnByOneReplicaAtATime(t *testing.T) {
+func TestADeliveryIsWorkedOnByOneReplicaAtATime(t *testing.T) {
 	eachDB(t, func(t *testing.T, open opener) {
 		write(t, open.must(t), func(tx *Tx) {
-			r, cp := Request{ID: "r"}, Copy{Request: "r"}
+			r, cp := Request{ID: "r"}, Delivery{Request: "r"}
 			tx.InsertRequest(r, time.Time{})
-			tx.AddCopy(cp)
-			claim := func(worker string) bool { _, ok := tx.ClaimCopy(cp, worker, tx.Now.Add(time.Second)); return ok }
+			tx.AddDelivery(cp)
+			claim := func(worker string) bool { _, ok := tx.ClaimDelivery(cp, worker, tx.Now.Add(time.Second)); return ok }
 			got := []bool{claim("one"), claim("two")}
 			tx.Now = tx.Now.Add(2 * time.Second)
 			got = append(got, claim("two"))
 			tx.AddVote(&r, "telegram:1")
-			got = append(got, tx.SettleCopy(cp))
+			got = append(got, tx.SettleDelivery(cp))
 			cp.Shown = r.Rev
-			got = append(got, tx.SettleCopy(cp), claim("one"))
+			got = append(got, tx.SettleDelivery(cp), claim("one"))
 			if want := "[true false true true false false]"; fmt.Sprint(got) != want {
 				t.Errorf("claim, second claim, claim after a crash, due after a vote, due once shown, claim when not due: got %v, want %s", got, want)
 			}
@@ -177,14 +177,14 @@ func TestLapsedRecordsAreGone(t *testing.T) {
 	eachDB(t, func(t *testing.T, open opener) {
 		db, past, future := open.must(t), time.Now().Add(-time.Second), time.Now().Add(time.Hour)
 		write(t, db, func(tx *Tx) {
-			tx.SetNote("old", "x", -time.Second)
+			PairingCode.Put(tx, "x", -time.Second)
 			tx.PutKey(Key{Hash: "old", ExpiresAt: past})
 			tx.PutKey(Key{Hash: "new", ExpiresAt: future})
 			tx.PutVerdict(Verdict{Digest: "old"}, past)
 			tx.AddGrant(Grant{ID: "old", Digest: "a", ExpiresAt: past})
 			tx.AddGrant(Grant{ID: "new", Digest: "b", ExpiresAt: future})
 		})
-		note, _ := db.Note(t.Context(), "old")
+		note, _ := PairingCode.Read(t.Context(), db)
 		_, keyErr := db.Key(t.Context(), "old")
 		_, verdictErr := db.Verdict(t.Context(), "", "", "old")
 		grants, _ := db.GrantsFor(t.Context(), Grant{Digest: "a"})

@@ -34,7 +34,7 @@ func (db *DB) GrantsFor(ctx context.Context, want Grant) ([]Grant, error) {
 // Grant finds a grant that is in force.
 func (tx *Tx) Grant(id string) (Grant, bool) {
 	return get(tx, func() (Grant, error) {
-		return first(all(tx.ctx, tx.read, grantFields, `SELECT `+grantColumns+` FROM grants WHERE id = $1 AND expires_at > $2`, id, micros(tx.Now)))
+		return first(all(tx.ctx, tx.read, grantFields, `SELECT `+grantColumns+` FROM grants WHERE id = $1 AND expires_at > $2`, asID(id), micros(tx.Now)))
 	})
 }
 

@@ -187,7 +187,7 @@ func (db *DB) Head(ctx context.Context) (audit.Head, error) {
 
 // Ending finds the event that decided a request.
 func (db *DB) Ending(ctx context.Context, request string) (audit.Event, error) {
-	row, err := first(all(ctx, db.reader, rowFields, selectRows+`WHERE request = $1 AND cause <> ''`, request))
+	row, err := first(all(ctx, db.reader, rowFields, selectRows+`WHERE request = $1 AND cause <> ''`, asID(request)))
 	if err != nil {
 		return audit.Event{}, err
 	}

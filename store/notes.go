@@ -3,64 +3,168 @@ package store
 import (
 	"context"
 	"errors"
+	"reflect"
+	"strings"
 	"time"
+
+	"github.com/elfbot/elfbot/call"
 )
 
-// Note reads a small fact that replicas share; empty if there is none or it has lapsed.
-func (r reader) Note(ctx context.Context, key string) (string, error) {
-	value, err := first(all(ctx, r, single[string], `SELECT value FROM notes WHERE name = $1 AND expires_at > $2`, key, time.Now().UnixMicro()))
+// Note is a small fact that replicas share. One that is absent or has lapsed reads as zero.
+type Note[T ~string | ~bool] struct{ key string }
+
+// Every kind of note. The keys are stored, so they must not change.
+var (
+	// PairingCode is the code that /pair takes.
+	PairingCode = Note[string]{"pairing"}
+	// DefaultTokenFixed says that the settings give the default agent's token, so the next start would undo a rotation.
+	DefaultTokenFixed = Note[bool]{"default-token-fixed"}
+
+	probeFiller = Note[string]{"probe"}
+)
+
+// SignInLink says whom a link signs in, by the hash of its code.
+func SignInLink(hash string) Note[Credential] { return Note[Credential]{"link:" + hash} }
+
+// SignIn says who is signed in, by the hash of their cookie.
+func SignIn(hash string) Note[Credential] { return Note[Credential]{"signin:" + hash} }
+
+// Language is the language that a chat's channel has chosen.
+func Language(chat call.Chat) Note[string] {
+	return Note[string]{"language:" + chat.Channel().String()}
+}
+
+// Seen says that a message or a tap has been acted on.
+func Seen(chat call.Chat, event string) Note[bool] {
+	return Note[bool]{"seen:" + chat.Channel().String() + ":" + event}
+}
+
+// Thread is the id of an agent session's thread.
+func Thread(chat call.Chat, session string) Note[string] {
+	return Note[string]{"thread:" + chat.String() + ":" + session}
+}
+
+// NoThreads says that a chat lately failed to give a thread.
+func NoThreads(chat call.Chat) Note[bool] { return Note[bool]{"no-threads:" + chat.String()} }
+
+// ThreadParent is the id of the channel that holds a thread.
+func ThreadParent(platform call.Platform, thread string) Note[string] {
+	return Note[string]{string(platform) + ":parent:" + thread}
+}
+
+// MessagesHidden says that a platform shows the bot only the messages that are addressed to it.
+func MessagesHidden(platform call.Platform) Note[bool] {
+	return Note[bool]{string(platform) + ":messages-hidden"}
+}
+
+// FileMessage is the id of the message that holds a request's attached file.
+func FileMessage(chat call.Chat, request string) Note[string] {
+	return Note[string]{"file:" + chat.String() + ":" + request}
+}
+
+// FileRequest is the id of the request whose file a message holds.
+func FileRequest(chat call.Chat, message string) Note[string] {
+	return Note[string]{"file-of:" + chat.Channel().String() + ":" + message}
+}
+
+// Lock says that some replica is working out this note's value.
+func (n Note[T]) Lock() Note[bool] { return Note[bool]{"claim:" + n.key} }
+
+// Credential is a person's name. The operator's also holds the admin token's hash, so that replacing the token ends its use.
+type Credential string
+
+// Credential is someone's credential as of this roster.
+func (r *Roster) Credential(who call.Person) Credential {
+	if who.Operator() {
+		return Credential(string(who) + " " + r.AdminTokenHash)
+	}
+	return Credential(who)
+}
+
+// Person is whose credential it is.
+func (c Credential) Person() call.Person {
+	name, _, _ := strings.Cut(string(c), " ")
+	return call.Person(name)
+}
+
+// EndSignIns ends a person's sign-ins and unused links for good. The operator's names are one person.
+func (tx *Tx) EndSignIns(who call.Person) {
+	names := [2]call.Person{who, who}
+	if who.Operator() {
+		names = [2]call.Person{call.AtConsole, call.AdminToken}
+	}
+	tx.exec(`DELETE FROM notes WHERE (name LIKE $1 OR name LIKE $2) AND value IN ($3, $4)`,
+		SignIn("%").key, SignInLink("%").key, string(tx.Roster().Credential(names[0])), string(tx.Roster().Credential(names[1])))
+}
+
+func (n Note[T]) read(ctx context.Context, r reader) (value T, err error) {
+	text, err := first(all(ctx, r, single[string], `SELECT value FROM notes WHERE name = $1 AND expires_at > $2`, n.key, time.Now().UnixMicro()))
+	if v := reflect.ValueOf(&value).Elem(); v.Kind() == reflect.Bool {
+		v.SetBool(text != "")
+	} else {
+		v.SetString(text)
+	}
 	if errors.Is(err, ErrNotFound) {
-		return "", nil
+		err = nil
 	}
 	return value, err
 }
 
-// Note is DB.Note inside a transaction.
-func (tx *Tx) Note(key string) string {
-	value, _ := get(tx, func() (string, error) { return tx.read.Note(tx.ctx, key) })
+// Get reads the note inside a transaction.
+func (n Note[T]) Get(tx *Tx) T {
+	value, _ := get(tx, func() (T, error) { return n.read(tx.ctx, tx.read) })
 	return value
 }
 
-// SetNote stores a fact for ttl, or for good if ttl is zero.
-func (tx *Tx) SetNote(key, value string, ttl time.Duration) {
-	until := never
+// Put stores the note for ttl, or for good if ttl is zero. A zero value removes it.
+func (n Note[T]) Put(tx *Tx, value T, ttl time.Duration) {
+	v, until := reflect.ValueOf(value), never
+	if v.IsZero() {
+		tx.exec(`DELETE FROM notes WHERE name = $1`, n.key)
+		return
+	}
+	text := "yes"
+	if v.Kind() == reflect.String {
+		text = v.String()
+	}
 	if ttl != 0 {
 		until = micros(tx.Now.Add(ttl))
 	}
-	tx.exec(`INSERT INTO notes VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET value = $2, expires_at = $3`, key, value, until)
+	tx.exec(`INSERT INTO notes VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET value = $2, expires_at = $3`, n.key, text, until)
 }
 
-// DropNote forgets a fact.
-func (tx *Tx) DropNote(key string) { tx.exec(`DELETE FROM notes WHERE name = $1`, key) }
-
-// SetNote is Tx.SetNote in a write of its own.
-func (db *DB) SetNote(ctx context.Context, key, value string, ttl time.Duration) error {
-	return db.Write(ctx, func(tx *Tx) error {
-		tx.SetNote(key, value, ttl)
-		return nil
-	})
+// Drop removes the note.
+func (n Note[T]) Drop(tx *Tx) {
+	var zero T
+	n.Put(tx, zero, 0)
 }
 
-// DropNote is Tx.DropNote in a write of its own.
-func (db *DB) DropNote(ctx context.Context, key string) error {
-	return db.Write(ctx, func(tx *Tx) error {
-		tx.DropNote(key)
-		return nil
-	})
+// Read is Get outside a transaction.
+func (n Note[T]) Read(ctx context.Context, db *DB) (T, error) { return n.read(ctx, db.reader) }
+
+// Write is Put in a write of its own.
+func (n Note[T]) Write(ctx context.Context, db *DB, value T, ttl time.Duration) error {
+	return db.Do(ctx, func(tx *Tx) { n.Put(tx, value, ttl) })
 }
 
-// Claim sets a note if there is none, and so is true for one caller until that note lapses.
-func (db *DB) Claim(ctx context.Context, key string, ttl time.Duration) (won bool, err error) {
-	err = db.Write(ctx, func(tx *Tx) error {
-		if won = tx.Note(key) == ""; won {
-			tx.SetNote(key, "claimed", ttl)
+// Recall is Read for a fact that its user can do without. It is zero if the store fails.
+func (n Note[T]) Recall(ctx context.Context, db *DB) T {
+	value, _ := n.Read(ctx, db)
+	return value
+}
+
+// Remember is Write for such a fact. What has been done is recorded even during a shutdown.
+func (n Note[T]) Remember(ctx context.Context, db *DB, value T, ttl time.Duration) {
+	_ = n.Write(context.WithoutCancel(ctx), db, value, ttl)
+}
+
+// Claim takes a lock, and so is true for one caller until it is dropped or lapses.
+func (db *DB) Claim(ctx context.Context, lock Note[bool], ttl time.Duration) (won bool, err error) {
+	err = db.Do(ctx, func(tx *Tx) {
+		won = !lock.Get(tx)
+		if won {
+			lock.Put(tx, true, ttl)
 		}
-		return nil
 	})
 	return won && err == nil, err
-}
-
-// DropNotesOf forgets the facts whose key starts with prefix and that have this value.
-func (tx *Tx) DropNotesOf(prefix, value string) {
-	tx.exec(`DELETE FROM notes WHERE name LIKE $1 AND value = $2`, prefix+"%", value)
 }

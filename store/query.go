@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -124,4 +125,12 @@ func flag(set bool) int {
 		return 1
 	}
 	return 0
+}
+
+// asID keeps text that is no id, such as a NUL, which Postgres refuses, out of a query. What it leaves matches nothing.
+func asID(s string) string {
+	if s == "" || len(s) > 24 || strings.Trim(s, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+		return "?"
+	}
+	return s
 }

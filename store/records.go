@@ -88,8 +88,8 @@ func (t Terms) Offers(answer call.Answer) bool {
 	return false
 }
 
-// Copy is one prompt for a request: number 0, and number 1 once it is escalated.
-type Copy struct {
+// Delivery is where one of a request's prompts goes and what it shows: number 0, and number 1 once the request is escalated.
+type Delivery struct {
 	Request  string
 	Number   int
 	Chat     call.Chat // where it should go; once posted, where it is

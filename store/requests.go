@@ -42,12 +42,12 @@ func (r reader) loadVotes(ctx context.Context, req *Request) (err error) {
 
 // Request finds a request that was put to a person.
 func (r reader) Request(ctx context.Context, id string) (Request, error) {
-	return first(r.requests(ctx, `id = $1`, id))
+	return first(r.requests(ctx, `id = $1`, asID(id)))
 }
 
-// Standing is Request without the call and the votes, for those who only wait.
-func (db *DB) Standing(ctx context.Context, id string) (Request, error) {
-	return first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r WHERE id = $1`, id))
+// RequestState is Request without the call and the votes, for those who only wait.
+func (db *DB) RequestState(ctx context.Context, id string) (Request, error) {
+	return first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r WHERE id = $1`, asID(id)))
 }
 
 // OpenRequests lists up to limit open requests, the most urgent first.

@@ -43,6 +43,16 @@ func (r *Roster) RoleOf(who call.Person) roles.Role {
 	return roles.Guest
 }
 
+// HasNamedAdmin reports whether some admin's role does not depend on a platform.
+func (r *Roster) HasNamedAdmin() bool {
+	return slices.ContainsFunc(r.People, func(m Member) bool { return m.Role == roles.Admin && !m.Mapped })
+}
+
+// AgentsOf lists the agents that someone owns.
+func (r *Roster) AgentsOf(owner call.Person) []Agent {
+	return slices.DeleteFunc(slices.Clone(r.Agents), func(a Agent) bool { return a.Owner != owner })
+}
+
 // Agent is nil if there is none of that name.
 func (r *Roster) Agent(name string) *Agent { return r.byName[name] }
 

@@ -54,6 +54,16 @@ func (db *DB) Write(ctx context.Context, work func(*Tx) error) error {
 	return db.WriteKeyed(ctx, "", work)
 }
 
+// Do is Write for work that cannot refuse.
+func (db *DB) Do(ctx context.Context, work func(*Tx)) error { return db.Write(ctx, always(work)) }
+
+func always(work func(*Tx)) func(*Tx) error {
+	return func(tx *Tx) error {
+		work(tx)
+		return nil
+	}
+}
+
 // WriteKeyed is Write for work that calls Tx.Key with this hash.
 func (db *DB) WriteKeyed(ctx context.Context, key string, work func(*Tx) error) error {
 	result := make(chan error, 1)
@@ -63,14 +73,14 @@ func (db *DB) WriteKeyed(ctx context.Context, key string, work func(*Tx) error) 
 	return <-result
 }
 
-// WriteLater is Write without the wait. It calls lost if the work is not committed.
-func (db *DB) WriteLater(work func(*Tx) error, lost func(error)) {
+// WriteLater is Do without the wait. It calls lost if the work is not committed.
+func (db *DB) WriteLater(work func(*Tx), lost func(error)) {
 	done := func(err error) {
 		if err != nil {
 			lost(err)
 		}
 	}
-	done(db.enqueue(&job{ctx: context.Background(), work: work, done: done}, false))
+	done(db.enqueue(&job{ctx: context.Background(), work: always(work), done: done}, false))
 }
 
 // Probe reports whether a decision could be recorded now. It writes as much as
@@ -88,7 +98,7 @@ func (db *DB) Probe(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	err := db.SetNote(ctx, "probe", strings.Repeat(rand.Text(), 2500), time.Minute)
+	err := probeFiller.Write(ctx, db, strings.Repeat(rand.Text(), 2500), time.Minute)
 	if err == nil {
 		db.provenAt.Store(time.Now().UnixNano())
 	}

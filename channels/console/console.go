@@ -14,14 +14,15 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
 var here = call.Chat{Platform: call.Console}
 
 // Console is a gate.Channel on a terminal. Its answers are call.AtConsole's.
 type Console struct {
-	desk  *channels.Desk
-	lines func() <-chan channels.Message
+	services *channels.Services
+	lines    func() <-chan channels.Message
 
 	mu    sync.Mutex
 	out   io.Writer
@@ -29,9 +30,9 @@ type Console struct {
 }
 
 // New does not read from in until Listen.
-func New(in io.Reader, out io.Writer, desk *channels.Desk) *Console {
+func New(in io.Reader, out io.Writer, services *channels.Services) *Console {
 	return &Console{
-		desk: desk, out: out, shown: map[string]bool{},
+		services: services, out: out, shown: map[string]bool{},
 		lines: sync.OnceValue(func() <-chan channels.Message { return read(in) }),
 	}
 }
@@ -59,8 +60,8 @@ func read(in io.Reader) <-chan channels.Message {
 func (*Console) Locate(context.Context, call.Chat) (call.Chat, error) { return here, nil }
 
 // Post prints a prompt.
-func (c *Console) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
-	card := c.desk.Renderer.Card(ctx, p, channels.Format{}, channels.NoButtons)
+func (c *Console) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
+	card := c.services.Renderer.Card(ctx, p, channels.Format{}, channels.NoButtons)
 	posted := gate.Posted{Chat: here, Message: p.Request.ID, At: time.Now()}
 	if !c.mark(p.Request.ID, true) {
 		return posted, nil
@@ -69,9 +70,9 @@ func (c *Console) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) 
 }
 
 // Update prints how a request ended, since a terminal's earlier lines cannot be redrawn.
-func (c *Console) Update(ctx context.Context, p gate.Prompt) error {
+func (c *Console) Update(ctx context.Context, p store.Prompt) error {
 	c.mark(p.Request.ID, p.Request.Open())
-	return c.print("", c.desk.Renderer.Status(ctx, p))
+	return c.print("", c.services.Renderer.Status(ctx, p))
 }
 
 // mark reports whether that is a change.
@@ -100,7 +101,7 @@ func (c *Console) print(before string, text channels.Text) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, err := fmt.Fprintln(c.out, strings.Join(out, "")); err != nil {
-		return &gate.Refused{Cause: "the server's terminal cannot be written to: " + err.Error()}
+		return &gate.PermanentError{Cause: "the server's terminal cannot be written to: " + err.Error()}
 	}
 	return nil
 }
@@ -114,7 +115,7 @@ func localTime(span channels.Span) string {
 
 // Listen prints the prompts that an earlier run left open, and then takes answers and commands until ctx ends.
 func (c *Console) Listen(ctx context.Context) error {
-	open, err := c.desk.Chats.OpenPrompts(ctx, call.Console)
+	open, err := c.services.OpenPrompts(ctx, call.Console)
 	if err != nil {
 		return fmt.Errorf("listing the terminal's open prompts: %w", err)
 	}
@@ -123,7 +124,7 @@ func (c *Console) Listen(ctx context.Context) error {
 			return err
 		}
 	}
-	inbox := channels.NewInbox(ctx, c.desk.Log)
+	inbox := channels.NewInbox(ctx, c.services.Log)
 	defer inbox.Wait()
 	for lines := c.lines(); ; {
 		select {
@@ -135,7 +136,7 @@ func (c *Console) Listen(ctx context.Context) error {
 				continue
 			}
 			inbox.Go("", func(ctx context.Context) {
-				if r := c.desk.Receiver.Hear(ctx, m, channels.Format{}); r.Worth() {
+				if r := c.services.Receiver.Hear(ctx, m, channels.Format{}); r.Worth() {
 					_ = c.print("", r.Text) // the next prompt reports a terminal that has gone
 				}
 			})

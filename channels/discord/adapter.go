@@ -18,22 +18,22 @@ import (
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
 )
 
 // Config is what an Adapter needs.
 type Config struct {
-	Token secret.Value
-	URL   string                // replaces https://discord.com
-	Roles map[string]roles.Role // by server role id
-	Desk  *channels.Desk        // may be nil for Doctor and InviteLink alone
-	Log   *slog.Logger
+	Token    secret.Value
+	URL      string                // replaces https://discord.com
+	Roles    map[string]roles.Role // by server role id
+	Services *channels.Services
 }
 
-// Adapter is a gate.Channel and a gate.Directory for Discord.
+// Adapter is a gate.Channel for Discord.
 type Adapter struct {
 	token      secret.Value
 	roles      map[string]roles.Role
-	desk       *channels.Desk
+	services   *channels.Services
 	log        *slog.Logger
 	api        *discordgo.Session // for REST alone
 	connection channels.Connection
@@ -49,7 +49,7 @@ type Adapter struct {
 func New(c Config) *Adapter {
 	const mostKept = 50_000
 	a := &Adapter{
-		token: c.Token, roles: c.Roles, desk: c.Desk, log: c.Log,
+		token: c.Token, roles: c.Roles, services: c.Services, log: c.Services.Log,
 		unknown:   expirable.NewLRU[string, channel](mostKept, nil, 30*time.Second),
 		guildList: expirable.NewLRU[struct{}, []string](1, nil, rolesFor),
 	}
@@ -62,9 +62,18 @@ func New(c Config) *Adapter {
 	return a
 }
 
+// Describe tells the server what Discord offers.
+func (a *Adapter) Describe() channels.Platform {
+	p := channels.Platform{Name: call.Discord, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor, InviteLink: a.InviteLink}
+	if len(a.roles) > 0 {
+		p.Roles = a.RoleOf
+	}
+	return p
+}
+
 // Trouble says why Discord cannot be heard or written to, and is empty if it can.
 func (a *Adapter) Trouble() string {
-	return cmp.Or(a.connection.Trouble(), a.desk.Pacer.Trouble(call.Discord))
+	return cmp.Or(a.connection.Trouble(), a.services.Pacer.Trouble(call.Discord))
 }
 
 // channel is a channel, a thread or a direct conversation.
@@ -108,8 +117,6 @@ func (a *Adapter) learn(c channel) {
 	}
 }
 
-func parentKey(thread string) string { return "discord:parent:" + thread }
-
 // lookup takes a channel that Discord will not describe for a plain one, so that posting in it gives the real cause.
 func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
 	if c, ok := a.channels.Get(id); ok {
@@ -125,13 +132,13 @@ func (a *Adapter) lookup(ctx context.Context, id string) (channel, error) {
 		a.learn(c)
 		return c, nil
 	}
-	if parent := a.desk.Notes.Recall(ctx, parentKey(id)); parent != "" {
+	if parent := store.ThreadParent(call.Discord, id).Recall(ctx, a.services.DB); parent != "" {
 		c = channel{ID: id, Type: discordgo.ChannelTypeGuildPublicThread, Parent: parent}
 		a.learn(c)
 		return c, nil
 	}
 	c = channel{ID: id}
-	if err == nil || gate.IsRefused(err) {
+	if err == nil || gate.IsPermanent(err) {
 		a.unknown.Add(id, c)
 		return c, nil
 	}

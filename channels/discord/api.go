@@ -74,7 +74,7 @@ func (a *Adapter) retry(ctx context.Context, r request) ([]byte, error) {
 		if busy, ok := errors.AsType[*channels.Busy](err); ok {
 			pause = busy.After
 		}
-		if err == nil || try == 3 || gate.IsRefused(err) || !ctxtime.Sleep(ctx, pause) {
+		if err == nil || try == 3 || gate.IsPermanent(err) || !ctxtime.Sleep(ctx, pause) {
 			return data, err
 		}
 	}
@@ -129,16 +129,16 @@ func withFile(payload []byte, file channels.File) (contentType string, body []by
 	return form.FormDataContentType(), out.Bytes()
 }
 
-// refusal is a gate.Refused with Discord's own number for it.
-type refusal struct {
-	*gate.Refused
+// apiError is a gate.PermanentError with Discord's own number for it.
+type apiError struct {
+	*gate.PermanentError
 	status, code int
 }
 
-func (r refusal) Unwrap() error { return r.Refused }
+func (r apiError) Unwrap() error { return r.PermanentError }
 
 func hasCode(err error, code int) bool {
-	r, ok := errors.AsType[refusal](err)
+	r, ok := errors.AsType[apiError](err)
 	return ok && r.code == code
 }
 
@@ -171,7 +171,7 @@ func explain(err error) error {
 	if status >= http.StatusInternalServerError && status != http.StatusNotImplemented || status == http.StatusRequestTimeout {
 		return fmt.Errorf("reaching Discord: HTTP %d", status)
 	}
-	r := refusal{Refused: &gate.Refused{Cause: fmt.Sprintf("Discord refused with HTTP %d", status)}, status: status}
+	r := apiError{PermanentError: &gate.PermanentError{Cause: fmt.Sprintf("Discord refused with HTTP %d", status)}, status: status}
 	if m := rest.Message; m != nil && m.Message != "" {
 		r.code, r.Cause = m.Code, fmt.Sprintf("Discord refused: %s (%d)", channels.Line(m.Message, 200), m.Code)
 	}

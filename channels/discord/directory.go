@@ -78,7 +78,7 @@ func (a *Adapter) mappedGuilds(ctx context.Context) ([]string, error) {
 		return ids, nil
 	}
 	listed, err := get[[]guild](ctx, a, "users/@me/guilds")
-	if err != nil && !gate.IsRefused(err) {
+	if err != nil && !gate.IsPermanent(err) {
 		return nil, err
 	}
 	for _, g := range listed {

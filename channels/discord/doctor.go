@@ -51,7 +51,7 @@ type application struct {
 
 func (a *Adapter) application(ctx context.Context) (application, error) {
 	app, err := get[application](ctx, a, "applications/@me")
-	if gate.IsRefused(err) {
+	if gate.IsPermanent(err) {
 		return get[application](ctx, a, "oauth2/applications/@me")
 	}
 	return app, err
@@ -60,7 +60,7 @@ func (a *Adapter) application(ctx context.Context) (application, error) {
 // InviteLink is the address at which a server's manager adds the bot, with no more permissions than it uses.
 func (a *Adapter) InviteLink(ctx context.Context) (string, error) {
 	app, err := a.application(ctx)
-	if gate.IsRefused(err) {
+	if gate.IsPermanent(err) {
 		// All but the oldest bots have their application's id.
 		var me user
 		me, err = get[user](ctx, a, "users/@me")
@@ -79,7 +79,7 @@ func (a *Adapter) InviteLink(ctx context.Context) (string, error) {
 // Doctor checks the token, the intent, the mapped roles and the bot's permissions in each Discord chat. It sends nothing and opens no gateway connection.
 func (a *Adapter) Doctor(ctx context.Context, chats []call.Chat) []doctor.Finding {
 	me, err := get[user](ctx, a, "users/@me")
-	if gate.IsRefused(err) {
+	if gate.IsPermanent(err) {
 		return []doctor.Finding{{Level: doctor.Fail, What: "Discord refused the bot's token", Fix: tokenFix}}
 	} else if err != nil {
 		return []doctor.Finding{{Level: doctor.Fail, What: "Discord cannot be reached: " + err.Error(), Fix: "check the network and ELFBOT_DISCORD_URL"}}

@@ -8,6 +8,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
@@ -16,7 +17,7 @@ import (
 )
 
 func adapterFor(s *fake.Server, token string, mapped map[string]roles.Role) *Adapter {
-	return New(Config{Token: secret.New(token), URL: s.URL, Roles: mapped, Log: slog.New(slog.DiscardHandler)})
+	return New(Config{Token: secret.New(token), URL: s.URL, Roles: mapped, Services: channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)})})
 }
 
 func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {

@@ -112,13 +112,13 @@ func (l *listener) onMessage(m message) {
 		if to := m.Referenced; to != nil {
 			heard.ReplyTo, heard.ReplyToBot, heard.ReplyToPerson = to.ID, to.Author.ID == l.botID(), to.author()
 		}
-		if !l.desk.Receiver.Wants(heard) {
+		if !l.services.Receiver.Wants(heard) {
 			return
 		}
 		heard.Chat = l.place(ctx, m.Channel)
 		in, _ := l.channels.Get(m.Channel)
 		heard.Private = in.Type == discordgo.ChannelTypeDM
-		if r := l.desk.Receiver.Hear(ctx, heard, format); r.Worth() {
+		if r := l.services.Receiver.Hear(ctx, heard, format); r.Worth() {
 			l.inbox.Tell(m.Channel, func(ctx context.Context) { l.respond(ctx, heard, r) })
 		}
 	})
@@ -178,7 +178,7 @@ func (l *listener) onInteraction(i interaction) {
 	switch i.Type {
 	case discordgo.InteractionMessageComponent:
 		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.desk.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
+			return l.services.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
 		}, l.acknowledger(i))
 	case discordgo.InteractionApplicationCommand:
 		text := "/" + i.Data.Name
@@ -190,7 +190,7 @@ func (l *listener) onInteraction(i interaction) {
 			text += " " + value
 		}
 		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.desk.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
+			return l.services.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
 		}, l.acknowledger(i))
 	default:
 	}

@@ -207,7 +207,7 @@ func closeCode(err error) int {
 
 // fatal says why reconnecting after err would be pointless, and is nil if it would not.
 func fatal(err error) error {
-	refused, _ := errors.AsType[refusal](err)
+	refused, _ := errors.AsType[apiError](err)
 	switch code := closeCode(err); {
 	case code == closeBadToken || refused.status == http.StatusUnauthorized:
 		return errors.New("the bot's token was refused by Discord; " + tokenFix)

@@ -74,7 +74,7 @@ func (a *Adapter) Listen(ctx context.Context) error {
 			return hopeless
 		}
 		if g.identified {
-			_ = a.desk.Pacer.Spend(ctx, "discord:identify", identifies) // it fails only when ctx ends
+			_ = a.services.Pacer.Spend(ctx, "discord:identify", identifies) // it fails only when ctx ends
 		}
 		switch {
 		case g.ready && time.Since(start) > time.Minute:
@@ -116,11 +116,7 @@ func (l *listener) onReady(r ready, intents discordgo.Intent) {
 		l.log.Info("listening to Discord", "bot", r.User.Name)
 	}
 	l.inbox.Go("intents", func(ctx context.Context) {
-		content := "on"
-		if intents == basicIntents {
-			content = "off"
-		}
-		l.desk.Notes.Remember(ctx, contentKey, content, 0)
+		store.MessagesHidden(call.Discord).Remember(ctx, l.services.DB, intents == basicIntents, 0)
 	})
 	l.inbox.Go("menu", func(ctx context.Context) {
 		if !l.menu.Load() {
@@ -147,7 +143,7 @@ type choice struct {
 func (l *listener) register(ctx context.Context, application string) bool {
 	var menu []command
 	for _, c := range channels.Commands() {
-		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.desk.Renderer.About(c)}
+		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.services.Renderer.About(c)}
 		for _, arg := range c.Args {
 			option := command{Type: int(discordgo.ApplicationCommandOptionString), Name: arg.Name, Description: arg.Name, Required: !arg.Optional}
 			if arg.Person {
@@ -169,12 +165,12 @@ func (l *listener) register(ctx context.Context, application string) bool {
 
 // readBack hears what was typed under open prompts while nobody was connected.
 func (l *listener) readBack(ctx context.Context) {
-	prompts, err := l.desk.Chats.OpenPrompts(ctx, call.Discord)
+	prompts, err := l.services.OpenPrompts(ctx, call.Discord)
 	visited := map[string]bool{}
 	for _, p := range prompts {
-		if place := target(p.Copy.Chat); p.Copy.Message != "" && !visited[place] {
+		if place := target(p.Delivery.Chat); p.Delivery.Message != "" && !visited[place] {
 			visited[place] = true
-			err = errors.Join(err, l.readAfter(ctx, place, p.Copy.Message))
+			err = errors.Join(err, l.readAfter(ctx, place, p.Delivery.Message))
 		}
 	}
 	if err != nil && ctx.Err() == nil {

@@ -12,7 +12,16 @@ import (
 	"github.com/elfbot/elfbot/channels"
 )
 
-var format = channels.Format{Limit: 2000, Measure: func(t channels.Text) int { return channels.Length(markdown(t)) }}
+var format = channels.Format{
+	Limit:   2000,
+	Measure: func(t channels.Text) int { return channels.Length(markdown(t)) },
+	Mentioned: func(word string) string {
+		if mention, ok := strings.CutPrefix(word, "<@"); ok {
+			return strings.Trim(mention, "!>")
+		}
+		return word
+	},
+}
 
 func markdown(text channels.Text) string {
 	var out strings.Builder

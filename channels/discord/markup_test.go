@@ -11,7 +11,6 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
@@ -33,16 +32,16 @@ func TestOtherPeoplesTextIsNeverMarkup(t *testing.T) {
 	}
 }
 
-func randomPrompt(random *rand.Rand) gate.Prompt {
+func randomPrompt(random *rand.Rand) store.Prompt {
 	text := func() string {
 		size := []int{0, 5, 30, 150, 300, 600, 3000}[random.IntN(7)]
 		return strings.Repeat([]string{"a", "`", "😀", "\u202e", "я", "\n"}[random.IntN(6)], random.IntN(size+1))
 	}
-	var p gate.Prompt
+	var p store.Prompt
 	for i := range 19 {
 		p.Ping = append(p.Ping, call.Person(fmt.Sprint("discord:1234567890123456780", i%10)))
 	}
-	p.Copy.Number = random.IntN(2)
+	p.Delivery.Number = random.IntN(2)
 	p.Request = store.Request{
 		ID: "r", Code: "4f2k", Agent: strings.Repeat("a", 1+random.IntN(64)), ExpiresAt: time.Now(),
 		Call:  call.Request{Tool: "Bash", Input: call.TextInput("command", "x"+text()), Requester: p.Ping[0], Workspace: text(), Cwd: text(), Reason: text()},
@@ -68,7 +67,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 		p := randomPrompt(random)
 		card := func(hearing channels.Hearing) channels.Card {
 			language := settings.Languages[random.IntN(len(settings.Languages))]
-			return channels.NewDesk(channels.Config{DB: db, Language: language, Log: slog.Default()}).Renderer.Card(t.Context(), p, format, hearing)
+			return channels.NewServices(channels.Config{DB: db, Language: language, Log: slog.Default()}).Renderer.Card(t.Context(), p, format, hearing)
 		}
 		open := card(channels.HearsAll)
 		p.Request.End = store.End{Decision: call.Deny, By: call.ByHuman, Approver: p.Ping[0], Reason: strings.Repeat("`", 500)}

@@ -10,32 +10,30 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
-// contentKey tells the replicas that are not listening whether the message-content intent is on.
-const contentKey = "discord:message-content"
-
-func (a *Adapter) card(ctx context.Context, p gate.Prompt, in channel) channels.Card {
+func (a *Adapter) card(ctx context.Context, p store.Prompt, in channel) channels.Card {
 	hearing := channels.HearsAll
-	if in.Type != discordgo.ChannelTypeDM && a.desk.Notes.Recall(ctx, contentKey) == "off" {
+	if in.Type != discordgo.ChannelTypeDM && store.MessagesHidden(call.Discord).Recall(ctx, a.services.DB) {
 		hearing = channels.HearsReplies
 	}
-	return a.desk.Renderer.Card(ctx, p, format, hearing)
+	return a.services.Renderer.Card(ctx, p, format, hearing)
 }
 
 // Post shows a prompt in the thread that it names, or in its session's thread where there can be one.
-func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
+func (a *Adapter) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
 	// If the lookup fails, the channel is treated as a plain one, which most are.
-	in, _ := a.lookup(ctx, target(p.Copy.Chat))
+	in, _ := a.lookup(ctx, target(p.Delivery.Chat))
 	card := a.card(ctx, p, in)
 	post := func(at call.Chat) (gate.Posted, error) { return a.post(ctx, at, p, card) }
 	switch {
-	case p.Copy.Chat.Thread != "":
-		return post(p.Copy.Chat)
+	case p.Delivery.Chat.Thread != "":
+		return post(p.Delivery.Chat)
 	case !in.takesThreads():
 		return post(in.chat())
 	}
-	return a.desk.Threads.Post(ctx, p, channels.ThreadAPI{
+	return a.services.Threads.Post(ctx, p, channels.ThreadAPI{
 		Post: post, Required: in.isForum(),
 		Create: func(ctx context.Context, name string) (string, error) { return a.createThread(ctx, in, name) },
 	})
@@ -63,10 +61,10 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 		return "", err
 	}
 	if thread.ID == "" {
-		return "", &gate.Refused{Cause: "Discord made no thread"}
+		return "", &gate.PermanentError{Cause: "Discord made no thread"}
 	}
 	a.learn(channel{ID: thread.ID, Type: discordgo.ChannelTypeGuildPublicThread, Guild: in.Guild, Parent: in.ID})
-	a.desk.Notes.Remember(ctx, parentKey(thread.ID), in.ID, 8*24*time.Hour)
+	store.ThreadParent(call.Discord, thread.ID).Remember(ctx, a.services.DB, in.ID, 8*24*time.Hour)
 	return thread.ID, nil
 }
 
@@ -84,7 +82,7 @@ func (a *Adapter) requiredTags(ctx context.Context, forum channel) []string {
 	return nil
 }
 
-func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {
+func (a *Adapter) post(ctx context.Context, at call.Chat, p store.Prompt, card channels.Card) (gate.Posted, error) {
 	out := compose(card.Text, card.Buttons)
 	// A send that is retried, here or by another replica, then returns the first message.
 	out.Nonce, out.EnforceNonce = channels.Digest(p.Request.ID, at.String()), true
@@ -99,7 +97,7 @@ func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card ch
 }
 
 func (a *Adapter) send(ctx context.Context, to call.Chat, lane channels.Lane, out outgoing, file channels.File) (sent message, err error) {
-	err = a.desk.Pacer.Send(ctx, to, lane, func() (err error) {
+	err = a.services.Pacer.Send(ctx, to, lane, func() (err error) {
 		sent, err = read[message](a.do(ctx, request{method: http.MethodPost, path: "channels/" + target(to) + "/messages", body: encode(out), file: file}))
 		return err
 	})
@@ -107,21 +105,21 @@ func (a *Adapter) send(ctx context.Context, to call.Chat, lane channels.Lane, ou
 }
 
 // Update redraws a prompt, and reopens its thread if that has been archived.
-func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
-	chat := p.Copy.Chat
+func (a *Adapter) Update(ctx context.Context, p store.Prompt) error {
+	chat := p.Delivery.Chat
 	in, _ := a.lookup(ctx, chat.ID)
 	card := a.card(ctx, p, in)
 	place := "channels/" + target(chat)
-	edit := request{method: http.MethodPatch, path: place + "/messages/" + p.Copy.Message, body: encode(compose(card.Text, card.Buttons))}
-	return a.desk.Pacer.Send(ctx, chat, channels.Edits, func() error {
+	edit := request{method: http.MethodPatch, path: place + "/messages/" + p.Delivery.Message, body: encode(compose(card.Text, card.Buttons))}
+	return a.services.Pacer.Send(ctx, chat, channels.Edits, func() error {
 		_, err := a.do(ctx, edit)
 		if !hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
 			return err
 		}
 		_, err = a.do(ctx, request{method: http.MethodPatch, path: place, body: []byte(`{"archived":false}`)})
-		if gate.IsRefused(err) {
+		if gate.IsPermanent(err) {
 			// Writing in a thread reopens it too, and needs no further right.
-			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.desk.Renderer.Status(ctx, p), nil))})
+			_, err = a.do(ctx, request{method: http.MethodPost, path: place + "/messages", body: encode(compose(a.services.Renderer.Status(ctx, p), nil))})
 		}
 		if err == nil {
 			_, err = a.do(ctx, edit)

@@ -22,17 +22,16 @@ import (
 
 // Config is what an Adapter needs.
 type Config struct {
-	Token secret.Value
-	URL   string         // the root of a Bot API server
-	Desk  *channels.Desk // may be nil for Doctor alone
-	Log   *slog.Logger
+	Token    secret.Value
+	URL      string // the root of a Bot API server
+	Services *channels.Services
 }
 
 // Adapter is a gate.Channel for Telegram.
 type Adapter struct {
 	token      secret.Value
 	url        string
-	desk       *channels.Desk
+	services   *channels.Services
 	log        *slog.Logger
 	api        *bot.Bot
 	uploads    *bot.Bot // has no time limit of its own, since a file's depends on its size
@@ -56,7 +55,7 @@ func New(c Config) *Adapter {
 	}
 	const mostChats = 50_000
 	return &Adapter{
-		token: c.Token, url: c.URL, desk: c.Desk, log: c.Log,
+		token: c.Token, url: c.URL, services: c.Services, log: c.Services.Log,
 		api: newAPI(channels.CallLimit), uploads: newAPI(0), polls: &http.Client{},
 		self:    expirable.NewLRU[struct{}, *models.User](1, nil, factsFor),
 		chats:   expirable.NewLRU[string, chatFacts](mostChats, nil, factsFor),
@@ -64,9 +63,14 @@ func New(c Config) *Adapter {
 	}
 }
 
+// Describe tells the server what Telegram offers.
+func (a *Adapter) Describe() channels.Platform {
+	return channels.Platform{Name: call.Telegram, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor}
+}
+
 // Trouble says why Telegram cannot be heard or written to, and is empty if it can.
 func (a *Adapter) Trouble() string {
-	return cmp.Or(a.connection.Trouble(), a.desk.Pacer.Trouble(call.Telegram))
+	return cmp.Or(a.connection.Trouble(), a.services.Pacer.Trouble(call.Telegram))
 }
 
 // general is the topic that a forum starts with. Its messages name no topic, and sending to it by number fails.

@@ -20,7 +20,7 @@ import (
 	"github.com/elfbot/elfbot/gate"
 )
 
-var errToken = &gate.Refused{Cause: "Telegram refused the bot's token; set ELFBOT_TELEGRAM_TOKEN to the one that @BotFather gives"}
+var errToken = &gate.PermanentError{Cause: "Telegram refused the bot's token; set ELFBOT_TELEGRAM_TOKEN to the one that @BotFather gives"}
 
 // moved says that a group has become a supergroup.
 type moved struct{ to call.Chat }
@@ -55,16 +55,16 @@ func (a *Adapter) explain(err error) error {
 		cause := "Telegram refused: " + channels.Line(description, 200)
 		for _, fix := range fixes {
 			if strings.Contains(description, fix[0]) {
-				return &gate.Refused{Cause: cause + "; " + fix[1]}
+				return &gate.PermanentError{Cause: cause + "; " + fix[1]}
 			}
 		}
-		return &gate.Refused{Cause: cause}
+		return &gate.PermanentError{Cause: cause}
 	}
 	return a.token.Scrub(err)
 }
 
 func says(err error, text string) bool {
-	return gate.IsRefused(err) && strings.Contains(strings.ToLower(err.Error()), text)
+	return gate.IsPermanent(err) && strings.Contains(strings.ToLower(err.Error()), text)
 }
 
 // pollFor is short, since a poll that hangs is noticed only once it is overdue.

@@ -14,7 +14,7 @@ import (
 // Doctor checks the token, the webhook and the bot's standing in each Telegram chat. It sends nothing and does not poll.
 func (a *Adapter) Doctor(ctx context.Context, chats []call.Chat) []doctor.Finding {
 	me, err := a.me(ctx)
-	if gate.IsRefused(err) {
+	if gate.IsPermanent(err) {
 		return []doctor.Finding{{Level: doctor.Fail, What: "Telegram refused the bot's token", Fix: "set ELFBOT_TELEGRAM_TOKEN to the one that @BotFather gives"}}
 	} else if err != nil {
 		return []doctor.Finding{{Level: doctor.Fail, What: "Telegram cannot be reached: " + err.Error(), Fix: "check the network and ELFBOT_TELEGRAM_URL"}}

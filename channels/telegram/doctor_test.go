@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/testkit/fake/stage"
@@ -13,7 +14,7 @@ import (
 )
 
 func adapterFor(s *fake.Server, token string) *Adapter {
-	return New(Config{Token: secret.New(token), URL: s.URL, Log: slog.New(slog.DiscardHandler)})
+	return New(Config{Token: secret.New(token), URL: s.URL, Services: channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)})})
 }
 
 func TestDoctorNamesEachFaultWithoutPolling(t *testing.T) {

@@ -34,7 +34,7 @@ func (l *listener) dispatch(u models.Update) <-chan struct{} {
 
 func (l *listener) onMove(from, to call.Chat) <-chan struct{} {
 	return l.inbox.Go(to.ID, func(ctx context.Context) {
-		if err := l.desk.Chats.Move(ctx, from, to); err != nil {
+		if err := l.services.MoveChat(ctx, from, to); err != nil {
 			l.log.Warn("following a group that became a supergroup", "from", from, "to", to, "error", err)
 		}
 	})
@@ -82,11 +82,11 @@ func (l *listener) onMessage(m *models.Message) <-chan struct{} {
 	}
 	elsewhere := m.ExternalReply != nil || m.ReplyToStory != nil
 	// A scheduled or away message was not written with the prompt in view.
-	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.desk.Receiver.Wants(heard) {
+	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.services.Receiver.Wants(heard) {
 		return nil
 	}
 	return l.inbox.Go(heard.Chat.ID, func(ctx context.Context) {
-		l.tell(heard.Chat, heard.From, heard.ID, l.desk.Receiver.Hear(ctx, heard, format))
+		l.tell(heard.Chat, heard.From, heard.ID, l.services.Receiver.Hear(ctx, heard, format))
 	})
 }
 
@@ -116,7 +116,7 @@ func (l *listener) onTap(q *models.CallbackQuery) <-chan struct{} {
 		if tap.From == "" {
 			return channels.Response{}
 		}
-		return l.desk.Receiver.Press(ctx, tap)
+		return l.services.Receiver.Press(ctx, tap)
 	}
 	return l.inbox.Ask(tap.Chat.ID, press, channels.Acknowledger{
 		Now:   toast,

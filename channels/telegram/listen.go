@@ -81,7 +81,7 @@ func (l *listener) start(ctx context.Context) (err error) {
 	l.inbox.Go("menu", func(ctx context.Context) {
 		var menu []models.BotCommand
 		for _, c := range channels.Commands() {
-			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.desk.Renderer.About(c)})
+			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.services.Renderer.About(c)})
 		}
 		if _, err := l.api.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: menu}); err != nil && ctx.Err() == nil {
 			l.log.Warn("registering commands with Telegram; they still work when typed", "error", l.explain(err))

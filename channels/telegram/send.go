@@ -13,22 +13,23 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
 // Post shows a prompt in the topic that it names, or in its session's topic where the bot may make one.
-func (a *Adapter) Post(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
+func (a *Adapter) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
 	posted, err := a.place(ctx, p)
 	if move, ok := errors.AsType[*moved](err); ok {
 		// The gate then posts the prompt again, in the new chat.
-		return posted, errors.Join(err, a.desk.Chats.Move(ctx, p.Copy.Chat.Channel(), move.to))
+		return posted, errors.Join(err, a.services.MoveChat(ctx, p.Delivery.Chat.Channel(), move.to))
 	}
 	return posted, err
 }
 
-func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error) {
-	chat := p.Copy.Chat
+func (a *Adapter) place(ctx context.Context, p store.Prompt) (gate.Posted, error) {
+	chat := p.Delivery.Chat
 	facts := a.facts(ctx, chat)
-	card := a.desk.Renderer.Card(ctx, p, format, facts.hearing)
+	card := a.services.Renderer.Card(ctx, p, format, facts.hearing)
 	post := func(at call.Chat) (gate.Posted, error) { return a.post(ctx, at, p, card) }
 	if chat.Thread != "" {
 		posted, err := post(chat)
@@ -41,7 +42,7 @@ func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error)
 	if !facts.topics {
 		return post(chat)
 	}
-	return a.desk.Threads.Post(ctx, p, channels.ThreadAPI{Post: post, Create: func(ctx context.Context, name string) (string, error) {
+	return a.services.Threads.Post(ctx, p, channels.ThreadAPI{Post: post, Create: func(ctx context.Context, name string) (string, error) {
 		topic, err := a.api.CreateForumTopic(ctx, &bot.CreateForumTopicParams{ChatID: chat.ID, Name: name})
 		if err != nil {
 			return "", a.explain(err)
@@ -50,7 +51,7 @@ func (a *Adapter) place(ctx context.Context, p gate.Prompt) (gate.Posted, error)
 	}})
 }
 
-func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card channels.Card) (gate.Posted, error) {
+func (a *Adapter) post(ctx context.Context, at call.Chat, p store.Prompt, card channels.Card) (gate.Posted, error) {
 	at, _ = a.Locate(ctx, at)
 	out := outgoing{chat: at, text: card.Text, buttons: card.Buttons}
 	if card.File.Name != "" {
@@ -68,13 +69,13 @@ func (a *Adapter) post(ctx context.Context, at call.Chat, p gate.Prompt, card ch
 }
 
 // attach sends the file ahead of the buttons, and not again when the prompt is retried.
-func (a *Adapter) attach(ctx context.Context, at call.Chat, p gate.Prompt, file channels.File) (string, error) {
-	key := "file:" + at.String() + ":" + p.Request.ID
-	id := a.desk.Notes.Recall(ctx, key)
+func (a *Adapter) attach(ctx context.Context, at call.Chat, p store.Prompt, file channels.File) (string, error) {
+	note := store.FileMessage(at, p.Request.ID)
+	id := note.Recall(ctx, a.services.DB)
 	if id != "" {
 		return id, nil
 	}
-	err := a.desk.Pacer.Send(ctx, at, channels.Prompts, func() error {
+	err := a.services.Pacer.Send(ctx, at, channels.Prompts, func() error {
 		upload, cancel := context.WithTimeout(ctx, channels.UploadLimit(len(file.Text)))
 		defer cancel()
 		sent, err := a.uploads.SendDocument(upload, &bot.SendDocumentParams{
@@ -83,8 +84,8 @@ func (a *Adapter) attach(ctx context.Context, at call.Chat, p gate.Prompt, file 
 		})
 		if err == nil {
 			id = strconv.Itoa(sent.ID)
-			a.desk.Notes.Remember(ctx, key, id, time.Hour)
-			a.desk.Notes.RememberFile(ctx, p, id)
+			note.Remember(ctx, a.services.DB, id, time.Hour)
+			a.services.RememberFile(ctx, p, id)
 		}
 		return a.explain(err)
 	})
@@ -108,7 +109,7 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 	}
 	err = withMentions(out.text, func(entities []models.MessageEntity) error {
 		params.Entities = entities
-		return a.desk.Pacer.Send(ctx, out.chat, lane, func() (err error) {
+		return a.services.Pacer.Send(ctx, out.chat, lane, func() (err error) {
 			sent, err = a.api.SendMessage(ctx, params)
 			return a.explain(err)
 		})
@@ -117,23 +118,23 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 }
 
 // Update redraws a prompt.
-func (a *Adapter) Update(ctx context.Context, p gate.Prompt) error {
-	chat := p.Copy.Chat
-	card := a.desk.Renderer.Card(ctx, p, format, a.facts(ctx, chat).hearing)
+func (a *Adapter) Update(ctx context.Context, p store.Prompt) error {
+	chat := p.Delivery.Chat
+	card := a.services.Renderer.Card(ctx, p, format, a.facts(ctx, chat).hearing)
 	err := withMentions(card.Text, func(entities []models.MessageEntity) error {
-		return a.desk.Pacer.Send(ctx, chat, channels.Edits, func() error {
+		return a.services.Pacer.Send(ctx, chat, channels.Edits, func() error {
 			_, err := a.api.EditMessageText(ctx, &bot.EditMessageTextParams{
-				ChatID: chat.ID, MessageID: number(p.Copy.Message), Text: card.Text.String(), Entities: entities,
+				ChatID: chat.ID, MessageID: number(p.Delivery.Message), Text: card.Text.String(), Entities: entities,
 				ReplyMarkup: keyboard(card.Buttons), LinkPreviewOptions: noPreview(),
 			})
 			return a.explain(err)
 		})
 	})
 	if move, ok := errors.AsType[*moved](err); ok {
-		if err := a.desk.Chats.Move(ctx, chat.Channel(), move.to); err != nil {
+		if err := a.services.MoveChat(ctx, chat.Channel(), move.to); err != nil {
 			return err
 		}
-		return &gate.Refused{Cause: move.Error()}
+		return &gate.PermanentError{Cause: move.Error()}
 	}
 	if says(err, "message is not modified") {
 		return nil

@@ -17,7 +17,7 @@ type accessPage struct {
 }
 
 func (s *site) access(w http.ResponseWriter, r *http.Request, v visitor) error {
-	grants, err := s.Gate.Grants(r.Context())
+	grants, err := s.DB.Grants(r.Context())
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,8 @@ func (s *site) setRole(w http.ResponseWriter, r *http.Request, v visitor) error 
 	if err := errors.Join(personErr, roleErr); err != nil {
 		return badForm{err}
 	}
-	return back(w, r, "/access", s.Gate.SetRole(r.Context(), v.Person, who, role))
+	_, err := s.Admin.SetRole(r.Context(), v.Person, who, role)
+	return back(w, r, "/access", err)
 }
 
 func (s *site) removePerson(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -41,17 +42,18 @@ func (s *site) removePerson(w http.ResponseWriter, r *http.Request, v visitor) e
 	if err != nil {
 		return badForm{err}
 	}
-	return back(w, r, "/access", s.Gate.RemovePerson(r.Context(), v.Person, who))
+	_, err = s.Admin.RemovePerson(r.Context(), v.Person, who)
+	return back(w, r, "/access", err)
 }
 
 func (s *site) removeAgent(w http.ResponseWriter, r *http.Request, v visitor) error {
-	return back(w, r, "/access", s.Gate.RemoveAgent(r.Context(), v.Person, r.PostFormValue("name")))
+	return back(w, r, "/access", s.Admin.RemoveAgent(r.Context(), v.Person, r.PostFormValue("name")))
 }
 
 func (s *site) revoke(w http.ResponseWriter, r *http.Request, v visitor) error {
-	return back(w, r, "/access", s.Gate.Revoke(r.Context(), v.Person, r.PostFormValue("id")))
+	return back(w, r, "/access", s.Admin.Revoke(r.Context(), v.Person, r.PostFormValue("id")))
 }
 
 func (s *site) pause(w http.ResponseWriter, r *http.Request, v visitor) error {
-	return back(w, r, "/", s.Gate.SetPaused(r.Context(), v.Person, r.PostFormValue("switch") != "resume"))
+	return back(w, r, "/", s.Admin.SetPaused(r.Context(), v.Person, r.PostFormValue("switch") != "resume"))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/signin"
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -64,16 +65,25 @@ func (s *site) cookie(token string, maxAge int) *http.Cookie {
 	return c
 }
 
-func (s *site) visitor(r *http.Request) (visitor, error) {
+// token is the sign-in that the browser holds; empty if it has none.
+func (s *site) token(r *http.Request) string {
 	c, err := r.Cookie(s.cookie("", 0).Name)
 	if err != nil {
+		return ""
+	}
+	return c.Value
+}
+
+func (s *site) visitor(r *http.Request) (visitor, error) {
+	token := s.token(r)
+	if token == "" {
 		return visitor{}, gate.ErrBadToken
 	}
-	who, err := s.Gate.SignedIn(r.Context(), c.Value)
+	who, err := s.SignIns.Holder(r.Context(), token)
 	if err != nil {
 		return visitor{}, err
 	}
-	return visitor{Person: who, Proof: gate.HashToken("form " + c.Value), token: c.Value}, nil
+	return visitor{Person: who, Proof: gate.HashToken("form " + token), token: token}, nil
 }
 
 func (s *site) signedIn(next handler) http.HandlerFunc {
@@ -102,21 +112,21 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodHead {
 		return // a link checker must not use the link up
 	}
-	token, err := s.Gate.SignIn(r.Context(), r.FormValue("code"))
+	token, err := s.SignIns.Start(r.Context(), r.FormValue("code"), s.token(r))
 	switch {
 	case errors.Is(err, gate.ErrBadCode):
 		_ = show(s, w, visitor{}, http.StatusForbidden, "signedout", "Sign in", true)
 	case err != nil:
 		s.fail(w, r, visitor{}, err)
 	default:
-		http.SetCookie(w, s.cookie(token, int(gate.SignInLife.Seconds())))
+		http.SetCookie(w, s.cookie(token, int(signin.Life.Seconds())))
 		http.Redirect(w, r, "/", http.StatusSeeOther)
 	}
 }
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request, v visitor) error {
 	http.SetCookie(w, s.cookie("", -1))
-	return back(w, r, "/", s.Gate.SignOut(r.Context(), v.token))
+	return back(w, r, "/", s.SignIns.End(r.Context(), v.token))
 }
 
 // back returns to a page once a form has done its work.

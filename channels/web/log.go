@@ -73,7 +73,7 @@ type storyPage struct {
 
 func (s *site) story(w http.ResponseWriter, r *http.Request, v visitor) (err error) {
 	page := storyPage{ID: plain(r.PathValue("id"))}
-	page.Events, err = s.Gate.Events(r.Context(), audit.Filter{Request: page.ID, Forward: true, Limit: 1000})
+	page.Events, _, err = s.DB.Events(r.Context(), audit.Filter{Request: page.ID, Forward: true, Limit: 1000})
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *site) story(w http.ResponseWriter, r *http.Request, v visitor) (err err
 		}
 	}
 	if page.Call == nil {
-		open, err := s.Gate.Request(r.Context(), page.ID)
+		open, err := s.DB.Request(r.Context(), page.ID)
 		if err == nil {
 			page.Call = &open.Call
 		} else if !errors.Is(err, gate.ErrNotFound) {

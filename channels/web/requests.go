@@ -32,7 +32,7 @@ func newCard(r store.Request, v visitor, roster *store.Roster) card {
 }
 
 func (s *site) requests(w http.ResponseWriter, r *http.Request, v visitor) error {
-	open, err := s.Gate.OpenRequests(r.Context(), mostShown)
+	open, err := s.DB.OpenRequests(r.Context(), mostShown)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *site) requests(w http.ResponseWriter, r *http.Request, v visitor) error
 }
 
 func (s *site) card(w http.ResponseWriter, r *http.Request, v visitor) error {
-	request, err := s.Gate.Request(r.Context(), r.PathValue("id"))
+	request, err := s.DB.Request(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}

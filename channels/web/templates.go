@@ -15,22 +15,17 @@ type templates map[string]*template.Template
 func parseTemplates() templates {
 	base := template.Must(template.New("").Funcs(template.FuncMap{
 		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
-		"text":   invisible.Escape,
-		"line":   func(s string) string { return channels.Line(s, 300) },
-		"runs":   runs,
-		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
-		"when":   func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
-		"length": func(seconds int) string { return shortDuration(time.Duration(seconds) * time.Second) },
+		"text":  invisible.Escape,
+		"line":  func(s string) string { return channels.Line(s, 300) },
+		"runs":  runs,
+		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
+		"when":  func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
 	}).ParseFS(files, "pages/layout.html", "pages/card.html"))
 	pages := templates{}
 	for _, name := range []string{"requests", "log", "story", "access", "signedout", "message"} {
 		pages[name] = template.Must(template.Must(base.Clone()).ParseFS(files, "pages/"+name+".html"))
 	}
 	return pages
-}
-
-func shortDuration(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 // run is neighbouring lines of one colour.

@@ -6,13 +6,13 @@ import (
 	"bytes"
 	"embed"
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"sync"
 
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
-	"github.com/elfbot/elfbot/store"
+	"github.com/elfbot/elfbot/gate/signin"
 )
 
 //go:embed pages static
@@ -20,9 +20,7 @@ var files embed.FS
 
 // Config is what the page needs.
 type Config struct {
-	Gate      *gate.Gate
-	DB        *store.DB
-	Log       *slog.Logger
+	channels.Config
 	PublicURL string // empty: the page answers only to localhost and IP addresses
 }
 
@@ -40,7 +38,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 	pages.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	pages.HandleFunc("GET "+gate.SignInPath, s.signIn)
+	pages.HandleFunc("GET "+signin.Path, s.signIn)
 	for pattern, h := range map[string]handler{
 		"GET /{$}":                   s.requests,
 		"GET /events":                s.events,
@@ -97,7 +95,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, v visitor, err error
 		status, text = http.StatusNotFound, err.Error()
 	case bad:
 		status, text = http.StatusBadRequest, err.Error()
-	case gate.TurnedDown(err):
+	case gate.IsCallerError(err):
 		status, text = http.StatusConflict, err.Error()
 	case r.Context().Err() == nil:
 		s.Log.Error("serving the approvals page", "route", r.Pattern, "error", err)

@@ -13,19 +13,20 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/api"
-	"github.com/elfbot/elfbot/gate"
-	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/gate/pairing"
+	"github.com/elfbot/elfbot/gate/signin"
+	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
-func adminClient(w settings.Where) (*admin.Client, func(), error) {
+func adminClient(w settings.Where) (*adminclient.Client, func(), error) {
 	s, err := w.Load()
 	if err != nil {
 		return nil, nil, err
 	}
-	return admin.Connect(context.Background(), s)
+	return adminclient.Connect(context.Background(), s)
 }
 
 // adminCall makes one call to an admin route, and on success shows its result.
@@ -35,7 +36,7 @@ func adminCall[Out, In any](w settings.Where, method, path string, in In, show f
 		return err
 	}
 	defer disconnect()
-	out, err := admin.Send[Out](context.Background(), c, method, path, in)
+	out, err := adminclient.Send[Out](context.Background(), c, method, path, in)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ type listing struct {
 
 // adminList prints a route's result as JSON, or as the table that rows makes of it, header first.
 func adminList[Out any](l listing, path, none string, rows func(Out) [][]string) error {
-	return adminCall(l.Where, http.MethodGet, path, admin.None{}, func(out Out) error {
+	return adminCall(l.Where, http.MethodGet, path, adminclient.None{}, func(out Out) error {
 		if l.JSON {
 			defer fmt.Println()
 			return json.MarshalWrite(os.Stdout, out)
@@ -108,8 +109,8 @@ type rolesSet struct {
 }
 
 func (c *rolesSet) Run() error {
-	return adminCall(c.Where, http.MethodPut, "/v1/admin/people/"+segment(c.Person), api.RoleChange{Role: c.Role}, func(m store.Member) error {
-		_, err := fmt.Printf("%s now has the role %s.\n", m.Person, m.Role)
+	return adminCall(c.Where, http.MethodPut, "/v1/admin/people/"+segment(c.Person), api.RoleChange{Role: c.Role}, func(m api.RoleSet) error {
+		_, err := fmt.Printf("%s now has the role %s.%s\n", m.Person, m.Role, pausedNote(m))
 		return err
 	})
 }
@@ -120,7 +121,17 @@ type rolesRemove struct {
 }
 
 func (c *rolesRemove) Run() error {
-	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), admin.None{}, confirm[admin.None]("Removed, with the grants that they gave."))
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), adminclient.None{}, func(m api.RoleSet) error {
+		_, err := fmt.Printf("Removed, with the grants that they gave.%s\n", pausedNote(m))
+		return err
+	})
+}
+
+func pausedNote(m api.RoleSet) string {
+	if len(m.PausedAgents) == 0 {
+		return ""
+	}
+	return " Their agents are paused until `elfbot resume NAME`: " + strings.Join(m.PausedAgents, ", ") + "."
 }
 
 type grantsCommands struct {
@@ -170,7 +181,7 @@ type grantsRevoke struct {
 }
 
 func (c *grantsRevoke) Run() error {
-	return adminCall(c.Where, http.MethodDelete, "/v1/admin/grants/"+segment(c.ID), admin.None{}, confirm[admin.None]("Revoked."))
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/grants/"+segment(c.ID), adminclient.None{}, confirm[adminclient.None]("Revoked."))
 }
 
 // pauseTarget is the gate, or one agent.
@@ -184,7 +195,7 @@ func (t pauseTarget) set(paused bool, done string) error {
 	if t.Name != "" {
 		method, path = http.MethodPatch, "/v1/admin/agents/"+segment(t.Name)
 	}
-	return adminCall(t.Where, method, path, api.Pause{Paused: &paused}, confirm[admin.None](done))
+	return adminCall(t.Where, method, path, api.Pause{Paused: &paused}, confirm[adminclient.None](done))
 }
 
 type pauseCommand struct{ pauseTarget }
@@ -203,9 +214,9 @@ func (c *resumeCommand) Run() error { return c.set(false, "Resumed.") }
 type pairCommand struct{ settings.Where }
 
 func (c *pairCommand) Run() error {
-	return adminCall(c.Where, http.MethodPost, "/v1/admin/pairing", admin.None{}, func(p api.Pairing) error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/pairing", adminclient.None{}, func(p api.Pairing) error {
 		_, err := fmt.Printf("Send this to the bot within %.0f minutes. It makes the sender an admin, and adds that chat unless ELFBOT_CHATS is set.\n\n  /pair %s\n",
-			gate.PairingLife.Minutes(), p.Code)
+			pairing.Life.Minutes(), p.Code)
 		return err
 	})
 }
@@ -213,8 +224,8 @@ func (c *pairCommand) Run() error {
 type openCommand struct{ settings.Where }
 
 func (c *openCommand) Run() error {
-	return adminCall(c.Where, http.MethodPost, "/v1/admin/signin", admin.None{}, func(link api.SignIn) error {
-		fmt.Fprintf(os.Stderr, "Open this link within %.0f minutes. It works once.\n", gate.SignInLinkLife.Minutes())
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/signin", adminclient.None{}, func(link api.SignIn) error {
+		fmt.Fprintf(os.Stderr, "Open this link within %.0f minutes. It works once.\n", signin.LinkLife.Minutes())
 		_, err := fmt.Println(link.URL)
 		return err
 	})

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/api"
-	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -73,7 +73,7 @@ type agentsRotate struct {
 }
 
 func (c *agentsRotate) Run() error {
-	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents/"+segment(c.Name)+"/rotate", admin.None{}, showToken)
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents/"+segment(c.Name)+"/rotate", adminclient.None{}, showToken)
 }
 
 type agentsRemove struct {
@@ -82,5 +82,5 @@ type agentsRemove struct {
 }
 
 func (c *agentsRemove) Run() error {
-	return adminCall(c.Where, http.MethodDelete, "/v1/admin/agents/"+segment(c.Name), admin.None{}, confirm[admin.None]("Removed."))
+	return adminCall(c.Where, http.MethodDelete, "/v1/admin/agents/"+segment(c.Name), adminclient.None{}, confirm[adminclient.None]("Removed."))
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/admin"
+	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -86,7 +86,7 @@ type auditVerify struct {
 }
 
 func (c *auditVerify) Run() error {
-	return adminCall(c.Where, http.MethodGet, "/v1/admin/audit/verify?head="+url.QueryEscape(c.Head), admin.None{}, func(r audit.Report) error {
+	return adminCall(c.Where, http.MethodGet, "/v1/admin/audit/verify?head="+url.QueryEscape(c.Head), adminclient.None{}, func(r audit.Report) error {
 		if !r.Intact {
 			return fmt.Errorf("the audit log is not intact: %s", r.Problem)
 		}

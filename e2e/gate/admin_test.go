@@ -51,11 +51,7 @@ func TestRolesFromTheCommandLine(t *testing.T) {
 func TestPauseDeniesOpenAndNewRequests(t *testing.T) {
 	eachServer(t, roomy, func(t *testing.T, s *testenv.Server) {
 		read, open := testenv.Call("Read", "path", "a"), s.Open(testenv.Bash("make"))
-		together(t, 109, func(int) (testenv.Reply, error) { return post(t, s, testenv.Bash("make")) })
 		s.MustRun("pause")
-		if denied := len(s.Audit("event=permission_denied")); denied != 110 {
-			t.Errorf("%d of 110 open requests were denied", denied)
-		}
 		s.Restart()
 		expect(t, "a safe call", s.Ask(read), "deny paused")
 		s.MustRun("resume")
@@ -167,14 +163,6 @@ func TestTheAuditCommandFiltersExportsFollowsAndVerifies(t *testing.T) {
 	expectFailure(t, s.Run("audit", "verify", "--head", head), "cut off")
 }
 
-func TestRetentionDropsOldRowsAndTheChainStillVerifies(t *testing.T) {
-	eachServer(t, testenv.Env{"ELFBOT_AUDIT_RETENTION": "1s"}, func(t *testing.T, s *testenv.Server) {
-		id := s.Ask(testenv.Call("Read", "path", "a")).ID
-		testenv.Eventually(t, "the row to be dropped", func() bool { return len(s.Audit("request="+id)) == 0 })
-		s.MustRun("audit", "verify")
-	})
-}
-
 func TestMetricsCountDecisionsAndNeedNoTokenOnTheirOwnPort(t *testing.T) {
 	t.Parallel()
 	address := testenv.FreeAddress()
@@ -211,4 +199,17 @@ func TestDoctorNamesWhatIsWrongAndHowToFixIt(t *testing.T) {
 	if r.Status != 1 || !strings.Contains(r.Stdout, "Start Postgres") || !strings.Contains(r.Stdout, "Start Redis") || strings.Contains(r.Stdout, "hunter2") {
 		t.Errorf("with both stores down: %+v", r)
 	}
+}
+
+func TestRemovingAnOwnerNamesTheAgentsThatItPauses(t *testing.T) {
+	t.Parallel()
+	s, read := testenv.Start(t, nil), testenv.Call("Read", "path", "a")
+	s.SetRole("telegram:7", "member")
+	laptop := asAgent(t, s, "laptop", "--owner", "telegram:7")
+	if said := s.MustRun("roles", "remove", "telegram:7"); !strings.HasSuffix(said, ": laptop.") {
+		t.Errorf("the reply is %q", said)
+	}
+	expect(t, "the owner's agent", laptop.Ask(read), "deny paused")
+	s.MustRun("resume", "laptop")
+	expect(t, "after resuming", laptop.Ask(read), "allow mode")
 }

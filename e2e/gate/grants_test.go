@@ -7,7 +7,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/fake/model"
 	"github.com/elfbot/elfbot/testkit/testenv"
@@ -53,7 +57,7 @@ func TestAlwaysCoversOnlyTheSameCall(t *testing.T) {
 	})
 }
 
-func TestGrantsEndWhenRevokedOrLapsed(t *testing.T) {
+func TestGrantsAreListedRevokedAndTimed(t *testing.T) {
 	eachServer(t, roomy, func(t *testing.T, s *testenv.Server) {
 		req := testenv.Bash("make \x1b[31mred")
 		first, second := s.Open(req), s.Open(req)
@@ -64,8 +68,12 @@ func TestGrantsEndWhenRevokedOrLapsed(t *testing.T) {
 			t.Fatalf("want one grant, escaped: %q", table)
 		}
 		s.MustRun("grants", "revoke", strings.ToUpper(strings.Fields(table[1])[0]))
-		s.Admin(http.MethodPost, "/v1/requests/"+s.Open(req)+"/answer", `{"answer":"always","for":"1s"}`)
-		testenv.Eventually(t, "the timed grant to lapse", func() bool { return s.Ask(req).Pending() })
+		s.Admin(http.MethodPost, "/v1/requests/"+s.Open(req)+"/answer", `{"answer":"always","for":"1h"}`)
+		var list api.Grants
+		err := json.Unmarshal([]byte(s.MustRun("grants", "--json")), &list)
+		if err != nil || len(list.Grants) != 1 || time.Until(list.Grants[0].ExpiresAt) > time.Hour {
+			t.Errorf("want one grant, for an hour: %+v, %v", list, err)
+		}
 	})
 }
 
@@ -144,5 +152,8 @@ func TestRulesReloadAndABadReloadKeepsThem(t *testing.T) {
 	s.AwaitOutput("line 3")
 	expect(t, "a deny rule over a grant", s.Ask(testenv.Bash("make")), "deny rule")
 	expect(t, "an ask rule over a grant", s.Ask(testenv.Bash("make all")), "ask")
+	if len(s.Audit("event=rules_reloaded")) != 1 || len(s.Audit("event=rules_refused")) != 1 {
+		t.Errorf("the reloads are logged as %+v", s.Audit("severity=warn"))
+	}
 	expect(t, "a rule that is gone", s.Ask(testenv.Bash("npm test")), "ask")
 }

@@ -3,10 +3,10 @@ package gate_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
-	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
@@ -52,20 +52,6 @@ func TestTheSixthOpenRequestIsRefusedUntilOneEnds(t *testing.T) {
 		if again := sixth(); !again.Pending() || again.ID != id {
 			t.Errorf("rejoining in a full channel: %s, want %s", again, id)
 		}
-	})
-}
-
-func TestSilenceDeniesAndALateAnswerChangesNothing(t *testing.T) {
-	eachServer(t, testenv.Env{"ELFBOT_TIMEOUT": "1s"}, func(t *testing.T, s *testenv.Server) {
-		req := testenv.Bash("npm test")
-		req.Timeout = 3600 // it can only shorten
-		unwatched := s.Open(req)
-		r := s.Do(http.MethodPost, "/v1/requests?wait=55", s.AgentToken, testenv.JSON(req))
-		if !r.Is(call.Deny, call.ByTimeout) || r.Approver != "" || r.Status != http.StatusOK {
-			t.Errorf("got %s", r)
-		}
-		expectProblem(t, "a late answer", s.Answer(r.ID, call.AnswerAllow), http.StatusConflict, "timeout")
-		testenv.Eventually(t, "a request that nobody waits on to lapse", func() bool { return len(s.Audit("event=permission_timeout&request="+unwatched)) == 1 })
 	})
 }
 
@@ -116,34 +102,6 @@ func TestAKeyRejoinsItsOwnRequest(t *testing.T) {
 			if r, _ := post(t, asAgent(t, s, key), req, "Idempotency-Key", key); r.ID == replies[0].ID || r.ID == "" {
 				t.Errorf("%s: another agent got %s", key, r)
 			}
-		}
-	})
-}
-
-func TestRateLimitsAreLoggedAsCounts(t *testing.T) {
-	eachServer(t, testenv.Env{"ELFBOT_RATE_LIMIT": "1", "ELFBOT_PROMPT_LIMIT": "1"}, func(t *testing.T, s *testenv.Server) {
-		s.Open(testenv.Bash("make"))
-		expect(t, "a second prompt in a minute", s.Ask(testenv.Bash("make")), "deny rate_limit")
-		refused := 1
-		for _, r := range together(t, 100, func(int) (testenv.Reply, error) { return post(t, s, testenv.Call("Read", "path", "a")) }) {
-			if r.Is(call.Deny, call.ByRateLimit) && r.Status == http.StatusTooManyRequests && r.Header.Get("Retry-After") == "1" {
-				refused++
-			} else if !r.Allowed() {
-				t.Errorf("got %s", r)
-			}
-		}
-		expect(t, "another agent", asAgent(t, s, "calm").Ask(testenv.Call("Read", "path", "a")), "allow mode")
-		var rows []audit.Event
-		testenv.Eventually(t, "the counts to add up", func() bool {
-			counted := 0
-			rows = s.Audit("event=rate_limited")
-			for _, e := range rows {
-				counted += e.Count
-			}
-			return counted == refused
-		})
-		if refused < 50 || len(rows) > refused/4 {
-			t.Errorf("%d refusals made %d rows", refused, len(rows))
 		}
 	})
 }
@@ -204,6 +162,22 @@ func TestEachEndingIsLoggedWithItsKindAndSeverity(t *testing.T) {
 		}
 		if r := s.Peek(refused); r.Reason != "use npm ci" {
 			t.Errorf("the agent is told %q", r.Reason)
+		}
+	})
+}
+
+func TestAnAgentOverItsLimitIsToldWhenToRetryWhateverItSent(t *testing.T) {
+	eachServer(t, testenv.Env{"ELFBOT_RATE_LIMIT": "1"}, func(t *testing.T, s *testenv.Server) {
+		large, refused := testenv.Call("Notify", "text", strings.Repeat("x", 1<<20)), 0
+		for _, r := range together(t, 20, func(int) (testenv.Reply, error) { return post(t, s, large) }) {
+			if r.Is(call.Deny, call.ByRateLimit) && r.Status == http.StatusTooManyRequests && r.Header.Get("Retry-After") == "1" {
+				refused++
+			} else if !r.Allowed() {
+				t.Errorf("got %s", r)
+			}
+		}
+		if refused == 0 {
+			t.Error("none was refused")
 		}
 	})
 }

@@ -150,7 +150,7 @@ func TestTheReleasedVersionsDataOpensWhole(t *testing.T) {
 
 		s.MustRun("audit", "verify", "--head", string(regexp.MustCompile(`-- head (\S+)`).FindSubmatch(dump)[1]))
 		for command, want := range map[string]string{
-			"roles": `discord:2 +member\s+telegram:1 +admin`, "agents": `ci +workspace +10m0s +requester +1 +discord:2`,
+			"roles": `discord:2 +member\s+telegram:1 +admin`, "agents": `ci +workspace +10m +requester +1 +discord:2`,
 			"audit --severity critical": `firewall_block .*cat \.env`, "audit --agent default": `naïve 🧝\.txt`,
 		} {
 			if got := s.MustRun(strings.Fields(command)...); !regexp.MustCompile(want).MatchString(got) {

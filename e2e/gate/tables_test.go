@@ -56,7 +56,7 @@ func TestEveryRoleAsRequester(t *testing.T) {
 	eachServer(t, roomy.With(testenv.Env{"ELFBOT_MODE": "riskyOnly", "ELFBOT_ADMINS": "telegram:1"}), func(t *testing.T, s *testenv.Server) {
 		s.MustRun("roles", "set", "discord:2", "member")
 		s.MustRun("roles", "set", "telegram:3", "guest")
-		requests := []call.Request{testenv.Call("Read", "path", "a.go"), testenv.Bash("npm test"), testenv.Call("Agent"), testenv.Bash("cat .env")}
+		requests := []call.Request{testenv.Call("Read", "path", "a.go"), testenv.Bash("npm test"), testenv.Call("NeverHeardOfIt"), testenv.Bash("cat .env")}
 		for who, row := range map[call.Person][]string{
 			"":           {"allow mode", "allow mode", "ask", "deny firewall"},
 			"telegram:1": {"allow mode", "allow mode", "ask", "deny firewall"},

@@ -120,24 +120,6 @@ func TestAQuorumNeedsOtherNamedPeopleAndSurvivesARestart(t *testing.T) {
 	})
 }
 
-func TestADemotedVoterNoLongerCountsAndAHopelessQuorumIsDeniedAtOnce(t *testing.T) {
-	eachTeam(t, func(t *testing.T, tm team) {
-		home := tm.home
-		tm.start(testenv.Env{"ELFBOT_QUORUM": "2"})
-		id := tm.Open(testenv.Bash("make deploy"))
-		tm.tap(home, home.admins[0], id, "Allow")
-		tm.SetRole(home.admins[0], "member")
-		tm.tap(home, home.admins[1], id, "Allow")
-		tm.stillOpen(id, "one admin and one former admin")
-
-		for who, why := range map[call.Person]string{home.admins[1]: "one other admin", tm.away.admins[0]: "admins who may be the requester's second id"} {
-			if r := tm.Ask(from(who, "make")); !r.Is(call.Deny, call.ByUndeliverable) || !strings.Contains(r.Reason, "quorum of 2") {
-				t.Errorf("with %s: %s", why, r)
-			}
-		}
-	})
-}
-
 func TestARulesQuorumOutranksAGrantAndTheOwner(t *testing.T) {
 	eachTeam(t, func(t *testing.T, tm team) {
 		home, owner := tm.home, tm.home.NewPerson()

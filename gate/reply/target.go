@@ -49,8 +49,8 @@ const (
 // Bare finds the prompt that a word with no code and no reply means. It judges
 // by what was open when the word was typed, so that a late or repeated event
 // cannot land on another prompt. The prompt found may have ended since.
-func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
-	var open []store.Placed
+func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Verdict) {
+	var open []store.Prompt
 	var overtaken time.Time // when a colleague last answered here, if only just
 	lapsed := false
 	for _, p := range prompts {
@@ -65,36 +65,36 @@ func Bare(prompts []store.Placed, t Typed) (store.Placed, Verdict) {
 		}
 	}
 	if len(open) == 0 {
-		return store.Placed{}, Nothing
+		return store.Prompt{}, Nothing
 	}
 	// An escalated request can have both its copies in one place; the first is the older.
 	first := open[0]
 	for _, p := range open[1:] {
 		if p.Request.ID != first.Request.ID {
-			return store.Placed{}, Unclear
+			return store.Prompt{}, Unclear
 		}
 	}
 	// Two people who reach for the same one of two prompts must not decide both.
-	if lapsed || first.Copy.PostedAt.Before(overtaken) || first.Copy.Message == "" || t.At.Sub(first.Copy.PostedAt) < t.Glance {
-		return store.Placed{}, Unclear
+	if lapsed || first.Delivery.PostedAt.Before(overtaken) || first.Delivery.Message == "" || t.At.Sub(first.Delivery.PostedAt) < t.Glance {
+		return store.Prompt{}, Unclear
 	}
 	return first, Found
 }
 
 // mayShow reports whether the writer can have had the prompt before them. One
 // not yet recorded as posted may be showing already, in a thread made for it.
-func mayShow(p store.Placed, t Typed) bool {
-	if p.Copy.Message != "" {
-		return p.Copy.Chat.Thread == t.Thread && !p.Copy.PostedAt.After(t.latest())
+func mayShow(p store.Prompt, t Typed) bool {
+	if p.Delivery.Message != "" {
+		return p.Delivery.Chat.Thread == t.Thread && !p.Delivery.PostedAt.After(t.latest())
 	}
-	here := p.Copy.Chat.Thread == t.Thread || p.Copy.Chat.Thread == "" && p.Request.Call.Session != ""
+	here := p.Delivery.Chat.Thread == t.Thread || p.Delivery.Chat.Thread == "" && p.Request.Call.Session != ""
 	return here && p.Request.End.By != call.ByUndeliverable && !p.Request.CreatedAt.After(t.latest())
 }
 
 // ByCode finds the prompt that had this code when the message was typed. Codes
 // are used again, so one that appeared only later is another request's.
-func ByCode(prompts []store.Placed, code string, t Typed) (store.Placed, Verdict) {
-	var found store.Placed
+func ByCode(prompts []store.Prompt, code string, t Typed) (store.Prompt, Verdict) {
+	var found store.Prompt
 	verdict := Nothing
 	for _, p := range prompts {
 		named := p.Request.Code == code && p.Request.CreatedAt.Before(t.At.Add(Quiet))

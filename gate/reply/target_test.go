@@ -13,12 +13,12 @@ func at(seconds float64) time.Time {
 	return time.Unix(1_800_000_000, 0).Add(time.Duration(seconds * float64(time.Second)))
 }
 
-type prompt store.Placed
+type prompt store.Prompt
 
 func posted(id string, seconds float64) prompt {
 	return prompt{
-		Request: store.Request{ID: id, Code: "4f2k", CreatedAt: at(seconds)},
-		Copy:    store.Copy{Message: "1", PostedAt: at(seconds)},
+		Request:  store.Request{ID: id, Code: "4f2k", CreatedAt: at(seconds)},
+		Delivery: store.Delivery{Message: "1", PostedAt: at(seconds)},
 	}
 }
 
@@ -28,18 +28,18 @@ func (p prompt) ended(by call.Cause, seconds float64) prompt {
 }
 
 func (p prompt) in(thread string) prompt {
-	p.Copy.Chat.Thread = thread
+	p.Delivery.Chat.Thread = thread
 	return p
 }
 
 func (p prompt) unrecorded() prompt {
-	p.Copy.Message, p.Copy.PostedAt = "", time.Time{}
+	p.Delivery.Message, p.Delivery.PostedAt = "", time.Time{}
 	return p
 }
 
-func placed(prompts ...prompt) (all []store.Placed) {
+func placed(prompts ...prompt) (all []store.Prompt) {
 	for _, p := range prompts {
-		all = append(all, store.Placed(p))
+		all = append(all, store.Prompt(p))
 	}
 	return all
 }
@@ -47,7 +47,7 @@ func placed(prompts ...prompt) (all []store.Placed) {
 func TestBareWordIsJudgedByWhatWasOpenWhenItWasTyped(t *testing.T) {
 	a, b := posted("a", -60), posted("b", -10)
 	for name, row := range map[string]struct {
-		prompts []store.Placed
+		prompts []store.Prompt
 		verdict Verdict
 		request string
 	}{

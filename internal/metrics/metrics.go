@@ -73,10 +73,10 @@ func (m *Metrics) Reviewed(took time.Duration, failed bool) {
 func (m *Metrics) AuditLost() { m.lost.Inc() }
 
 // Platform reports a chat connection's state.
-func (m *Metrics) Platform(platform call.Platform, listening, connected, well func() bool) {
+func (m *Metrics) Platform(platform call.Platform, listening, well func() bool) {
 	labels := prometheus.Labels{"platform": string(platform)}
 	m.state("elfbot_platform_listening", "1 while this replica holds the platform's lease.", labels, listening)
-	m.state("elfbot_platform_connected", "1 while this replica holds the lease and hears the platform.", labels, connected)
+	m.state("elfbot_platform_connected", "1 while this replica holds the lease and hears the platform.", labels, func() bool { return listening() && well() })
 	m.state("elfbot_platform_up", "0 while this replica cannot reach the platform, or listens and cannot hear it.", labels, well)
 }
 

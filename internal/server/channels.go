@@ -1,8 +1,6 @@
 package server
 
 import (
-	"context"
-	"log/slog"
 	"os"
 	"time"
 
@@ -11,56 +9,50 @@ import (
 	"github.com/elfbot/elfbot/channels/console"
 	"github.com/elfbot/elfbot/channels/discord"
 	"github.com/elfbot/elfbot/channels/telegram"
-	"github.com/elfbot/elfbot/gate"
-	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // startup is how soon a platform's final refusal must come to count as a bad setting, and stop the server.
 const startup = 10 * time.Second
 
-type adapter interface {
-	gate.Channel
-	bot
-	Doctor(ctx context.Context, chats []call.Chat) []doctor.Finding
-}
-
-func newAdapters(s *settings.Settings, desk *channels.Desk, log *slog.Logger) map[call.Platform]adapter {
-	adapters := map[call.Platform]adapter{}
+// newPlatforms is the one place that names the adapters. It makes those that have a token.
+func newPlatforms(s *settings.Settings, services *channels.Services) (platforms []channels.Platform) {
 	if s.TelegramToken.IsSet() {
-		adapters[call.Telegram] = telegram.New(telegram.Config{Token: s.TelegramToken, URL: s.TelegramURL, Desk: desk, Log: log})
+		platforms = append(platforms, telegram.New(telegram.Config{Token: s.TelegramToken, URL: s.TelegramURL, Services: services}).Describe())
 	}
 	if s.DiscordToken.IsSet() {
-		adapters[call.Discord] = discord.New(discord.Config{Token: s.DiscordToken, URL: s.DiscordURL, Roles: s.DiscordRoles, Desk: desk, Log: log})
+		platforms = append(platforms, discord.New(discord.Config{Token: s.DiscordToken, URL: s.DiscordURL, Roles: s.DiscordRoles, Services: services}).Describe())
 	}
-	return adapters
+	return platforms
+}
+
+func (sv *server) channelConfig() channels.Config {
+	return channels.Config{
+		DB: sv.DB, Gate: sv.Gate, Admin: sv.Admin, Pairing: sv.Pairing, SignIns: sv.SignIns,
+		Buckets: sv.coordinator, Language: sv.settings.Language, Words: sv.rules.words.Load, Log: sv.Log,
+	}
 }
 
 func (sv *server) attachChannels() {
-	s, started := sv.settings, time.Now()
-	desk := channels.NewDesk(channels.Config{
-		Gate: sv.gate, DB: sv.db, Limiter: sv.coordinator, Language: s.Language, Words: sv.rules.words.Load, Log: sv.log,
-	})
-	for platform, a := range newAdapters(s, desk, sv.log) {
-		sv.gate.Attach(platform, a)
-		l := &listener{platform: platform, bot: a, leases: sv.coordinator, log: sv.log, gaveUp: func(err error) {
+	services, started := channels.NewServices(sv.channelConfig()), time.Now()
+	for _, platform := range newPlatforms(sv.settings, services) {
+		sv.Gate.Attach(platform.Name, platform.Channel)
+		if platform.Roles != nil {
+			sv.Admin.MapRoles(platform.Name, platform.Roles)
+		}
+		l := &listener{platform: platform, leases: sv.coordinator, log: sv.Log, gaveUp: func(err error) {
 			if time.Since(started) < startup {
 				sv.fatal <- err
 				return
 			}
-			sv.log.Error("stopped listening; the rest of elfbot carries on", "platform", platform, "retry_in", retryHopeless, "error", err)
+			sv.Log.Error("stopped listening; the rest of elfbot carries on", "platform", platform.Name, "retry_in", retryHopeless, "error", err)
 		}}
 		sv.listeners = append(sv.listeners, l)
-		sv.metrics.Platform(platform, l.listening.Load, l.connected, func() bool { return l.trouble() == "" })
-		if d, ok := a.(*discord.Adapter); ok {
-			if sv.invite = d.InviteLink; len(s.DiscordRoles) > 0 {
-				sv.gate.UseDirectory(d)
-			}
-		}
+		sv.metrics.Platform(platform.Name, l.listening.Load, func() bool { return l.trouble() == "" })
 	}
 	if hasTerminal() {
-		terminal := console.New(os.Stdin, os.Stdout, desk)
-		sv.gate.Attach(call.Console, terminal)
+		terminal := console.New(os.Stdin, os.Stdout, services)
+		sv.Gate.Attach(call.Console, terminal)
 		sv.terminal = terminal.Listen
 	}
 }

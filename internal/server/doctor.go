@@ -8,10 +8,10 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/doctor"
@@ -62,7 +62,7 @@ func Doctor(ctx context.Context, where settings.Where) []doctor.Finding {
 	e.server(ctx)
 	e.chats(ctx, roster)
 	if s.Guardian != "off" && s.GuardianURL != "" {
-		e.findings = append(e.findings, newGuardian(s).Doctor(ctx)...)
+		e.findings = append(e.findings, newGuardian(s, nil).Doctor(ctx)...)
 	}
 	return e.findings
 }
@@ -158,31 +158,32 @@ func (e *examination) server(ctx context.Context) {
 
 func (e *examination) chats(ctx context.Context, roster *store.Roster) {
 	s := e.settings
-	adapters := newAdapters(s, nil, slog.New(slog.DiscardHandler))
+	platforms := newPlatforms(s, channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)}))
 	chats := gate.Chats(roster)
 	for _, chat := range append(slices.Clone(s.Chats), s.EscalateTo) {
-		if chat = roster.Current(chat); chat.ID != "" && !slices.Contains(chats, chat) {
+		chat = roster.Current(chat)
+		if chat.ID != "" && !slices.Contains(chats, chat) {
 			chats = append(chats, chat)
 		}
 	}
-	if len(adapters)+len(chats) == 0 {
+	if len(platforms)+len(chats) == 0 {
 		e.add(doctor.OK, "No chat is set, so requests go to the terminal or the approvals page.", "")
 	}
 	const pair = "Send the bot the /pair code that `elfbot serve` or `elfbot pair` prints."
-	for _, platform := range []call.Platform{call.Telegram, call.Discord} {
-		own := slices.DeleteFunc(slices.Clone(chats), func(c call.Chat) bool { return c.Platform != platform })
-		a := adapters[platform]
-		if a != nil {
-			e.findings = append(e.findings, a.Doctor(ctx, own)...)
+	for _, name := range call.ChatPlatforms() {
+		own := slices.DeleteFunc(slices.Clone(chats), func(c call.Chat) bool { return c.Platform != name })
+		i := slices.IndexFunc(platforms, func(p channels.Platform) bool { return p.Name == name })
+		if i >= 0 {
+			e.findings = append(e.findings, platforms[i].Doctor(ctx, own)...)
 		}
 		switch {
-		case a == nil && len(own) > 0:
-			e.add(doctor.Warn, fmt.Sprintf("An agent uses %s, but no bot for it is set here.", own[0]), "Set ELFBOT_"+strings.ToUpper(string(platform))+"_TOKEN.")
-		case a == nil:
+		case i < 0 && len(own) > 0:
+			e.add(doctor.Warn, fmt.Sprintf("An agent uses %s, but no bot for it is set here.", own[0]), "Set "+name.TokenVariable()+".")
+		case i < 0:
 		case len(own) == 0:
-			e.add(doctor.Warn, fmt.Sprintf("No chat on %s is paired yet.", platform), pair)
-		case !e.hasAdmin(roster, platform):
-			e.add(doctor.Fail, fmt.Sprintf("There is no admin on %s, so nobody could answer there.", platform), pair+" Or set ELFBOT_ADMINS.")
+			e.add(doctor.Warn, fmt.Sprintf("No chat on %s is paired yet.", name), pair)
+		case platforms[i].Roles == nil && !e.hasAdmin(roster, name):
+			e.add(doctor.Fail, fmt.Sprintf("There is no admin on %s, so nobody could answer there.", name), pair+" Or set ELFBOT_ADMINS.")
 		}
 	}
 }
@@ -197,6 +198,5 @@ func (e *examination) hasAdmin(roster *store.Roster, platform call.Platform) boo
 	if admins == nil {
 		admins = e.settings.Admins
 	}
-	return slices.ContainsFunc(admins, func(p call.Person) bool { return p.Platform() == platform }) ||
-		platform == call.Discord && len(e.settings.DiscordRoles) > 0
+	return slices.ContainsFunc(admins, func(p call.Person) bool { return p.Platform() == platform })
 }

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/pairing"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -24,14 +26,14 @@ func (sv *server) greet(ctx context.Context) {
 
 	page := "run `elfbot open`"
 	if sv.terminal != nil {
-		if link, err := sv.gate.SignInLink(ctx, call.AtConsole); err == nil {
+		if link, err := sv.SignIns.NewLink(ctx, call.AtConsole); err == nil {
 			page = link + " (works once)"
 		}
 	}
 	unreached := sv.chatsWithoutBot()
 	for _, chat := range unreached {
 		fmt.Printf("%s is paired. %s\n", chat, gate.NoBot(chat.Platform))
-		sv.log.Warn(gate.NoBot(chat.Platform), "chat", chat.String())
+		sv.Log.Warn(gate.NoBot(chat.Platform), "chat", chat.String())
 	}
 	switch {
 	case len(sv.listeners)+len(unreached) > 0:
@@ -46,15 +48,17 @@ func (sv *server) greet(ctx context.Context) {
 // offerPairing prints the pairing code, and each one that replaces it, until set-up is finished.
 func (sv *server) offerPairing(ctx context.Context) {
 	for shown := ""; ; {
-		code, err := sv.gate.FirstPairingCode(ctx)
+		code, err := sv.Pairing.FirstCode(ctx)
 		if err == nil && code == "" {
 			return
 		}
 		if err == nil && code != shown {
 			shown = code
-			sv.printInvite(ctx)
+			for _, l := range sv.listeners {
+				sv.printInvite(ctx, l.platform)
+			}
 			fmt.Printf("To finish setting up, send this to the bot in the chat that should get prompts:\n\n  /pair %s\n\n", code)
-			fmt.Printf("The code works once, for %.0f minutes, and makes its sender an admin.\n\n", gate.PairingLife.Minutes())
+			fmt.Printf("The code works once, for %.0f minutes, and makes its sender an admin.\n\n", pairing.Life.Minutes())
 		}
 		if !ctxtime.Sleep(ctx, 15*time.Second) {
 			return
@@ -62,15 +66,15 @@ func (sv *server) offerPairing(ctx context.Context) {
 	}
 }
 
-func (sv *server) printInvite(ctx context.Context) {
-	if sv.invite == nil {
+func (sv *server) printInvite(ctx context.Context, platform channels.Platform) {
+	if platform.InviteLink == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if link, err := sv.invite(ctx); err != nil {
-		sv.log.Warn("making Discord's invite link", "error", err)
+	if link, err := platform.InviteLink(ctx); err != nil {
+		sv.Log.Warn("making the invite link", "platform", platform.Name, "error", err)
 	} else {
-		fmt.Printf("Invite the bot to your Discord server:\n\n  %s\n\n", link)
+		fmt.Printf("Invite the bot to your %s server:\n\n  %s\n\n", platform.Name.Title(), link)
 	}
 }

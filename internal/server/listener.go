@@ -8,27 +8,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
 	leaseLife  = 5 * time.Second
 	leaseEvery = 1500 * time.Millisecond
-	// Discord resets a bot's token after 1,000 sign-ins in a day, so a hopeless one is retried rarely.
+	// A platform may reset a bot's token after too many sign-ins (Discord: 1,000 a day), so a hopeless one is retried rarely.
 	retryHopeless = 10 * time.Minute
 )
 
-// bot is the receiving side of a chat adapter.
-type bot interface {
-	Listen(ctx context.Context) error
-	Trouble() string
-}
-
 // listener runs a bot on whichever replica holds its platform's lease.
 type listener struct {
-	platform call.Platform
-	bot      bot
+	platform channels.Platform
 	leases   leaser
 	log      *slog.Logger
 	gaveUp   func(error)
@@ -41,16 +34,14 @@ func (l *listener) trouble() string {
 	if cause := l.hopeless.Load(); cause != nil {
 		return *cause
 	}
-	return l.bot.Trouble()
+	return l.platform.Trouble()
 }
-
-func (l *listener) connected() bool { return l.listening.Load() && l.trouble() == "" }
 
 func (l *listener) run(ctx context.Context) {
 	holder := rand.Text()
 	for ctx.Err() == nil {
 		pause := leaseEvery
-		if held, _ := l.leases.Lease(ctx, string(l.platform), holder, leaseLife); held {
+		if held, _ := l.leases.Lease(ctx, string(l.platform.Name), holder, leaseLife); held {
 			if err := l.lead(ctx, holder); err != nil {
 				cause := err.Error()
 				l.hopeless.Store(&cause)
@@ -65,7 +56,7 @@ func (l *listener) run(ctx context.Context) {
 // lead listens until the lease is lost. While Redis is down nobody can take the
 // lease over, so it carries on; if two replicas then listen, an event still acts once.
 func (l *listener) lead(ctx context.Context, holder string) error {
-	l.log.Info("listening", "platform", l.platform)
+	l.log.Info("listening", "platform", l.platform.Name)
 	l.hopeless.Store(nil)
 	l.listening.Store(true)
 	defer l.listening.Store(false)
@@ -79,13 +70,13 @@ func (l *listener) lead(ctx context.Context, holder string) error {
 				return
 			case <-ticks:
 			}
-			if held, err := l.leases.Lease(leading, string(l.platform), holder, leaseLife); err == nil && !held {
-				l.log.Warn("another replica took over listening", "platform", l.platform)
+			if held, err := l.leases.Lease(leading, string(l.platform.Name), holder, leaseLife); err == nil && !held {
+				l.log.Warn("another replica took over listening", "platform", l.platform.Name)
 				stop()
 			}
 		}
 	})
-	err := l.bot.Listen(leading)
+	err := l.platform.Listen(leading)
 	if leading.Err() != nil {
 		err = nil
 	}
@@ -94,6 +85,6 @@ func (l *listener) lead(ctx context.Context, holder string) error {
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_, _ = l.leases.Lease(last, string(l.platform), holder, 0) // if this fails, the lease lapses
+	_, _ = l.leases.Lease(last, string(l.platform.Name), holder, 0) // if this fails, the lease lapses
 	return err
 }

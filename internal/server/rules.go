@@ -46,12 +46,12 @@ func (sv *server) reloadRules(ctx context.Context) {
 	if err != nil {
 		event.Event, event.Reason = audit.RulesRefused, redact.Text(err.Error())
 	}
-	if err := sv.db.Record(ctx, event); err != nil {
-		sv.log.Error("recording the reload", "error", err)
+	if err := sv.DB.Record(ctx, event); err != nil {
+		sv.Log.Error("recording the reload", "error", err)
 	}
 	if err != nil {
-		sv.log.Error("the reload failed, and the old policy stays in force", "error", err)
+		sv.Log.Error("the reload failed, and the old policy stays in force", "error", err)
 		return
 	}
-	sv.log.Info("reloaded the policy; other settings need a restart", "file", next.File.Path)
+	sv.Log.Info("reloaded the policy; other settings need a restart", "file", next.File.Path)
 }

@@ -2,7 +2,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,29 +19,19 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
-	"github.com/elfbot/elfbot/internal/metrics"
 	"github.com/elfbot/elfbot/internal/settings"
-	"github.com/elfbot/elfbot/security/guardian"
-	"github.com/elfbot/elfbot/store"
 )
 
 // drainLimit is how long a stopping server waits for calls in flight, beyond the time of a review.
 const drainLimit = 5 * time.Second
 
 type server struct {
-	settings *settings.Settings
-	version  string
-	log      *slog.Logger
-	url      string // where this machine reaches the server
-
-	db          *store.DB
+	*core
+	settings    *settings.Settings
+	url         string // where this machine reaches the server
 	coordinator coordinator
-	metrics     *metrics.Metrics
-	gate        *gate.Gate
-	rules       *rules
 	listeners   []*listener
-	terminal    func(context.Context) error           // reads answers; nil without a terminal
-	invite      func(context.Context) (string, error) // nil without Discord
+	terminal    func(context.Context) error // reads answers; nil without a terminal
 	fatal       chan error
 
 	agentTokenOnDisk bool
@@ -53,8 +42,9 @@ func Serve(ctx context.Context, s *settings.Settings, version string, reload <-c
 	if err := s.CheckServe(); err != nil {
 		return err
 	}
-	sv := &server{settings: s, version: version, log: newLogger(s), rules: &rules{}, fatal: make(chan error, 8)}
-	if err := sv.rules.load(s); err != nil {
+	sv, log := &server{settings: s, fatal: make(chan error, 8)}, newLogger(s)
+	// A mistake in the rules must stop the start before it has changed anything.
+	if err := new(rules).load(s); err != nil {
 		return err
 	}
 	socket, err := net.Listen("tcp", s.Listen)
@@ -75,29 +65,35 @@ func Serve(ctx context.Context, s *settings.Settings, version string, reload <-c
 			defer unlock()
 		}
 	}
-	if sv.db, err = OpenDB(ctx, s); err != nil {
+	db, err := OpenDB(ctx, s)
+	if err != nil {
 		return err
 	}
-	defer sv.db.Close()
+	defer db.Close()
 	if s.AuditRetention > 0 {
-		if err := sv.db.AllowShrinking(ctx); err != nil {
-			sv.log.Warn("the database file cannot be made to shrink; the next start tries again", "error", err)
+		if err := db.AllowShrinking(ctx); err != nil {
+			log.Warn("the database file cannot be made to shrink; the next start tries again", "error", err)
 		}
 	}
-	if sv.coordinator, err = openCoordinator(ctx, s, sv.db.Install(), sv.log); err != nil {
+	if sv.coordinator, err = openCoordinator(ctx, s, db.Install(), log); err != nil {
 		return err
 	}
 	defer sv.coordinator.Close()
 
-	sv.buildGate()
+	sv.core = newCore(s, db, sv.coordinator, log, sv.url)
+	sv.Version = version
+	sv.metrics.Redis(func() bool { return sv.coordinator.Trouble() == "" })
+	if err := sv.rules.load(s); err != nil {
+		return err
+	}
 	sv.attachChannels()
 	if err := sv.applySettings(ctx); err != nil {
 		return err
 	}
 	err = settings.Local(s.Data).Write(settings.URLFile, sv.url)
-	if sv.db.Shared() {
+	if sv.DB.Shared() {
 		// A replica with a read-only disk has no local commands to tell.
-		_ = settings.Local(s.Data).Write(settings.PostgresFile, sv.db.Install())
+		_ = settings.Local(s.Data).Write(settings.PostgresFile, sv.DB.Install())
 	} else if err != nil {
 		return err
 	}
@@ -119,31 +115,12 @@ func localURL(addr *net.TCPAddr) string {
 	return "http://" + addr.String()
 }
 
-func (sv *server) buildGate() {
-	s := sv.settings
-	sv.metrics = metrics.New(sv.db.CountOpen)
-	sv.metrics.Redis(func() bool { return sv.coordinator.Trouble() == "" })
-	sv.gate = gate.New(gate.Config{
-		DB: sv.db, Coordinator: sv.coordinator, Observer: sv.metrics, Log: sv.log, Policy: sv.rules.policy.Load,
-		GuardianMode: guardian.Mode(s.Guardian), Guardian: newGuardian(s),
-		MaxPending: s.MaxPending, RateLimit: s.RateLimit, PromptLimit: s.PromptLimit,
-		AuditAsync: s.AuditAsync, AuditRetention: s.AuditRetention,
-		BaseURL: cmp.Or(s.PublicURL, sv.url), ChatsFixed: len(s.Chats) > 0,
-		StoreRotate: tokenKeeper(s),
-	})
-}
-
-func newGuardian(s *settings.Settings) *guardian.Guardian {
-	return guardian.New(guardian.Config{URL: s.GuardianURL, Key: s.GuardianKey, Model: s.GuardianModel, Timeout: s.GuardianTimeout})
-}
-
 func (sv *server) routes() http.Handler {
-	mux := http.NewServeMux()
-	api.Mount(mux, api.Config{
-		Gate: sv.gate, DB: sv.db, Log: sv.log, Version: sv.version,
-		Health: sv.health, Metrics: sv.metrics.Handler(), TrustedProxies: sv.settings.TrustedProxy, ProxyHeader: settings.ProxyHeader(),
-	})
-	web.Mount(mux, web.Config{Gate: sv.gate, DB: sv.db, Log: sv.log, PublicURL: sv.settings.PublicURL})
+	mux, config := http.NewServeMux(), sv.Config
+	config.Health, config.Metrics = sv.health, sv.metrics.Handler()
+	config.TrustedProxies, config.ProxyHeader = sv.settings.TrustedProxy, settings.ProxyHeader()
+	api.Mount(mux, config)
+	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL})
 	return mux
 }
 
@@ -153,21 +130,19 @@ func (sv *server) health() api.Health {
 		h.Platforms[string(chat.Platform)] = gate.NoBot(chat.Platform)
 	}
 	for _, l := range sv.listeners {
-		h.Platforms[string(l.platform)] = l.trouble()
+		h.Platforms[string(l.platform.Name)] = l.trouble()
 	}
 	return h
 }
 
 // chatsWithoutBot lists the chats that agents use, on platforms for which no token is set.
 func (sv *server) chatsWithoutBot() []call.Chat {
-	return slices.DeleteFunc(gate.Chats(sv.db.Roster()), func(chat call.Chat) bool {
-		return slices.ContainsFunc(sv.listeners, func(l *listener) bool { return l.platform == chat.Platform })
-	})
+	return slices.DeleteFunc(gate.Chats(sv.DB.Roster()), func(chat call.Chat) bool { return sv.Gate.Reaches(chat.Platform) })
 }
 
 func (sv *server) serveHTTP(socket net.Listener, handler http.Handler) *http.Server {
 	srv := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(sv.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		Handler: handler, ErrorLog: slog.NewLogLogger(sv.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		// Both outlast an upload, a review and the longest wait together.
 		ReadTimeout: 3*time.Minute + sv.settings.GuardianTimeout, WriteTimeout: 3*time.Minute + sv.settings.GuardianTimeout,
@@ -200,7 +175,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 	defer stopListening()
 
 	sv.greet(ctx)
-	running.Go(func() { sv.gate.Run(working) })
+	running.Go(func() { sv.Gate.Run(working) })
 	running.Go(func() { sv.offerPairing(listening) })
 	for _, l := range sv.listeners {
 		running.Go(func() { l.run(listening) })
@@ -209,7 +184,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 		go func() { _ = sv.terminal(listening) }() // not awaited: a read from a terminal cannot be interrupted
 	}
 	srv := sv.serveHTTP(socket, sv.routes())
-	sv.log.Info("serving", "url", sv.url, "version", sv.version, "mode", sv.settings.Mode, "guardian", sv.settings.Guardian)
+	sv.Log.Info("serving", "url", sv.url, "version", sv.Version, "mode", sv.settings.Mode, "guardian", sv.settings.Guardian)
 
 	for err == nil && ctx.Err() == nil {
 		select {
@@ -223,9 +198,9 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 		case <-ctx.Done():
 		}
 	}
-	sv.log.Info("draining; open requests stay open")
+	sv.Log.Info("draining; open requests stay open")
 	stopListening()
-	sv.gate.Drain()
+	sv.Gate.Drain()
 	draining, cancel := context.WithTimeout(working, drainLimit+sv.settings.GuardianTimeout)
 	defer cancel()
 	if srv.Shutdown(draining) != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
@@ -18,6 +19,7 @@ import (
 // coordinator is what the server needs of store.Local or store.Redis.
 type coordinator interface {
 	gate.Coordinator
+	limits.Buckets
 	leaser
 	Check(ctx context.Context) error
 	Trouble() string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
@@ -24,32 +25,33 @@ type ownToken struct {
 	onDisk  bool   // the file holds the token in force
 }
 
-func newOwnTokens(s *settings.Settings) (agent, admin *ownToken) {
+func newOwnTokens(s *settings.Settings) (agent, operator *ownToken) {
 	agent = &ownToken{variable: "ELFBOT_AGENT_TOKEN", file: settings.AgentTokenFile, given: s.AgentToken, stored: func(r *store.Roster) string {
 		if a := r.Agent(store.DefaultAgent); a != nil {
 			return a.TokenHash
 		}
 		return ""
 	}}
-	admin = &ownToken{variable: "ELFBOT_ADMIN_TOKEN", file: settings.AdminTokenFile, given: s.AdminToken, stored: func(r *store.Roster) string {
+	operator = &ownToken{variable: "ELFBOT_ADMIN_TOKEN", file: settings.AdminTokenFile, given: s.AdminToken, stored: func(r *store.Roster) string {
 		return r.AdminTokenHash
 	}}
-	return agent, admin
+	return agent, operator
 }
 
 // offer never revives a token from a stale file: that may be the one that was rotated away.
-func (t *ownToken) offer(db *store.DB, local settings.Local) (gate.Offer, error) {
+func (t *ownToken) offer(db *store.DB, local settings.Local) (admin.StartToken, error) {
 	if t.given.IsSet() {
-		return gate.Offer{Hash: gate.HashToken(t.given.Reveal()), Replace: true}, nil
+		return admin.StartToken{Hash: gate.HashToken(t.given.Reveal()), Replace: true}, nil
 	}
 	inFile, err := local.Read(t.file)
 	stored := t.stored(db.Roster())
-	if t.onDisk = inFile != "" && gate.HashToken(inFile) == stored; err != nil || t.onDisk {
-		return gate.Offer{Hash: stored}, err
+	t.onDisk = inFile != "" && gate.HashToken(inFile) == stored
+	if err != nil || t.onDisk {
+		return admin.StartToken{Hash: stored}, err
 	}
 	// With Postgres, another replica may hold the token, and its users must not be locked out.
 	t.offered = gate.NewToken()
-	return gate.Offer{Hash: gate.HashToken(t.offered), Replace: stored != "" && !db.Shared()}, nil
+	return admin.StartToken{Hash: gate.HashToken(t.offered), Replace: stored != "" && !db.Shared()}, nil
 }
 
 func (t *ownToken) keep(db *store.DB, local settings.Local) error {
@@ -63,41 +65,37 @@ func (t *ownToken) keep(db *store.DB, local settings.Local) error {
 // applySettings stores the default agent, the tokens and the first admins.
 func (sv *server) applySettings(ctx context.Context) (err error) {
 	s, local := sv.settings, settings.Local(sv.settings.Data)
-	setup := gate.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}}
+	setup := admin.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}}
 	if setup.Agent.AgentSettings, err = setup.Agent.With(s.AgentGiven); err != nil {
 		return err
 	}
-	agent, admin := newOwnTokens(s)
-	if setup.AgentToken, err = agent.offer(sv.db, local); err != nil {
+	agent, operator := newOwnTokens(s)
+	if setup.AgentToken, err = agent.offer(sv.DB, local); err != nil {
 		return err
 	}
-	if setup.AdminToken, err = admin.offer(sv.db, local); err != nil {
+	if setup.AdminToken, err = operator.offer(sv.DB, local); err != nil {
 		return err
 	}
-	if agent.offered != "" || admin.offered != "" {
+	if agent.offered != "" || operator.offered != "" {
 		// A token that is in force but cannot be written down would be lost.
 		if err := local.Make(); err != nil {
 			return err
 		}
 	}
-	if err := sv.gate.Start(ctx, setup); err != nil {
+	if err := sv.Admin.Start(ctx, setup); err != nil {
 		return fmt.Errorf("applying the settings: %w", err)
 	}
-	for _, t := range []*ownToken{agent, admin} {
-		if err := t.keep(sv.db, local); err != nil {
+	for _, t := range []*ownToken{agent, operator} {
+		if err := t.keep(sv.DB, local); err != nil {
 			return fmt.Errorf("storing a generated token: %w; set %s or a writable ELFBOT_DATA", err, t.variable)
 		}
 		if !t.onDisk && !t.given.IsSet() {
-			sv.log.Warn("this token was made elsewhere and stays in force; set the variable on every replica to choose one", "setting", t.variable)
+			sv.Log.Warn("this token was made elsewhere and stays in force; set the variable on every replica to choose one", "setting", t.variable)
 		}
 		if t.given.IsSet() && len(t.given.Reveal()) < shortToken {
-			sv.log.Warn("this token is short enough to guess; make one with `openssl rand -hex 32`", "setting", t.variable)
+			sv.Log.Warn("this token is short enough to guess; make one with `openssl rand -hex 32`", "setting", t.variable)
 		}
 	}
 	sv.agentTokenOnDisk = agent.onDisk
-	return nil
-}
-
-func tokenKeeper(s *settings.Settings) func(string) error {
-	return func(token string) error { return settings.Local(s.Data).Write(settings.AgentTokenFile, token) }
+	return sv.Pairing.DropUnneededCode(ctx)
 }

@@ -39,7 +39,9 @@ type Seconds int
 // Duration converts the seconds.
 func (s Seconds) Duration() time.Duration { return time.Duration(s) * time.Second }
 
-func (s Seconds) String() string { return s.Duration().String() }
+func (s Seconds) String() string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s.Duration().String())
+}
 
 // Quorum is how many people must agree.
 type Quorum int

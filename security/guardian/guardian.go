@@ -19,6 +19,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/secret"
+	"github.com/elfbot/elfbot/security/redact"
 )
 
 const (
@@ -38,6 +39,8 @@ type Config struct {
 	Key     secret.Value // unset for an endpoint that needs none
 	Model   string
 	Timeout time.Duration // zero means DefaultTimeout
+	// Observe, if set, is told how long each question took, and why it got no verdict.
+	Observe func(took time.Duration, err error)
 }
 
 // Guardian asks one model. It is safe for concurrent use.
@@ -100,6 +103,23 @@ func (g *Guardian) Doctor(ctx context.Context) []doctor.Finding {
 }
 
 func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, error) {
+	started := time.Now()
+	verdict, err := g.ask(ctx, prompt, data)
+	if g.config.Observe != nil {
+		g.config.Observe(time.Since(started), err)
+	}
+	return verdict, err
+}
+
+// Explain puts a verdict, or the lack of one, into words that hold no secret.
+func Explain(v Verdict, failure error) string {
+	if failure != nil {
+		return redact.Text("no verdict: " + failure.Error())
+	}
+	return v.Reason
+}
+
+func (g *Guardian) ask(ctx context.Context, prompt, data string) (Verdict, error) {
 	if len(data) > maxData {
 		return Verdict{}, ErrTooLong
 	}

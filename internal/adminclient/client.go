@@ -1,5 +1,5 @@
-// Package admin is the client of the admin routes that elfbot's own commands use.
-package admin
+// Package adminclient is the client of the admin routes that elfbot's own commands use.
+package adminclient
 
 import (
 	"bytes"

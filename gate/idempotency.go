@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -51,9 +52,11 @@ func (g *Gate) rejoin(ctx context.Context, a *asking, now call.Outcome) (d call.
 	if a.key.Hash == "" {
 		return d, false, nil
 	}
-	used, err := g.db.Key(ctx, a.key.Hash)
+	brief, cancel := g.briefIfAsync(ctx)
+	defer cancel()
+	used, err := g.db.Key(brief, a.key.Hash)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound), err != nil && g.cfg.AuditAsync:
 		return d, false, nil
 	case err != nil:
 		return d, false, err
@@ -69,13 +72,23 @@ func (g *Gate) rejoin(ctx context.Context, a *asking, now call.Outcome) (d call.
 	switch {
 	case err != nil:
 		return d, false, err
-	case !a.unchangedIn(roster):
+	case !a.rightsHoldIn(roster):
 		return d, false, errStale
 	case !stillStands(d, now):
-		a.replaces = used.Request
+		a.retry, a.replaces = true, used.Request
 		return d, false, nil
 	}
 	return d, true, nil
+}
+
+// rejoinOrThrottle lets a retry find its request while its agent is over the limit. An allow has to wait until it can be judged again.
+func (g *Gate) rejoinOrThrottle(ctx context.Context, a *asking, excess *limits.Excess) (call.Decision, error) {
+	a.rights, _ = rightsOf(g.db.Roster(), a)
+	d, rejoined, err := g.rejoin(ctx, a, call.Deny)
+	if rejoined || errors.Is(err, ErrKeyReused) {
+		return d, err
+	}
+	return g.throttle(ctx, a, excess)
 }
 
 // stillStands keeps a retry from reviving an allow after a pause, a revocation or a new rule.
@@ -83,17 +96,15 @@ func stillStands(earlier call.Decision, now call.Outcome) bool {
 	return !earlier.Allowed() || now == call.Allow || now == call.Pending && earlier.By == call.ByHuman
 }
 
-// errKeyTaken means that another request took the key first, so the call must be judged again as a retry.
-var errKeyTaken = errors.New("the idempotency key is in use")
-
 // commit runs work and takes up the request's key, provided that the roster still says what the decision rested on.
 func (g *Gate) commit(ctx context.Context, a *asking, work func(*store.Tx) error) error {
 	return g.db.WriteKeyed(ctx, a.key.Hash, func(tx *store.Tx) error {
-		if !a.unchangedIn(tx.Roster()) {
+		if !a.rightsHoldIn(tx.Roster()) {
 			return errStale
 		}
 		if !a.keyIsFree(tx) {
-			return errKeyTaken
+			a.retry = true
+			return errStale
 		}
 		if err := work(tx); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
@@ -21,24 +21,16 @@ const fullChannelRetry = 2 * time.Second
 
 var errFull = errors.New("the channel is full")
 
-// terms fixes why a person is needed, and who may answer.
-func (a *asking) terms() store.Terms {
-	t := store.Terms{Mode: a.mode(), Role: a.role, AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets}
-	t.Panel = a.assessment.Panel(roles.Panel{
-		Approvers: a.agent.Approvers, Quorum: int(a.agent.Quorum), Owner: a.agent.Owner, Requester: a.call.Requester,
-		Asker: cmp.Or(a.call.Requester, a.agent.Owner),
-	})
+// terms fixes why a person is needed, who may answer, and which lasting answers they may give.
+func (a *asking) terms(held []store.Grant) store.Terms {
+	t := store.Terms{
+		Mode: a.mode(), Role: a.role, Panel: a.panel(), AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets,
+		Risk: a.review.risk, RiskReason: a.review.verdict.Reason, Unreviewed: a.review.failure != nil,
+		AgentKey: a.caller.reasonKey().PublicKey().Bytes(),
+	}
 	if a.flagged() {
 		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
 	}
-	if a.review != nil {
-		t.Risk, t.RiskReason, t.Unreviewed = a.review.risk, a.review.verdict.Reason, a.review.failure != nil
-	}
-	return t
-}
-
-// withOffer adds the lasting answers that the prompt may have.
-func (a *asking) withOffer(t store.Terms, held []store.Grant) store.Terms {
 	if t.Panel.Quorum > 1 {
 		return t
 	}
@@ -63,14 +55,16 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 	}
 
 	channel := chat.Channel()
-	full := a.overLimit(call.ByCapacity, fmt.Sprintf("%s already has %d open requests (ELFBOT_MAX_PENDING). Ask again once one is answered.", channel, g.cfg.MaxPending))
-	full.Channel = channel.String()
+	full := &limits.Excess{
+		By: call.ByCapacity, Wait: fullChannelRetry, Channel: channel.String(),
+		Reason: fmt.Sprintf("%s already has %d open requests (ELFBOT_MAX_PENDING). Ask again once one is answered.", channel, g.cfg.MaxPending),
+	}
 	admitted, err := g.admit(ctx, channel, store.Slot{Request: a.id, Deadline: time.Now().Add(a.timeout())})
 	if err != nil {
 		return call.Decision{}, err
 	}
 	if !admitted {
-		return g.turnAway(ctx, full, fullChannelRetry)
+		return g.throttle(ctx, a, full)
 	}
 	opened := false
 	defer func() {
@@ -78,12 +72,10 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 			g.cfg.Coordinator.Release(ctx, channel, a.id)
 		}
 	}()
-	asker := cmp.Or(string(a.call.Requester), "agent:"+a.caller.Agent)
-	if wait := g.cfg.Coordinator.Allow(ctx, "prompts:"+asker, store.Limit{Rate: g.cfg.PromptLimit, Per: time.Minute, Burst: g.cfg.PromptLimit}); wait > 0 {
-		return g.turnAway(ctx, a.overLimit(call.ByRateLimit, fmt.Sprintf("%s is over the limit of %d prompts a minute (ELFBOT_PROMPT_LIMIT).", asker, g.cfg.PromptLimit)), wait)
+	if excess := g.cfg.Limits.Prompt(ctx, cmp.Or(string(a.call.Requester), "agent:"+a.caller.Agent)); excess != nil {
+		return g.throttle(ctx, a, excess)
 	}
 
-	terms.AgentKey = a.caller.reasonKey().PublicKey().Bytes()
 	var r store.Request
 	err = g.commit(ctx, a, func(tx *store.Tx) (err error) {
 		r, err = g.open(tx, a, chat, terms)
@@ -91,7 +83,7 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 	})
 	switch {
 	case errors.Is(err, errFull):
-		return g.turnAway(ctx, full, fullChannelRetry)
+		return g.throttle(ctx, a, full)
 	case err != nil:
 		return call.Decision{}, err
 	}
@@ -121,7 +113,7 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 		return store.Request{}, errFull
 	}
 	for _, slot := range lapsed {
-		g.current(tx, slot.Request)
+		g.loadAndExpire(tx, slot.Request)
 	}
 	r := store.Request{
 		ID: a.id, Code: newCode(tx), Agent: a.caller.Agent, Channel: chat.Channel(), Call: a.masked, Terms: terms,
@@ -132,10 +124,10 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 		escalateAt = tx.Now.Add(a.agent.EscalateAfter.Duration())
 	}
 	tx.InsertRequest(r, escalateAt)
-	if chat.Platform != call.Web { // the page shows every open request, and needs no copy
-		tx.AddCopy(store.Copy{Request: r.ID, Chat: chat})
+	if chat.Platform != call.Web { // the page shows every open request, and needs no delivery
+		tx.AddDelivery(store.Delivery{Request: r.ID, Chat: chat})
 	}
-	if a.review != nil && a.review.cached {
+	if a.review.cached {
 		tx.Audit(a.reviewEvent()) // the approver sees it, so it belongs in this request's story too
 	}
 	event := aboutRequest(r, audit.PermissionRequested, audit.Info)
@@ -164,50 +156,4 @@ func newCode(tx *store.Tx) string {
 			return string(code)
 		}
 	}
-}
-
-// unanswerable says why no answer could ever allow the request; empty if one could.
-func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, panel roles.Panel) string {
-	if chat.Platform.Local() && panel.Quorum <= 1 {
-		return ""
-	}
-	if !chat.Platform.Local() && g.channels[chat.Platform] == nil {
-		return NoBot(chat.Platform)
-	}
-	platforms := []call.Platform{chat.Platform}
-	if chat.Platform.Local() {
-		platforms = []call.Platform{call.Telegram, call.Discord} // their admins can sign in to the page
-	} else if a.escalates(chat) {
-		platforms = append(platforms, a.agent.EscalateTo.Platform)
-	}
-	most := 0
-	for _, platform := range platforms {
-		if g.channels[platform] == nil {
-			continue
-		}
-		// Holders of a mapped role are unknown until they first act.
-		if platform == call.Discord && g.directory != nil && panel.MayAllow(call.PersonOn(platform, "0"), roles.Admin) {
-			return ""
-		}
-		most = max(most, len(entitled(roster, panel, platform)))
-	}
-	switch {
-	case most >= max(panel.Quorum, 1):
-		return ""
-	case panel.Quorum > 1:
-		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the asker's, if there is one), "+
-			"other than the asker: the requester, or else the agent's owner. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
-	}
-	return fmt.Sprintf("Nobody may answer in %s: there is no admin on %s. Set ELFBOT_ADMINS, or run `elfbot roles set %[2]s:ID admin` or `elfbot pair`.", chat.Channel(), chat.Platform)
-}
-
-// entitled lists the known people on a platform whose consent would count.
-func entitled(roster *store.Roster, panel roles.Panel, platform call.Platform) []call.Person {
-	var people []call.Person
-	for _, m := range roster.People {
-		if m.Person.Platform() == platform && panel.MayAllow(m.Person, m.Role) {
-			people = append(people, m.Person)
-		}
-	}
-	return people
 }

@@ -1,0 +1,137 @@
+package admin
+
+import (
+	"context"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/store"
+)
+
+var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9._-]{1,64}$`) })
+
+// AddAgent stores a new agent and returns its token, which cannot be shown again.
+func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, changes settings.Changes) (token string, err error) {
+	token = gate.NewToken()
+	agent := store.Agent{Name: strings.ToLower(strings.TrimSpace(name)), TokenHash: gate.HashToken(token)}
+	if !agentName().MatchString(agent.Name) || strings.Trim(agent.Name, ".") == "" {
+		return "", gate.Errorf(gate.ErrInvalid, `"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`)
+	}
+	if agent.AgentSettings, err = agent.With(changes); err != nil {
+		return "", gate.Errorf(gate.ErrInvalid, "%v", err)
+	}
+	return token, a.Do(ctx, actor, "add an agent", func(tx *store.Tx) error {
+		if tx.Roster().Agent(agent.Name) != nil {
+			return gate.Errorf(gate.ErrConflict, "there is already an agent named %s; rotate its token, or remove it first", agent.Name)
+		}
+		a.PutAgent(tx, actor, agent)
+		return nil
+	})
+}
+
+// RotateAgent replaces an agent's token, and cancels the requests made with the old one.
+func (a *Admin) RotateAgent(ctx context.Context, actor call.Person, name string) (token string, err error) {
+	token = gate.NewToken()
+	var isDefault bool
+	err = a.withAgent(ctx, actor, "rotate a token", name, func(tx *store.Tx, agent store.Agent) error {
+		isDefault = agent.Name == store.DefaultAgent
+		if isDefault && store.DefaultTokenFixed.Get(tx) {
+			return gate.Errorf(gate.ErrConflict, "the default agent's token comes from ELFBOT_AGENT_TOKEN; change that and restart")
+		}
+		agent.TokenHash = gate.HashToken(token)
+		a.PutAgent(tx, actor, agent)
+		return nil
+	})
+	if err == nil && isDefault {
+		// The rotation stands either way, and the caller must still get the token.
+		if err := a.KeepToken(token); err != nil {
+			a.Log.Error("storing the default agent's new token", "error", err)
+		}
+	}
+	return token, err
+}
+
+// RemoveAgent removes an agent with its grants, and cancels its open requests.
+func (a *Admin) RemoveAgent(ctx context.Context, actor call.Person, name string) error {
+	return a.withAgent(ctx, actor, "remove an agent", name, func(tx *store.Tx, agent store.Agent) error {
+		if agent.Name == store.DefaultAgent {
+			return gate.Errorf(gate.ErrConflict, "the default agent comes from the settings and cannot be removed; rotate its token instead")
+		}
+		tx.DeleteAgent(agent.Name)
+		tx.Audit(agentEvent(audit.AgentRemoved, actor, agent))
+		gate.AuditRevoked(tx, tx.DeleteGrantsTo(agent.Name), actor, "its agent was removed")
+		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent was removed.")
+		return nil
+	})
+}
+
+// SetAgentPaused pauses or resumes one agent. A pause denies its open requests too.
+func (a *Admin) SetAgentPaused(ctx context.Context, actor call.Person, name string, paused bool) error {
+	return a.withAgent(ctx, actor, "pause or resume an agent", name, func(tx *store.Tx, agent store.Agent) error {
+		a.pauseAgent(tx, actor, agent, paused, "")
+		return nil
+	})
+}
+
+func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, paused bool, reason string) {
+	if agent.Paused == paused {
+		return
+	}
+	agent.Paused = paused
+	tx.PutAgent(agent)
+	event := audit.Change(audit.AgentResumed, audit.Warn, actor, audit.Detail{Person: agent.Owner, Reason: reason})
+	event.Agent = agent.Name
+	if paused {
+		event.Event = audit.AgentPaused
+	}
+	tx.Audit(event)
+	a.Gate.Recheck(tx, tx.OpenRequests(agent.Name))
+}
+
+func (a *Admin) withAgent(ctx context.Context, actor call.Person, action, name string, work func(*store.Tx, store.Agent) error) error {
+	return a.Do(ctx, actor, action, func(tx *store.Tx) error {
+		agent := tx.Roster().Agent(strings.ToLower(strings.TrimSpace(name)))
+		if agent == nil {
+			return gate.Errorf(gate.ErrNotFound, "there is no agent named %.64q; `elfbot agents` lists them", name)
+		}
+		return work(tx, *agent)
+	})
+}
+
+// PutAgent stores an agent with no check of the actor, and cancels its open requests if they were made on terms that no longer hold.
+func (a *Admin) PutAgent(tx *store.Tx, actor call.Person, agent store.Agent) {
+	agent.Chats = append([]call.Chat{}, agent.Chats...) // as it will read back, for the comparison
+	old := tx.Roster().Agent(agent.Name)
+	if old != nil && reflect.DeepEqual(*old, agent) {
+		return
+	}
+	tx.PutAgent(agent)
+	switch {
+	case old == nil:
+		tx.Audit(agentEvent(audit.AgentCreated, actor, agent))
+	case old.TokenHash != agent.TokenHash:
+		tx.Audit(agentEvent(audit.TokenRotated, actor, agent))
+		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent's token was replaced.")
+	default:
+		tx.Audit(agentEvent(audit.AgentChanged, actor, agent))
+		if agent.Quorum > old.Quorum || agent.Approvers.StricterThan(old.Approvers) || old.Owner != "" && old.Owner != agent.Owner ||
+			agent.Mode == call.ModePlan && old.Mode != call.ModePlan {
+			a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent's settings became stricter. Ask again.")
+		}
+	}
+}
+
+func agentEvent(kind audit.Kind, actor call.Person, agent store.Agent) audit.Event {
+	e := audit.Change(kind, audit.Info, actor, audit.Detail{
+		Mode: agent.Mode, Person: agent.Owner,
+		Reason: agent.Describe(),
+	})
+	e.Agent = agent.Name
+	return e
+}

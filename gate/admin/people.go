@@ -1,0 +1,96 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// SetRole gives someone a role, which outranks any that a platform maps them to.
+// A guest's agents are paused, and it returns their names.
+func (a *Admin) SetRole(ctx context.Context, actor, who call.Person, role roles.Role) (paused []string, err error) {
+	if who.Platform() == "" {
+		return nil, gate.Errorf(gate.ErrInvalid, "only a person on a chat platform, such as telegram:42, can hold a role")
+	}
+	err = a.Do(ctx, actor, fmt.Sprintf("make %s %s", who, role), func(tx *store.Tx) error {
+		if role != roles.Admin && isLastAdmin(tx.Roster(), who) {
+			return gate.ErrLastAdmin
+		}
+		paused = a.PutRole(tx, actor, store.Member{Person: who, Role: role})
+		return nil
+	})
+	return paused, err
+}
+
+// RemovePerson makes someone unknown again. Their agents are paused, and it returns their names.
+func (a *Admin) RemovePerson(ctx context.Context, actor, who call.Person) (paused []string, err error) {
+	err = a.Do(ctx, actor, fmt.Sprintf("remove %s", who), func(tx *store.Tx) error {
+		_, known := tx.Roster().Member(who)
+		switch {
+		case !known && len(tx.Roster().AgentsOf(who)) == 0:
+			return gate.Errorf(gate.ErrNotFound, "%s has no role", who)
+		case isLastAdmin(tx.Roster(), who):
+			return gate.ErrLastAdmin
+		}
+		paused = a.dropRole(tx, actor, who, "")
+		return nil
+	})
+	return paused, err
+}
+
+// isLastAdmin does not count on mapped admins to replace a named one, since the platform can take their role away.
+func isLastAdmin(roster *store.Roster, who call.Person) bool {
+	self, _ := roster.Member(who)
+	for _, m := range roster.People {
+		if m.Role == roles.Admin && m.Person != who && (!m.Mapped || self.Mapped) {
+			return false
+		}
+	}
+	return self.Role == roles.Admin
+}
+
+// PutRole stores a role with no check of the actor, and returns the agents that it paused.
+func (a *Admin) PutRole(tx *store.Tx, actor call.Person, m store.Member) (paused []string) {
+	before, known := tx.Roster().Member(m.Person)
+	tx.PutMember(m)
+	detail := audit.Detail{Person: m.Person, Role: m.Role}
+	if m.Mapped {
+		detail.Reason = "follows a server role on " + m.Person.Platform().Title()
+	}
+	if !known {
+		tx.Audit(audit.Change(audit.UserCreated, audit.Info, actor, detail))
+	}
+	tx.Audit(audit.Change(audit.RoleChanged, audit.Warn, actor, detail))
+	if before.Role != m.Role {
+		tx.EndSignIns(m.Person)
+	}
+	if m.Role == roles.Guest || !m.Role.AtLeast(before.Role) {
+		return a.afterDemotion(tx, actor, m.Person)
+	}
+	return nil
+}
+
+func (a *Admin) dropRole(tx *store.Tx, actor, who call.Person, reason string) (paused []string) {
+	tx.DeleteMember(who)
+	tx.EndSignIns(who)
+	tx.Audit(audit.Change(audit.UserDeleted, audit.Warn, actor, audit.Detail{Person: who, Reason: reason}))
+	return a.afterDemotion(tx, actor, who)
+}
+
+// afterDemotion takes back what rested on the old role: grants and votes, and for a guest their open requests and their agents.
+func (a *Admin) afterDemotion(tx *store.Tx, actor, who call.Person) (paused []string) {
+	gate.AuditRevoked(tx, tx.DeleteGrantsBy(who), actor, "its giver lost their role")
+	if tx.Roster().RoleOf(who) == roles.Guest {
+		for _, agent := range tx.Roster().AgentsOf(who) {
+			a.pauseAgent(tx, actor, agent, true, "its owner lost their role")
+			paused = append(paused, agent.Name)
+		}
+	}
+	a.Gate.Recheck(tx, tx.OpenRequests(""))
+	return paused
+}

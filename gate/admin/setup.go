@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"context"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Setup is what the settings put into the record at each start.
+type Setup struct {
+	Agent      store.Agent // the default agent; without chats it keeps those that it has
+	AgentToken StartToken
+	AdminToken StartToken
+	TokenFixed bool          // the settings give the agent's token, so the next start would undo a rotation
+	Admins     []call.Person // made only while there is no admin
+}
+
+// StartToken is a token's hash. It is taken if none is stored yet, or if Replace is set.
+type StartToken struct {
+	Hash    string
+	Replace bool
+}
+
+func (t StartToken) over(stored string) string {
+	if stored == "" || t.Replace {
+		return t.Hash
+	}
+	return stored
+}
+
+// Start applies the settings. Replicas may do so at the same time. MapRoles comes first.
+func (a *Admin) Start(ctx context.Context, s Setup) error {
+	return a.DB.Write(ctx, func(tx *store.Tx) error {
+		agent, old := s.Agent, store.Agent{}
+		if stored := tx.Roster().Agent(store.DefaultAgent); stored != nil {
+			old = *stored
+		}
+		agent.TokenHash, agent.Paused = s.AgentToken.over(old.TokenHash), old.Paused
+		if len(agent.Chats) == 0 {
+			agent.Chats = old.Chats
+		}
+		oldAdmin := tx.Roster().AdminTokenHash
+		adminHash := s.AdminToken.over(oldAdmin)
+		if other := tx.Roster().AgentByToken(agent.TokenHash); adminHash == agent.TokenHash || tx.Roster().AgentByToken(adminHash) != nil ||
+			other != nil && other.Name != store.DefaultAgent {
+			return gate.Errorf(gate.ErrConflict, "ELFBOT_AGENT_TOKEN or ELFBOT_ADMIN_TOKEN is already another token here; make each with `openssl rand -hex 32`")
+		}
+		a.PutAgent(tx, call.Settings, agent)
+		if adminHash != oldAdmin {
+			tx.EndSignIns(call.AdminToken)
+			tx.SetAdminToken(adminHash)
+			if oldAdmin != "" {
+				tx.Audit(audit.Change(audit.TokenRotated, audit.Warn, call.Settings, audit.Detail{Person: call.AdminToken}))
+				gate.AuditRevoked(tx, tx.DeleteGrantsBy(call.AdminToken), call.Settings, "the admin token was replaced")
+			}
+		}
+		store.DefaultTokenFixed.Put(tx, s.TokenFixed, 0)
+		a.settleRoles(tx, s.Admins)
+		return nil
+	})
+}
+
+func (a *Admin) settleRoles(tx *store.Tx, admins []call.Person) {
+	for _, m := range tx.Roster().People {
+		if m.Mapped && !a.Maps(m.Person.Platform()) {
+			a.dropRole(tx, call.Settings, m.Person, "its platform's roles are no longer mapped")
+		}
+	}
+	if !tx.Roster().HasNamedAdmin() {
+		for _, who := range admins {
+			a.PutRole(tx, call.Settings, store.Member{Person: who, Role: roles.Admin})
+		}
+	}
+}

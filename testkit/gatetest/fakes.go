@@ -1,0 +1,113 @@
+package gatetest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/security/guardian"
+	"github.com/elfbot/elfbot/store"
+)
+
+// Channel is a chat platform that keeps what each message shows. A chat whose id ends in 9 is a thread of Home.
+type Channel struct {
+	mu       sync.Mutex
+	messages []store.Prompt
+	fault    func(context.Context) error
+}
+
+// Fail makes each later Post and Update call fault first, and fail with its error. Nil mends the channel.
+func (c *Channel) Fail(fault func(context.Context) error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fault = fault
+}
+
+func (c *Channel) try(ctx context.Context) error {
+	c.mu.Lock()
+	fault := c.fault
+	c.mu.Unlock()
+	if fault == nil {
+		return nil
+	}
+	return fault(ctx)
+}
+
+// Locate implements gate.Channel.
+func (c *Channel) Locate(_ context.Context, chat call.Chat) (call.Chat, error) {
+	if strings.HasSuffix(chat.ID, "9") {
+		return call.Chat{Platform: chat.Platform, ID: Home.ID, Thread: chat.ID}, nil
+	}
+	return chat, nil
+}
+
+// Post implements gate.Channel.
+func (c *Channel) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
+	if err := c.try(ctx); err != nil {
+		return gate.Posted{}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.messages = append(c.messages, p)
+	return gate.Posted{Chat: p.Delivery.Chat, Message: strconv.Itoa(len(c.messages) - 1), At: time.Now()}, nil
+}
+
+// Update implements gate.Channel.
+func (c *Channel) Update(ctx context.Context, p store.Prompt) error {
+	index, err := strconv.Atoi(p.Delivery.Message)
+	if err = errors.Join(err, c.try(ctx)); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.messages[index] = p
+	return nil
+}
+
+// Shown lists what the messages about a request show now.
+func (c *Channel) Shown(id string) []store.Prompt {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.messages), func(p store.Prompt) bool { return p.Request.ID != id })
+}
+
+// Guardian gives the rating that a call names, as in "make rate-high", and no verdict on any other.
+type Guardian struct {
+	Reviews atomic.Int32
+	During  func() // runs in the middle of each review, if set
+}
+
+// Review implements gate.Reviewer.
+func (g *Guardian) Review(_ context.Context, masked call.Request, _ string) (guardian.Verdict, error) {
+	g.Reviews.Add(1)
+	if g.During != nil {
+		g.During()
+	}
+	for _, risk := range call.Risks {
+		if strings.Contains(masked.Subject(), "rate-"+string(risk)) {
+			return guardian.Verdict{Risk: risk, Reason: "rated " + string(risk)}, nil
+		}
+	}
+	return guardian.Verdict{}, errors.New("the model is silent")
+}
+
+// CacheKey implements gate.Reviewer.
+func (g *Guardian) CacheKey(masked call.Request, _ string) string {
+	return gate.HashToken(masked.Subject())
+}
+
+// Observer counts what metrics would.
+type Observer struct{ Decisions, Lost atomic.Int32 }
+
+// Decided implements gate.Observer.
+func (o *Observer) Decided(call.Decision, time.Duration) { o.Decisions.Add(1) }
+
+// AuditLost implements gate.Observer.
+func (o *Observer) AuditLost() { o.Lost.Add(1) }
