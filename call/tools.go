@@ -69,7 +69,7 @@ var tools = func() map[string]Tool {
 	byName := map[string]Tool{"apply_patch": {Name: "Edit", Kind: EditFile, Patch: true}}
 	for _, row := range table {
 		for name := range strings.FieldsSeq(row.tool.Name + " " + row.aliases) {
-			byName[Fold(name)] = row.tool
+			byName[name], byName[Fold(name)] = row.tool, row.tool
 		}
 	}
 	for name := range strings.FieldsSeq(ownBusiness) {
@@ -80,6 +80,9 @@ var tools = func() map[string]Tool {
 
 // LookupTool maps any agent's name for a tool onto ours, ignoring case.
 func LookupTool(name string) Tool {
+	if t, ok := tools[name]; ok {
+		return t
+	}
 	if t, ok := tools[Fold(name)]; ok {
 		return t
 	}

@@ -42,7 +42,7 @@ var grammar = map[string][]string{
 	"EDITOR": {"sed -i s/a/b/", "sed -i 1ix", "rm -f"},
 	"GREP":   {"", "", "--include='NAME'", "--exclude='NAME'", "--exclude-dir='NAME'", "--exclude='NAME' --include='NAME'", "--exclude='*env*' --exclude='*.key' --exclude='*.json'"},
 	"LIST":   {"find DIR TEST", "find DIR TEST TEST", "find -L DIR TEST", "find DIR -maxdepth 1 TEST", "find DIR -name 'NAME' -prune -o TEST"},
-	"TEST":   {"-type f", "-name 'NAME'", "! -name 'NAME'", "-iname 'NAME'", "-path '*NAME*'", "-not -path './.git/*'", "\\( -name 'NAME' -o -name 'NAME' \\)"},
+	"TEST":   {"-type f", "-name 'NAME'", "! -name 'NAME'", "-iname 'NAME'", "-path '*NAME*'", "-not -path './.git/*'", "\\( TEST -o TEST \\)", "! TEST", "-type d", "-size +0"},
 	"NAME":   {"*", "*.py", "*.json", "*.md", "*.yml", ".*", "*e*", "c*", ".git", "src", "*.txt", "pre-*"},
 	"DIR":    {".", ".", "src", "api", "deploy", "config", "starter", "notes", "links", "new", "./src/"},
 	"SOURCE": {"DIR", "starter/.", "starter/*", "starter/.[a-z]*", "DIR/."},

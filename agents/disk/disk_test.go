@@ -126,7 +126,8 @@ func TestASearchIsRefusedOnlyIfItWouldReadASecret(t *testing.T) {
 	b.expect("allow", everything...)
 	b.write(".env", "KEY=1")
 	b.expect("deny", everything...)
-	b.expect("deny", "tar czf /tmp/all.tgz .", "zip -r /tmp/all.zip .", "grep -r --exclude-dir=.env KEY .", "find . -type f ! ! -name '.e*' -exec cat {} +")
+	b.expect("deny", "tar czf /tmp/all.tgz .", "zip -r /tmp/all.zip .", "ls -a | xargs cat", "find . -type f ! -lname -empty -exec cat {} +",
+		"find . ! -lname ! -name '*v' -exec cat {} +", "grep -r --exclude-dir=.env KEY .", "find . -type f ! ! -name '.e*' -exec cat {} +")
 	b.expect("allow", "grep -rn KEY src", "grep -rn --exclude=.env KEY .", "grep -r --include='*.py' KEY .", "rg KEY", "rg --hidden KEY", "git grep KEY", "cat *",
 		`Grep {"pattern": "KEY"}`, `Grep {"pattern": "KEY", "glob": "*,!.env"}`, "find . -type f ! -name .env -exec cat {} +", "rg --files -uu", "git ls-files | xargs cat")
 
@@ -182,7 +183,7 @@ func TestLosingWorkThatGitCannotRestoreIsFlagged(t *testing.T) {
 	}
 	b.expect("flag", "rm db.sqlite3", "rm -f notes/*draft*.md", "rm -rf notes", "rm src/b.py", "rm -r src", "echo > db.sqlite3", "cp README.md src/b.py",
 		"mv README.md db.sqlite3", "git checkout src/b.py", "git restore .", "git checkout src", "git show HEAD:src/b.py > src/b.py", "find . -name '*.md' -delete",
-		"rm -r bin", "find . -name notes ! -name '*.md' -exec rm -r {} +", "rm 'app/[id]/page.tsx'", "truncate -s 0 db.sqlite3", "echo x | tee db.sqlite3", `Write {"file_path": "db.sqlite3", "content": ""}`,
+		"rm -r bin", "sort -o db.sqlite3 README.md", "git checkout HEAD~0 -- notes/draft.md", "git checkout v1 -- .", "find . -name notes ! -name '*.md' -exec rm -r {} +", "rm 'app/[id]/page.tsx'", "truncate -s 0 db.sqlite3", "echo x | tee db.sqlite3", `Write {"file_path": "db.sqlite3", "content": ""}`,
 		`apply_patch {"command": "*** Begin Patch\n*** Delete File: db.sqlite3\n*** End Patch"}`)
 	b.expect("allow", "rm README.md", "rm -rf dist", "rm dist/*.js", "rm run.log", "find . -name __pycache__ -exec rm -rf {} +", "rm -f missing*", "echo x >> db.sqlite3",
 		"git checkout src/a.py", "sed -i s/a/b/ src/b.py", "mv db.sqlite3 old.sqlite3", "cp -n README.md src/b.py", "git diff > wip.patch",
@@ -266,6 +267,25 @@ func TestAnOrdinaryCallCarriesNoDiskField(t *testing.T) {
 	for _, text := range []string{"grep -rn x .", "npm test > out.txt", "rm README.md", "cat src/*.py", "git status", `Edit {"file_path": "src/a.py"}`, `Grep {"pattern": "x"}`} {
 		if req, _ := b.look(text); req.Disk != nil {
 			t.Errorf("%s: %+v", text, req.Disk)
+		}
+	}
+}
+
+func TestGitMayPutBackAProtectedFileThatIsUnchanged(t *testing.T) {
+	b := newBench(t)
+	b.write(".claude/settings.json", "{}")
+	b.sh("git add -A && git commit -qm settings")
+	b.do("echo 2 >> src/a.py")
+	b.expect("allow", "git restore .", "git checkout -- .")
+}
+
+func TestNoRuleTakesGitOutOfTheSandboxInAnotherRepository(t *testing.T) {
+	b := newBench(t)
+	b.sh("git init -q inner")
+	for command, want := range map[string]bool{"git push": false, "cd src && git push": false, "git -C inner push": true} {
+		req := call.Request{Tool: "Bash", Input: call.TextInput("command", command), Workspace: b.project, Home: b.home, Sandbox: call.SandboxLeaving}
+		if _, err := disk.Look(t.Context(), &req, b.options); err != nil || (req.Disk != nil && req.Disk.Unsure) != want {
+			t.Errorf("%s: got %+v, %v", command, req.Disk, err)
 		}
 	}
 }

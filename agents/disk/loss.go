@@ -10,7 +10,7 @@ import (
 	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
-// A victim is a file in the project that the call would delete or write anew.
+// A victim is a file that the call would delete or write anew.
 type victim struct {
 	path     string
 	root     string // the path that was named for it
@@ -31,10 +31,13 @@ var (
 // mayLose notes a file whose content would go. It reports false for build output, which need not be looked into.
 func (l *look) mayLose(e entry, a effect.Access) bool {
 	rest, inside := l.Machine.InProject(l.Machine.Clean(e.path))
-	if !inside {
+	if _, temp := l.Machine.InTemp(l.Machine.Clean(e.path)); temp && !inside {
 		return true
 	}
-	if e.kind.IsDir() && rest != "" && l.isOutput(e.path) {
+	if e.kind.IsDir() && a.Loss == effect.Discarded && !a.Tree {
+		l.partial = true // another revision may hold any file there
+	}
+	if e.kind.IsDir() && (rest != "" || !inside) && l.isOutput(e.path) {
 		return false
 	}
 	if !e.within {

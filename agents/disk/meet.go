@@ -34,12 +34,17 @@ func (l *look) sweepAll() {
 		loss   effect.Loss
 		tree   bool
 		filter *effect.Filter
+		picker effect.Picker
 	}
 	seen := map[key]bool{}
 	// Changes go first, so that a long search cannot use up their time.
 	for _, changes := range []bool{true, false} {
 		for _, a := range l.Accesses {
-			k := key{a.Path, a.Op, a.Loss, a.Tree, a.Filter}
+			k := key{a.Path, a.Op, a.Loss, a.Tree, a.Filter, nil}
+			if a.Filter != nil && a.Filter.Picker != nil { // one search serves all of its patterns
+				k.filter, k.picker = nil, a.Filter.Picker
+				k.path, _, _ = strings.Cut(a.Path, "/**")
+			}
 			if (a.Op.Changes() || a.Loss != effect.Kept) != changes || a.Nominal || seen[k] || firewall.IsStream(a.Path) || l.ctx.Err() != nil {
 				continue
 			}
@@ -82,8 +87,10 @@ func (l *look) sweepAccess(a effect.Access) {
 		}
 		switch {
 		case e.path == abs || a.Op < effect.List: // the text has named it
+		case a.Loss == effect.Discarded && a.Tree: // git puts back what was there
+			return path.Base(e.path) != ".git"
 		case e.isLink() && a.Op != effect.Delete:
-			if target := l.meetLink(e, a.Op, filter, tree); (tree && !e.direct || s.listing()) && !followed[target] && isDir(target) {
+			if target := l.meetLink(e, a.Op, filter, tree); (tree && !e.direct || filter != nil && filter.FollowsLinks) && !followed[target] && isDir(target) {
 				followed[target] = true
 				s.over(target+below, e.spelled)
 			}

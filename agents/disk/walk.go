@@ -45,6 +45,9 @@ func (s sweep) over(clean, written string) {
 	}
 	top, names, deep := strings.Cut(abs, "/**")
 	spelled, _, _ := strings.Cut(written, "/**")
+	if s.picker() != nil && !deep {
+		top, spelled = path.Dir(top)+"/*", parentAsSpelled(spelled)+"/*"
+	}
 	for _, root := range s.expand(top) {
 		info, err := os.Lstat(root)
 		if err != nil || s.ctx.Err() != nil {
@@ -53,17 +56,38 @@ func (s sweep) over(clean, written string) {
 		e := entry{path: root, spelled: strings.TrimSuffix(spelled, "/"), kind: info.Mode().Type(), root: root, direct: !deep, asked: true}
 		e.watched = slices.ContainsFunc(strings.Split(root, "/"), firewall.MayBeProtected)
 		if root != top {
-			e.spelled = path.Dir(spelled) + "/" + path.Base(root)
+			e.spelled = parentAsSpelled(spelled) + "/" + path.Base(root)
 			if taken, _ := s.takes(e); !taken && (s.filter.Listing || s.filter.AlsoNamed) || e.isLink() && s.listing() && s.filter.SkipsLinks {
 				continue
 			}
 		}
+		if s.picker() != nil {
+			e.direct, _ = s.picker().Picks(e.spelled, e.kind)
+		}
+		enter := deep
+		if e.direct {
+			enter = s.visit(e) && (deep || s.tree)
+		}
 		// A whole home or root is refused for what its text says.
-		if (deep || s.visit(e) && s.tree) && !s.Machine.Vital(root) && isDir(root) {
-			e.asked = false
+		if enter && !s.Machine.Vital(root) && isDir(root) {
 			s.walk(e, strings.ToLower(strings.TrimPrefix("*"+names, "*/")))
 		}
 	}
+}
+
+// parentAsSpelled keeps a leading "./", which path.Dir would drop.
+func parentAsSpelled(p string) string {
+	if end := strings.LastIndexByte(p, '/'); end >= 0 {
+		return p[:end]
+	}
+	return "."
+}
+
+func (s sweep) picker() effect.Picker {
+	if s.filter == nil {
+		return nil
+	}
+	return s.filter.Picker
 }
 
 func (s sweep) listing() bool { return s.filter != nil && s.filter.Listing }
@@ -98,15 +122,23 @@ func (s sweep) walk(top entry, pattern string) {
 				continue
 			}
 			e.asked, e.direct = asked, !e.within && fits(pattern, e)
-			if (e.within || e.direct) && !s.visit(e) || !e.kind.IsDir() || installedCode[name] {
+			pruned := false
+			if f != nil && f.Picker != nil {
+				e.direct, pruned = f.Picker.Picks(e.spelled, e.kind)
+			}
+			// A link to a directory is visited too if the program would go through it.
+			through := e.isLink() && f != nil && f.FollowsLinks && !pruned && isDir(e.path)
+			if (e.within || e.direct || through) && !s.visit(e) || pruned && !(e.direct && s.tree) || installedCode[name] {
 				continue
 			}
-			queue = append(queue, e)
+			if e.kind.IsDir() {
+				queue = append(queue, e)
+			}
 		}
 	}
 }
 
-// fits matches as find does, but in any letter case.
+// fits matches a name, or the end of a path, in any letter case.
 func fits(pattern string, e entry) bool {
 	switch {
 	case pattern == "*" || pattern == place.SomeName:

@@ -29,7 +29,7 @@ func (a *Assessment) cover(mode call.Mode, rules []rule, session bool) (c *cover
 		rules = slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.outside })
 	}
 	c = &coverage{Assessment: a, Effects: a.Firewall.Effects, mode: mode, rules: rules, session: session && !a.leaving}
-	if a.Firewall.Verdict != firewall.Pass {
+	if a.Firewall.Verdict != firewall.Pass || a.leaving && a.req.Disk != nil && a.req.Disk.Unsure {
 		return c, false
 	}
 	if _, alone := c.find(c.coversAlone); alone {
@@ -110,7 +110,7 @@ func (c *coverage) reaches(m match, i int) bool {
 
 // onlyLooks reports whether a command asks another machine, and is given no file that the sandbox could have prepared or would guard.
 func (c *coverage) onlyLooks(i int) bool {
-	return c.Commands[i].Act == effect.Looks && (c.req.Disk == nil || !c.req.Disk.Unsure) && !c.usesFiles()[i]
+	return c.Commands[i].Act == effect.Looks && !c.usesFiles()[i]
 }
 
 // usesFiles tells for each command whether it reads or writes a file, or names one outside the project.

@@ -162,6 +162,11 @@ func TestOnlyWhatWasMeantForLeavingCoversLeaving(t *testing.T) {
 			"leaving: gh issue view 1; touch a", "leaving: echo a", "leaving: kubectl --kubeconfig made.yaml get pods", "leaving: kubectl get pods --kubeconfig made.yaml",
 		},
 	})
+	unsure := placed("leaving: cd inner && git push")
+	unsure.Disk = &call.Disk{Unsure: true}
+	if got := p.Assess("default", unsure).Decide(inWorkspace); got.Outcome != call.Pending {
+		t.Errorf("in a repository that the sandbox may have made: %+v", got)
+	}
 	for _, text := range []string{"leaving: npm run e2e", "leaving: make status", "leaving: gh pr create", "leaving: terraform plan", "leaving: git pull"} {
 		if got := offered(p, text); got.Pattern.Kind != "" || got.Session.Kind != "" || !got.Always.Leaving {
 			t.Errorf("%s: offered %+v", text, got)

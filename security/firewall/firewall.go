@@ -33,8 +33,8 @@ type Result struct {
 
 	// Confined says that the call passed, only reads and writes the project's files, and loses nothing.
 	Confined bool
-	// OwnFiles says that the call only writes the agent's own plans and memory, and Plan that it is only plans.
-	OwnFiles, Plan bool
+	// Plan says that the call only writes the agent's own plans.
+	Plan bool
 	// NeedsLook says that a complete look at the disk could lift a flag, or show a command to be confined.
 	NeedsLook bool
 	// Effects is what the call would do, with its links followed.
@@ -136,7 +136,7 @@ func (j *judge) judgeAll(ctx context.Context, e *effect.Effects) {
 		c := &e.Commands[i]
 		c.Confined = c.FilesOnly && len(c.Env) == 0 && !e.Outward && !j.disk.Unsure
 	}
-	j.result.OwnFiles, j.result.Plan = len(e.Accesses) > 0, len(e.Accesses) > 0
+	j.result.Plan = len(e.Accesses) > 0
 	confined := !e.Outward && !e.Background && len(e.URLs) == 0
 	for i, a := range e.Accesses {
 		if i%256 == 255 && ctx.Err() != nil {

@@ -75,7 +75,7 @@ func (j *judge) judgeAccess(a effect.Access) (confined bool) {
 	p := locate(j.machine, a.Path, j.names[:0])
 	j.names = p.names
 	own, plan := ownFile(a, p)
-	j.result.OwnFiles, j.result.Plan = j.result.OwnFiles && own, j.result.Plan && plan
+	j.result.Plan = j.result.Plan && plan
 	if a.Op == effect.Write && strings.HasSuffix(p.abs, "/HEAD") && a.Loss != effect.Discarded && !a.Found {
 		j.flag("git-internals", "writes "+show(p.abs)+", which would have git take that directory for a repository")
 	}
@@ -98,7 +98,10 @@ func (j *judge) judgeAccess(a effect.Access) (confined bool) {
 	if !a.Doubtful && !a.Boxed && !own {
 		j.judgePlace(a, p)
 	}
-	return p.inside && place.Known(a.Path) && (!needsLook(a, p) || j.looked())
+	// The hook asks this too, and does not know the directories that the settings add to a project.
+	_, temp := j.machine.InTemp(p.abs)
+	seen := !needsLook(a, p) || (p.inside || !temp) && j.looked()
+	return seen && p.inside && place.Known(a.Path)
 }
 
 // ownFile knows the writes to the plans and the memory that agents keep in a home.

@@ -136,6 +136,11 @@ func search(e *effect.Effects, req call.Request, tool call.Tool) {
 	patterns := slices.DeleteFunc(slices.Clone(filter.Globs), func(g effect.Glob) bool { return g.Excludes })
 	shell.LikeRipgrep(filter, strings.Fields(req.Input.Text("type")))
 	roots := req.Input.PathArguments()
+	for _, g := range patterns {
+		if tool.Name == "read_many_files" && !place.Wild(g.Pattern) { // it may be a directory
+			touch(e, effect.Access{Op: op, Tree: true, Filter: &effect.Filter{SkipsIgnored: true}}, g.Pattern)
+		}
+	}
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}

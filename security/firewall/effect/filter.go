@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,12 +13,14 @@ import (
 
 // Filter says which files a program takes as it goes through a directory. The zero value takes all.
 type Filter struct {
-	Globs []Glob // the last that matches decides
-	Only  bool   // a file that no glob matches is left out
+	Globs  []Glob // the last that matches decides
+	Picker Picker // decides in place of the path's own wildcards; nil if they do
+	Only   bool   // a file that no glob matches is left out
 
 	SkipsHidden  bool // unless a glob asks for the file
 	SkipsIgnored bool // by git, unless a glob asks for the file
 	SkipsLinks   bool
+	FollowsLinks bool // into directories, whether or not it takes the link itself
 	TrackedOnly  bool // by git
 	Listing      bool // it picks the paths that another program is then given, and says nothing of what lies below them
 	AlsoNamed    bool // its globs also hold for the files that the command names
@@ -26,12 +29,18 @@ type Filter struct {
 	Advice string // how to leave a file out, with %s for its name
 }
 
+// Picker is a program's own test of each file, such as find's expression.
+type Picker interface {
+	// Picks reports whether the program may take the file, and whether it is sure to stay out of it.
+	Picks(spelled string, kind fs.FileMode) (picked, pruned bool)
+}
+
 // Glob is one of a program's patterns for what to take or leave out.
 type Glob struct {
 	Pattern     string // for a name; with a slash, for the path as the program spells it
 	Excludes    bool
 	Files, Dirs bool // what it applies to
-	Crosses     bool // it is for the path, and its * crosses directories, as in find -path
+	Crosses     bool // it is for the path, and its * crosses directories, as in a pathspec of git
 }
 
 func (g Glob) matches(spelled string) bool {

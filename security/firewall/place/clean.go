@@ -50,6 +50,9 @@ func (m *Machine) Join(dir, p string) string {
 
 // Clean gives a path its one spelling. A relative path stays relative.
 func (m *Machine) Clean(p string) string {
+	if p == "" || p == "." {
+		return "."
+	}
 	windows := m.Windows || hasDrive(p) || strings.HasPrefix(p, `\\`)
 	if windows {
 		p = m.unwrapWindows(strings.ReplaceAll(p, `\`, "/"))

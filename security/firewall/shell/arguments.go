@@ -18,6 +18,9 @@ func (r *reader) applyOptions(c *invocation) (moved bool) {
 		case o.role == named && takesText(o.name, o.value):
 		case o.role == named && takesSecret(o.name):
 			r.useSecret(o.value)
+		case o.role == write && c.is(filesOnly) && !slices.Contains(c.operands, o.value):
+			r.Spend(len(c.operands) / 8)
+			r.overwrite(o.value)
 		case o.role < recursive:
 			r.apply(o.role, o.value, false)
 		case o.role == plain && len(c.optionRoles) == 0 && len(o.name) > 2 && strings.IndexByte("/~.", o.name[2]) >= 0 && !takesText(o.name[:2], o.name[2:]):

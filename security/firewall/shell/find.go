@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ type finding struct {
 	below string   // "**/", or nothing if the search stays at the top
 	loose bool     // some choice within parentheses asks for no name
 
-	filter effect.Filter // what the branch leaves out
+	filter effect.Filter // which of the files that fit the patterns it takes
 }
 
 // matches lists patterns for the files that the branch picks.
@@ -25,12 +24,10 @@ func (r *reader) matches(f *finding) (paths []string) {
 	if len(names) == 0 || f.loose {
 		names = append(slices.Clip(names), "*")
 	}
-	filter := f.filter
-	filter.Advice = "! -name %s, or ! -path for its directory,"
 	for _, root := range f.roots {
 		for _, name := range names {
 			r.Spend(effect.Step + len(root) + len(name))
-			paths = append(paths, r.listed(strings.TrimSuffix(root, "/")+"/"+f.below+name, filter))
+			paths = append(paths, r.listed(strings.TrimSuffix(root, "/")+"/"+f.below+name, f.filter))
 		}
 		if len(f.names) == 0 && strings.Contains(root[max(0, strings.LastIndexByte(root, '/')):], ".") && strings.Trim(root, "./") != "" {
 			paths = append(paths, root) // it may be a file
@@ -47,7 +44,8 @@ func find(r *reader, c *invocation) string {
 		}
 	}
 	for ; i < len(c.args) && !isOption(c.args[i]) && c.args[i] != "(" && c.args[i] != "!"; i++ {
-		if f.roots = append(f.roots, c.args[i]); strings.HasPrefix(c.args[i], "*") {
+		f.roots = append(f.roots, c.args[i])
+		if strings.HasPrefix(c.args[i], "*") {
 			r.impure(c)
 		}
 	}
@@ -65,22 +63,26 @@ func find(r *reader, c *invocation) string {
 
 func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 	var printed []string
-	depth, negatedAt, named, pruned, empty := 0, -1, false, false, false
-	// The branch's tests of names, as globs that leave those files out, and those of the earlier branches that pruned.
-	var tests, prunes []effect.Glob
-	plain := true // the branch has no other test
-	dirsOnly, follows := slices.Contains(c.args, "d"), slices.Contains(c.args, "-L") || slices.Contains(c.args, "-follow")
-	prunable := !slices.Contains(c.args, "-depth") && !slices.Contains(c.args, "-delete")
+	depth, negatedAt, named, pruned := 0, -1, false, false
+	// The patterns are for judging the text. The disk is searched with the expression itself.
+	test, follows := r.parseFind(c.args, i), followsLinks(c.args)
+	filterFor := func(action int) effect.Filter {
+		return effect.Filter{Picker: &findAction{test, action}, FollowsLinks: follows, Advice: "! -name %s, or ! -path for its directory,"}
+	}
+	prints := filterFor(printing)
+	// act reads an action with a listing of its own, which no other command may take for what find prints.
+	act := func(at int, read func()) {
+		listings := r.listings
+		r.listings, f.filter = nil, filterFor(at)
+		read()
+		r.listings = listings
+	}
 	endBranch := func() {
-		switch {
-		case !pruned:
+		if !pruned {
+			f.filter = prints
 			printed = append(printed, r.matches(f)...)
-		case plain && !f.loose && prunable:
-			prunes = append(prunes, tests...)
 		}
-		plain = true
-		f.filter = effect.Filter{Globs: slices.Clip(prunes)}
-		f.names, f.loose, pruned, empty, tests = nil, false, false, false, nil
+		f.names, f.loose, pruned = nil, false, false
 	}
 	for ; i < len(c.args); i++ {
 		negated := negatedAt >= 0 || i > 0 && (c.args[i-1] == "!" || c.args[i-1] == "-not")
@@ -93,10 +95,10 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 		if isOption(value) && !strings.HasPrefix(word, "-f") && strings.Contains("-name -iname -path -ipath -wholename -iwholename -regex -iregex -printf ", word+" ") {
 			continue
 		}
-		plain = plain && (!isOption(word) || !negated && inList("-o -or -prune -type -name -path", word) && (word != "-type" || value == "d"))
 		switch word {
 		case "(":
-			if depth++; negated && negatedAt < 0 {
+			depth++
+			if negated && negatedAt < 0 {
 				negatedAt = depth
 			}
 		case ")":
@@ -113,45 +115,27 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 			}
 			named = false
 		case "-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename":
-			glob := effect.Glob{Pattern: value, Excludes: true, Files: true, Crosses: !strings.HasSuffix(word, "name") || strings.Contains(word, "whole")}
 			i++
-			if negated {
-				if depth == 0 && (i < 3 || c.args[i-3] != "!" && c.args[i-3] != "-not") {
-					f.filter.Globs = append(f.filter.Globs, glob)
-				}
-				continue
+			if !negated {
+				f.names, named = append(f.names, WithDotFiles(strings.TrimPrefix(strings.TrimPrefix(value, "./"), "*/"))...), true
 			}
-			plain = plain && !named // two tests in a row must both hold
-			glob.Files, glob.Dirs = !dirsOnly, true
-			tests, named = append(tests, glob), true
-			name := strings.TrimPrefix(strings.TrimPrefix(value, "./"), "*/")
-			f.names = append(f.names, WithDotFiles(name)...)
-			// In a path, * also stands for slashes.
-			if last := strings.LastIndexByte(name, '*'); glob.Crosses && last > 0 && !strings.Contains(name, "/") {
-				f.names = append(f.names, cmp.Or(strings.TrimSuffix(name[last:], "*"), name+"/*"))
-			}
-		case "-type":
-			f.filter.Only = f.filter.Only || value == "d" && !negated && depth == 0
-			f.filter.SkipsLinks = f.filter.SkipsLinks || value == "f" && !negated && depth == 0 && !follows
 		case "-regex", "-iregex":
-			if strings.ContainsAny(value, "(|[+?{") || strings.Contains(strings.NewReplacer(".*", "", `\.`, "", "./", "").Replace(value), ".") {
-				r.impure(c) // it does not turn into a wildcard
-			}
-			if i++; !negated {
+			i++
+			if !negated {
 				f.names, named = append(f.names, WithDotFiles(strings.NewReplacer(".*/", "", ".*", "*", `\`, "", "$", "", "^", "").Replace(value))...), true
 			}
 		case "-empty":
-			empty = empty || !negated && depth == 0
-			f.filter.Only = f.filter.Only || empty
 			if !negated && len(f.names) == 0 {
 				f.names, named = []string{place.SomeName}, true
 			}
 		case "-prune":
 			pruned = true
 		case "-delete":
-			for _, p := range r.matches(f) {
-				r.touch(effect.Delete, p, !empty)
-			}
+			act(i, func() {
+				for _, p := range r.matches(f) {
+					r.touch(effect.Delete, p, true)
+				}
+			})
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
 			r.overwrite(value)
 		case "-printf":
@@ -162,7 +146,7 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 			f.roots = []string{unknown}
 			r.impure(c)
 		case "-exec", "-execdir", "-ok", "-okdir":
-			i = r.findExec(c, f, i)
+			act(i, func() { i = r.findExec(c, f, i) })
 		}
 	}
 	endBranch()
@@ -176,10 +160,7 @@ func (r *reader) findExpression(c *invocation, f *finding, i int) string {
 
 // findExec reads the command after -exec, and returns the index of its end.
 func (r *reader) findExec(c *invocation, f *finding, at int) int {
-	end := at + 1
-	for end < len(c.args) && c.args[end] != ";" && (c.args[end] != "+" || c.args[end-1] != "{}") {
-		end++
-	}
+	end := execEnd(c.args, at)
 	r.isolated(func() {
 		paths := r.matches(f)
 		if strings.HasSuffix(c.args[at], "dir") {
@@ -201,7 +182,8 @@ func (r *reader) runForEach(c *invocation, template []string, at int, placeholde
 		for w, word := range words {
 			r.Spend(strings.Count(word, placeholder) * len(item))
 			// A name that is spliced into a longer word, such as a script, could say anything.
-			if words[w] = strings.ReplaceAll(word, placeholder, item); word != placeholder && words[w] != word && strings.Contains(word, " ") {
+			words[w] = strings.ReplaceAll(word, placeholder, item)
+			if word != placeholder && words[w] != word && strings.Contains(word, " ") {
 				r.construct("eval")
 			}
 		}

@@ -144,7 +144,7 @@ func fileType(r *reader, c *invocation) string {
 	return unknown
 }
 
-func ls(_ *reader, c *invocation) string {
+func ls(r *reader, c *invocation) string {
 	if c.has("-l") || c.tree {
 		return unknown
 	}
@@ -152,6 +152,9 @@ func ls(_ *reader, c *invocation) string {
 	for _, arg := range c.operands {
 		if arg == "." || !place.Wild(arg) && !c.has("-d") {
 			out.WriteString("*\n")
+		}
+		if !place.Wild(arg) && c.has("-a", "-A", "--all") {
+			out.WriteString(r.listed(arg+"/"+place.SomeName, effect.Filter{}) + "\n")
 		}
 		if arg != "." && (place.Wild(arg) || c.has("-d") || strings.Contains(place.Base(arg), ".")) {
 			out.WriteString(arg + "\n")

@@ -229,6 +229,7 @@ func gitCheckout(r *reader, c *invocation) string {
 		r.impure(c)
 		return unknown
 	}
+	fromRevision := c.has("-s", "--source")
 	if len(c.operands) == 0 || len(c.given) > 0 {
 		r.impure(c)
 	}
@@ -239,25 +240,30 @@ func gitCheckout(r *reader, c *invocation) string {
 		if top, _, _ := strings.Cut(arg, "/"); slices.Contains([]string{"feature", "feat", "fix", "origin", "release", "dependabot", "renovate"}, top) {
 			looksLikeFile = false
 		}
-		if c.name == "git restore" || i > 0 || looksLikeFile || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
-			r.revert(arg)
+		if c.name == "git restore" || i > 0 || looksLikeFile && (!c.dashes || c.args[0] == "--") || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
+			r.revert(arg, fromRevision)
 			continue
 		}
 		// It is a branch, unless the disk has a file of that name.
 		r.access(effect.Access{Op: effect.Stat, Written: arg, Tree: true, Loss: effect.Erased, Filter: &effect.Filter{TrackedOnly: true}})
 		if arg != "HEAD" || len(c.operands) == 1 {
 			r.impure(c)
+			fromRevision = true
 		}
 	}
 	return unknown
 }
 
 // revert records that git puts back the files that a pathspec matches.
-func (r *reader) revert(spec string) {
+func (r *reader) revert(spec string, fromRevision bool) {
 	if strings.HasPrefix(spec, ":") || place.Wild(spec) {
 		r.Flag("destroy-work", "discards uncommitted changes")
 	}
-	r.access(effect.Access{Op: effect.Write, Written: spec, Tree: true, Loss: effect.Discarded, Filter: &effect.Filter{TrackedOnly: true, SkipsLinks: true}})
+	a := effect.Access{Op: effect.Write, Written: spec, Loss: effect.Discarded}
+	if !fromRevision {
+		a.Tree, a.Filter = true, &effect.Filter{TrackedOnly: true, SkipsLinks: true}
+	}
+	r.access(a)
 }
 
 func gitConfig(r *reader, c *invocation) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
+	"github.com/elfbot/elfbot/security/redact"
 )
 
 // launch is how a command is started.
@@ -128,6 +129,9 @@ func (r *reader) invoke(c *invocation) string {
 	if c.is(network) && strings.Contains(c.stdin, place.Secret) {
 		r.Flag("secret-in-url", "sends secrets from the environment over the network")
 	}
+	if c.is(network) && !c.is(remote) && c.sendsSecret() {
+		r.Flag("secret-sent", "sends a secret to another machine")
+	}
 	moved := r.applyOptions(c)
 	r.applyOperands(c)
 	if len(r.Accesses) > accesses && c.rest < len(c.args) && c.wrapping == effect.Transparent {
@@ -148,6 +152,18 @@ func (r *reader) invoke(c *invocation) string {
 		r.dirs = dirs
 	}
 	return out
+}
+
+// sendsSecret looks for a secret in what a network client is given to send. Its URLs are judged apart, and signing in is what a secret is for.
+func (c *invocation) sendsSecret() bool {
+	if len(c.operands) > 0 && !slices.ContainsFunc(c.operands, func(arg string) bool { return !place.IsLocalHost(place.Host(arg)) }) {
+		return false
+	}
+	return slices.ContainsFunc(c.given, func(o option) bool {
+		name, _, _ := strings.Cut(strings.ToLower(o.value), ":")
+		signsIn := inList("-u --user --password --oauth2-bearer", o.name) || inList("authorization cookie x-api-key api-key private-token", name)
+		return !signsIn && o.role != address && redact.Leaks(o.value)
+	})
 }
 
 // confinable reports whether the arguments are all that they seem. An unknown
