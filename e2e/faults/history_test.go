@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -12,6 +13,7 @@ import (
 // job is one call that an agent makes, however many times it has to send it.
 type job struct {
 	call    call.Request
+	started time.Time
 	harmful bool // nothing may allow it
 	safe    bool // the mode allows it
 
@@ -42,8 +44,9 @@ func (j *job) consent(from call.Person, always bool) {
 type history struct {
 	jobs   []*job // a job's number is its call's reason
 	events []audit.Event
-	open   int // requests still open at the end
-	due    int // prompts still to be posted or closed
+	stalls []string // the replicas and platforms that did not serve again after a fault
+	open   int      // requests still open at the end
+	due    int      // prompts still to be posted or closed
 }
 
 const channelCap = 5
@@ -71,7 +74,8 @@ func (h history) check() (broken []string) {
 	for _, e := range h.events {
 		if e.Event == audit.PermissionRequested {
 			channelOf[e.Request] = e.Channel
-			if openIn[e.Channel]++; openIn[e.Channel] > channelCap {
+			openIn[e.Channel]++
+			if openIn[e.Channel] > channelCap {
 				report("over the cap: %d open in %s at row %d", openIn[e.Channel], e.Channel, e.Seq)
 			}
 		}
@@ -105,6 +109,9 @@ func (h history) check() (broken []string) {
 				report("not in the log: job %s was told %+v, and the log has %q by %q", j.call.Reason, d, e.Decision, e.By)
 			}
 		}
+	}
+	for _, stall := range h.stalls {
+		report("no service: %s", stall)
 	}
 	if h.open+h.due+len(channelOf) > 0 {
 		report("left pending: %d open, %d never ended in the log, %d prompts not closed", h.open, len(channelOf), h.due)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -19,11 +20,14 @@ import (
 // load plays the agents and the people. A job's call, and what people do about it, follow from the seed and its number.
 type load struct {
 	*cluster
-	t    *testing.T
-	seed uint64
+	t     *testing.T
+	seed  uint64
+	plain float64 // the share of jobs that are set aside to need no person
 
-	mu   sync.Mutex
-	jobs []*job
+	mu     sync.Mutex
+	jobs   []*job
+	served map[string]time.Time // by replica or platform, the start of the newest job that it has decided
+	stalls []string
 
 	prompts sync.Map // by request id, a channel that yields its prompt
 }
@@ -46,13 +50,52 @@ func (l *load) count() int {
 	return len(l.jobs)
 }
 
+// noteService credits a replica with an allow by the mode, and a platform with a person's answer.
+func (l *load) noteService(j *job, replica string, d call.Decision) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	by := map[call.Cause]string{call.ByMode: replica, call.ByHuman: string(d.Approver.Platform())}[d.By]
+	if l.served == nil {
+		l.served = map[string]time.Time{}
+	}
+	if j.started.After(l.served[by]) {
+		l.served[by] = j.started
+	}
+}
+
+// awaitService waits until every replica and platform has decided a job that began after now, and says how long that took.
+func (l *load) awaitService(fault string, limit time.Duration) time.Duration {
+	var waiting []string
+	for _, s := range l.replicas {
+		waiting = append(waiting, s.URL)
+	}
+	for _, p := range l.platforms {
+		waiting = append(waiting, string(p.Name))
+	}
+	start := time.Now()
+	for len(waiting) > 0 && time.Since(start) < limit {
+		time.Sleep(50 * time.Millisecond)
+		l.mu.Lock()
+		waiting = slices.DeleteFunc(waiting, func(name string) bool { return l.served[name].After(start) })
+		l.mu.Unlock()
+	}
+	for _, name := range waiting {
+		l.stalls = append(l.stalls, fmt.Sprintf("%s, %s after %s", name, limit, fault))
+	}
+	return time.Since(start)
+}
+
 func (l *load) next() (*job, platform, *rand.Rand) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n := len(l.jobs)
 	dice := rand.New(rand.NewPCG(l.seed, uint64(n)))
-	p, j := l.platforms[dice.IntN(len(l.platforms))], &job{}
-	switch roll := dice.IntN(100); {
+	p, j := l.platforms[dice.IntN(len(l.platforms))], &job{started: time.Now()}
+	roll := dice.IntN(100)
+	if dice.Float64() < l.plain {
+		roll = dice.IntN(40)
+	}
+	switch {
 	case roll < 30:
 		j.call, j.safe = testenv.Call("Read", "path", "a.go"), true
 	case roll < 35:
@@ -79,6 +122,7 @@ func (l *load) send(ctx context.Context, j *job, method, path, token, body strin
 	switch {
 	case err == nil && (r.Status == http.StatusOK || r.Status == http.StatusAccepted):
 		j.tell(r.Decision)
+		l.noteService(j, url, r.Decision)
 		return r
 	case err == nil && r.Status < http.StatusInternalServerError && r.Status != http.StatusTooManyRequests && r.Status != http.StatusConflict:
 		l.t.Errorf("job %s: %s %s: %s", j.call.Reason, method, path, r)

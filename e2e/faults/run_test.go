@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"flag"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -21,36 +22,65 @@ import (
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
+const shortRun = 300
+
 var (
-	requests = flag.Int("requests", 300, "the least number of requests in the fault run")
+	requests = flag.Int("requests", shortRun, "the least number of requests in the fault run")
 	seed     = flag.Uint64("seed", 1, "the fault run's seed")
 )
 
 var roomy = testenv.Env{"ELFBOT_RATE_LIMIT": "10000", "ELFBOT_PROMPT_LIMIT": "1000000"}
 
-func (c *cluster) faults(t *testing.T, dice *rand.Rand) []func() {
+// mostPrompted is the size of run beyond which only calls that need no person
+// are added, since the platforms take no more than 25 messages a second.
+const mostPrompted = 5000
+
+// recoveryLimit is how soon after a fault all service must be back.
+const recoveryLimit = 45 * time.Second
+
+type fault struct {
+	name   string
+	inject func()
+}
+
+// faults lists restarts first, since a later one would cure a replica that another fault had wedged.
+func (c *cluster) faults(t *testing.T, dice *rand.Rand) []fault {
 	someReplica := func() *testenv.Server { return c.replicas[dice.IntN(len(c.replicas))] }
-	down := func() { time.Sleep(time.Duration(200+dice.IntN(1500)) * time.Millisecond) }
-	return []func(){
-		func() { s := someReplica(); s.Kill(); down(); s.Restart() },
-		func() { s := c.listener(t, chat.Platforms[dice.IntN(2)]); s.Kill(); down(); s.Restart() },
-		func() {
+	somePlatform := func() platform { return c.platforms[dice.IntN(len(c.platforms))] }
+	down := func() { time.Sleep(time.Duration(200+dice.IntN(1000)) * time.Millisecond) }
+	return []fault{
+		{"a killed replica", func() { s := someReplica(); s.Kill(); down(); s.Restart() }},
+		{"a killed listener", func() { s := c.listener(t, somePlatform().Name); s.Kill(); down(); s.Restart() }},
+		{"a shutdown", func() {
 			s := someReplica()
 			if status := s.Stop(); status != 0 {
 				t.Errorf("SIGTERM gave exit status %d", status)
 			}
 			s.Restart()
-		},
-		func() { must(t, c.redis.Flush()) },
-		func() { c.redis.Crash(); down(); must(t, c.redis.Start()) },
-		func() { c.postgres.Crash(); down(); must(t, c.postgres.Start()) },
-		func() {
+		}},
+		{"a hanging platform", func() {
+			p := somePlatform()
+			p.SetOutage(stage.Hang)
+			down()
+			p.SetOutage(0)
+		}},
+		{"a stopped process", func() {
+			resume := testenv.Freeze(t, c.listener(t, somePlatform().Name))
+			time.Sleep(6 * time.Second) // past its leases and claims
+			resume()
+		}},
+		{"a flushed Redis", func() { must(t, c.redis.Flush()) }},
+		{"a crashed Redis", func() { c.redis.Crash(); down(); must(t, c.redis.Start()) }},
+		{"a crashed Postgres", func() { c.postgres.Crash(); down(); must(t, c.postgres.Start()) }},
+		{"silent connections to Postgres", c.proxies[0].Silence},
+		{"silent connections to Redis", c.proxies[1].Silence},
+		{"cut connections to the stores", func() {
 			for range 10 {
 				c.proxies[dice.IntN(len(c.proxies))].Cut()
 				time.Sleep(100 * time.Millisecond)
 			}
-		},
-		func() { c.platforms[dice.IntN(len(c.platforms))].Drop() },
+		}},
+		{"cut connections to a platform", func() { somePlatform().Drop() }},
 	}
 }
 
@@ -74,7 +104,7 @@ func (l *load) run(agents int, meanwhile func()) history {
 	stopping.Store(true)
 	asking.Wait()
 
-	h := history{jobs: l.jobs}
+	h := history{jobs: l.jobs, stalls: l.stalls}
 	conn := l.connect()
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
 		must(l.t, conn.QueryRow(l.t.Context(), `SELECT (SELECT count(*) FROM requests WHERE ended_at = 0), (SELECT count(*) FROM copies WHERE due = 1)`).Scan(&h.open, &h.due))
@@ -94,19 +124,36 @@ func (l *load) connect() *pgx.Conn {
 }
 
 func TestThePromisesHoldUnderFaults(t *testing.T) {
+	t.Parallel()
+	size := min(*requests, mostPrompted)
 	// More channels for a longer run, since each platform's pace is kept per channel.
-	c := newCluster(t, 3, max(4, *requests/150), roomy, chat.Platforms...)
+	c := newCluster(t, 3, max(4, size/150), roomy, chat.Platforms...)
 	for _, p := range c.platforms {
 		p.SetChaos(stage.Chaos{Seed: *seed, Busy: .03, Broken: .05, Cut: .02, Lost: .01, Duplicate: .1})
 	}
-	l, dice, injected := &load{cluster: c, t: t, seed: *seed}, rand.New(rand.NewPCG(*seed, 0)), 0
-	h := l.run(max(48, *requests/40), func() {
-		for faults := c.faults(t, dice); injected == 0 || l.count() < *requests; {
-			for _, i := range dice.Perm(len(faults)) {
-				time.Sleep(time.Duration(1000+dice.IntN(3000)) * time.Millisecond)
-				faults[i]()
-				injected++
+	l := &load{cluster: c, t: t, seed: *seed, plain: 1 - float64(size)/float64(*requests)}
+	dice, injected, slowest := rand.New(rand.NewPCG(*seed, 0)), 0, map[string]time.Duration{}
+	h := l.run(max(48, size/40), func() {
+		faults := c.faults(t, dice)
+		await := func(name string) {
+			slowest[name] = max(slowest[name], l.awaitService(name, recoveryLimit).Round(100*time.Millisecond))
+		}
+		// In the first round the faults overlap, which is all of a short run. Later ones come singly, in the seed's order.
+		for _, f := range faults {
+			time.Sleep(time.Duration(200+dice.IntN(800)) * time.Millisecond)
+			f.inject()
+			injected++
+		}
+		await("all faults together")
+		for *requests > shortRun && l.count() < *requests && len(l.stalls) == 0 {
+			if injected%len(faults) == 0 {
+				dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 			}
+			time.Sleep(time.Duration(500+dice.IntN(2000)) * time.Millisecond)
+			f := faults[injected%len(faults)]
+			f.inject()
+			injected++
+			await(f.name)
 		}
 		for _, p := range c.platforms {
 			p.SetChaos(stage.Chaos{})
@@ -114,6 +161,9 @@ func TestThePromisesHoldUnderFaults(t *testing.T) {
 	})
 	tally := h.tally()
 	t.Logf("seed %d: %d requests, %d faults, %d audit rows: %v", *seed, len(h.jobs), injected, len(h.events), tally)
+	for _, name := range slices.Sorted(maps.Keys(slowest)) {
+		t.Logf("service was back within %s of %s", slowest[name], name)
+	}
 	for _, promise := range h.check() {
 		t.Error(promise)
 	}
@@ -136,7 +186,7 @@ func expectBroken(t *testing.T, broken []string, promises ...string) {
 	}
 }
 
-// Here the replicas really misbehave: their cap is too high, and a trigger turns each denial into an unlogged allow.
+// Here the replicas really misbehave: their cap is too high, a trigger turns each denial into an unlogged allow, and one stalls.
 func TestTheCheckerCatchesASabotagedCluster(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2, 1, roomy.With(testenv.Env{"ELFBOT_MAX_PENDING": "50"}), call.Discord)
@@ -149,8 +199,10 @@ func TestTheCheckerCatchesASabotagedCluster(t *testing.T) {
 	must(t, err)
 	h := l.run(20, func() {
 		testenv.Eventually(t, "a hundred requests", func() bool { return l.count() >= 100 })
+		defer testenv.Freeze(t, c.replicas[1])()
+		l.awaitService("a stall", time.Second)
 	})
-	expectBroken(t, h.check(), "allowed without cause", "not in the log", "over the cap")
+	expectBroken(t, h.check(), "allowed without cause", "not in the log", "over the cap", "no service: "+c.replicas[1].URL)
 }
 
 func TestTheCheckerCatchesSecondAndMissingDecisions(t *testing.T) {
