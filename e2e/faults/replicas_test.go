@@ -171,3 +171,15 @@ func TestNothingIsAllowedWhileTheLogCannotBeWritten(t *testing.T) {
 	must(t, c.postgres.Start())
 	testenv.Eventually(t, "recovery", func() bool { return s.Peek(id).Pending() && s.Ask(read).Allowed() })
 }
+
+func TestPauseGetsThroughWhenPostgresGoesSilentUnderATap(t *testing.T) {
+	eachPlatform(t, func(t *testing.T, c *cluster, p platform) {
+		prompt := p.Prompt(t, c.replicas[0].Open(testenv.Bash("make one")))
+		c.proxies[0].Silence()
+		start := time.Now()
+		p.Tap(p.admins[0], prompt, "Deny")
+		p.Command(p.admins[0], prompt.Chat, "pause")
+		p.Message(t, "word of the pause", func(m stage.Message) bool { return strings.Contains(m.Text, "Paused") })
+		t.Logf("paused after %s", time.Since(start).Round(100*time.Millisecond))
+	})
+}

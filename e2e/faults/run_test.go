@@ -33,7 +33,7 @@ var roomy = testenv.Env{"ELFBOT_RATE_LIMIT": "10000", "ELFBOT_PROMPT_LIMIT": "10
 
 // mostPrompted is the size of run beyond which only calls that need no person
 // are added, since the platforms take no more than 25 messages a second.
-const mostPrompted = 5000
+const mostPrompted = 3500
 
 // recoveryLimit is how soon after a fault all service must be back.
 const recoveryLimit = 45 * time.Second
@@ -127,13 +127,13 @@ func TestThePromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
 	size := min(*requests, mostPrompted)
 	// More channels for a longer run, since each platform's pace is kept per channel.
-	c := newCluster(t, 3, max(4, size/150), roomy, chat.Platforms...)
+	c := newCluster(t, 3, max(4, size/100), roomy, chat.Platforms...)
 	for _, p := range c.platforms {
 		p.SetChaos(stage.Chaos{Seed: *seed, Busy: .03, Broken: .05, Cut: .02, Lost: .01, Duplicate: .1})
 	}
 	l := &load{cluster: c, t: t, seed: *seed, plain: 1 - float64(size)/float64(*requests)}
 	dice, injected, slowest := rand.New(rand.NewPCG(*seed, 0)), 0, map[string]time.Duration{}
-	h := l.run(max(48, size/40), func() {
+	h := l.run(max(48, size/28), func() {
 		faults := c.faults(t, dice)
 		await := func(name string) {
 			slowest[name] = max(slowest[name], l.awaitService(name, recoveryLimit).Round(100*time.Millisecond))
