@@ -33,7 +33,8 @@ func PatchFiles(patch string) []PatchFile {
 			continue
 		}
 		verb, path, _ := strings.Cut(header, ":")
-		if path = strings.TrimSpace(path); path == "" {
+		path = strings.TrimSpace(path)
+		if path == "" {
 			continue
 		}
 		switch strings.ToLower(verb) {

@@ -128,7 +128,7 @@ func (s sweep) walk(top entry, pattern string) {
 			}
 			// A link to a directory is visited too if the program would go through it.
 			through := e.isLink() && f != nil && f.FollowsLinks && !pruned && isDir(e.path)
-			if (e.within || e.direct || through) && !s.visit(e) || pruned && !(e.direct && s.tree) || installedCode[name] {
+			if (e.within || e.direct || through) && !s.visit(e) || pruned && (!e.direct || !s.tree) || installedCode[name] {
 				continue
 			}
 			if e.kind.IsDir() {

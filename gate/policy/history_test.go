@@ -42,7 +42,8 @@ func suggest(t *testing.T, p *policy.Policy, parts ...[]audit.Event) string {
 	t.Helper()
 	all, err := p.Suggest(log(parts...), 3)
 	var out strings.Builder
-	if err = errors.Join(err, policy.PrintSuggestions(&out, all)); err != nil {
+	err = errors.Join(err, policy.PrintSuggestions(&out, all))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -122,7 +123,8 @@ func TestReplayLeadsWithWhatAPersonDenied(t *testing.T) {
 		ended(call.Deny, call.ByFirewall, "Read> .env.test", "Read> .env"), ended(call.Deny, call.ByPause, "npm ci"), ended(call.Deny, call.ByHuman, "npm i '\x1b'"),
 	), map[string]call.Mode{"default": call.ModeWorkspace})
 	var out strings.Builder
-	if err = errors.Join(err, replayed.Print(&out)); err != nil {
+	err = errors.Join(err, replayed.Print(&out))
+	if err != nil {
 		t.Fatal(err)
 	}
 	want := `Denied by a person, and would now be allowed:

@@ -101,7 +101,8 @@ func wildcard(pattern, text string) bool {
 		return ok && text == ""
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, text, ok = strings.Cut(text, part); !ok {
+		_, text, ok = strings.Cut(text, part)
+		if !ok {
 			return false
 		}
 	}

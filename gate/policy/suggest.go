@@ -125,10 +125,12 @@ func (a *Assessment) words() []string {
 // words picks, among the words of a call that the rule is for, those that the rule spells out.
 func (r rule) words(a *Assessment) []string {
 	spelled := []string{call.Fold(r.tool.Name)}
-	if r.tool.Kind == call.Shell {
+	switch r.tool.Kind {
+	case call.Shell:
 		spelled = append([]string{shell.ProgramName(r.command.words[0])}, r.command.words[1:]...)
-	} else if r.tool.Kind == call.EditFile {
+	case call.EditFile:
 		spelled = strings.Split(r.path.String(), "/")[1:]
+	default:
 	}
 	return slices.DeleteFunc(a.words(), func(word string) bool {
 		return !slices.ContainsFunc(spelled, func(s string) bool { return strings.EqualFold(s, word) })

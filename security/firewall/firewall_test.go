@@ -81,7 +81,8 @@ func scenarios(tb testing.TB) (all []scenario) {
 				continue
 			}
 			req := bash(strings.NewReplacer("⏎", "\n", "␍", "\r").Replace(line))
-			if req.Tool = cmp.Or(header[1], "Bash"); req.Tool == "tool" {
+			req.Tool = cmp.Or(header[1], "Bash")
+			if req.Tool == "tool" {
 				var input string
 				req.Tool, input, _ = strings.Cut(line, " ")
 				req.Input = nil

@@ -95,6 +95,8 @@ func heavyCalls() map[string]call.Request {
 		"a long cwd":      deep,
 		"a long link":     linked,
 		"globs":           tool("Grep", `{"pattern": "x", "glob": [`+strings.Repeat(`"{a..z}{a..z}",`, 60_000)+`"a"]}`),
+		"a list of globs": tool("Grep", `{"pattern": "x", "glob": "`+strings.Repeat("a,", 2_000_000)+`"}`),
+		"excludes":        bash("grep -r" + strings.Repeat(" --exclude=a", 10_000) + strings.Repeat(" b", 60_000)),
 		"many commands":   tool("mcp__x__run", `{"commands": [`+strings.Repeat(`"cat {a..z}{a..z}",`, 17_000)+`"ls"]}`),
 		"one long script": tool("mcp__x__run", `{"command": "`+strings.Repeat("a;", 500_000)+`"}`),
 		"many strings":    tool("mcp__x__y", `{"items": [`+strings.Repeat(`"a",`, 1_000_000)+`"a"]}`),

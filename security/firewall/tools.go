@@ -1,6 +1,7 @@
 package firewall
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -128,7 +129,7 @@ func search(e *effect.Effects, req call.Request, tool call.Tool) {
 	filter := &effect.Filter{SkipsIgnored: true, SkipsLinks: true, Advice: `"!%s" at the end of the glob`}
 	req.Input.Walk(func(key, value string) {
 		if slices.Contains(patternKeys, key) {
-			for _, pattern := range splitGlobs(value, op == effect.Read) {
+			for pattern := range splitGlobs(value, op == effect.Read) {
 				filter.Globs = append(filter.Globs, shell.SearchGlobs(e, pattern)...)
 			}
 		}
@@ -156,18 +157,17 @@ func search(e *effect.Effects, req call.Request, tool call.Tool) {
 }
 
 // splitGlobs cuts a search's list of patterns as Claude Code does: at spaces, and at commas where there are no braces.
-func splitGlobs(value string, several bool) (patterns []string) {
-	if !several && value != "" {
-		return []string{value}
-	}
-	for word := range strings.FieldsSeq(value) {
-		if strings.Contains(word, "{") && strings.Contains(word, "}") {
-			patterns = append(patterns, word)
-		} else {
-			patterns = append(patterns, strings.FieldsFunc(word, func(c rune) bool { return c == ',' })...)
+func splitGlobs(value string, several bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for word := range strings.FieldsFuncSeq(value, func(c rune) bool { return several && unicode.IsSpace(c) }) {
+			atCommas := several && (!strings.Contains(word, "{") || !strings.Contains(word, "}"))
+			for pattern := range strings.FieldsFuncSeq(word, func(c rune) bool { return atCommas && c == ',' }) {
+				if !yield(pattern) {
+					return
+				}
+			}
 		}
 	}
-	return patterns
 }
 
 // fetch finds URLs in any argument, since one agent puts them inside its prompt.

@@ -152,7 +152,10 @@ func (e *Effects) Touch(a Access, dir string) {
 
 // Add records an access whose path is clean, and pays for judging it.
 func (e *Effects) Add(a Access) {
-	e.Spend(Step + len(a.Path) + len(e.Machine.Cwd)/4)
+	e.Spend(Step + len(a.Path) + 8*strings.Count(a.Path, "/") + len(e.Machine.Cwd)/4)
+	if a.Filter != nil {
+		e.Spend(len(a.Filter.Globs))
+	}
 	e.Accesses = append(e.Accesses, a)
 }
 

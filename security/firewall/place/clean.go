@@ -42,7 +42,8 @@ var TemplateWords = []string{"example", "sample", "template", "tmpl", "tpl", "di
 
 // Join resolves p, as written, against a clean directory.
 func (m *Machine) Join(dir, p string) string {
-	if p = m.Clean(p); dir == "." || dir == "" || !IsRelative(p) {
+	p = m.Clean(p)
+	if dir == "." || dir == "" || !IsRelative(p) {
 		return p
 	}
 	return m.Clean(strings.TrimSuffix(dir, "/") + "/" + p)
@@ -86,7 +87,8 @@ func (m *Machine) Clean(p string) string {
 			names = append(names, "..")
 		}
 	}
-	switch p = root + strings.Join(names, "/"); {
+	p = root + strings.Join(names, "/")
+	switch {
 	case p == "":
 		return "."
 	case p == "~/":
@@ -195,7 +197,8 @@ func FromURL(s string) (string, bool) {
 	}
 	if rest, ok := strings.CutPrefix(p, "//"); ok {
 		host, _, _ := strings.Cut(rest, "/")
-		if p = rest; host == "127.0.0.1" || strings.EqualFold(host, "localhost") {
+		p = rest
+		if host == "127.0.0.1" || strings.EqualFold(host, "localhost") {
 			p = rest[len(host):]
 		} else if host != "" && host[0] != '.' && host != "~" && !hasDrive(host) && Known(host) {
 			p = "/" + rest

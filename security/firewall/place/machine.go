@@ -46,14 +46,16 @@ func NewMachine(workspace, cwd, home string, windows bool) *Machine {
 	if first := cmp.Or(workspace, cwd, home); first != "" {
 		m.Windows = hasDrive(first) || strings.HasPrefix(first, `\\`)
 	}
-	if home = m.Clean(home); IsAbs(home) && !IsRoot(home) {
+	home = m.Clean(home)
+	if IsAbs(home) && !IsRoot(home) {
 		m.Home = home
-	} else if home = homeOf(m.Clean(cmp.Or(workspace, cwd))); home != "" {
-		m.Home = home
+	} else if usual := homeOf(m.Clean(cmp.Or(workspace, cwd))); usual != "" {
+		m.Home = usual
 	}
 	m.foldCase = m.Windows || strings.HasPrefix(m.Home, "/Users/")
 	workspace = m.Clean(m.ExpandHome(workspace))
-	if m.Cwd = m.Join(workspace, m.ExpandHome(cwd)); !IsAbs(m.Cwd) {
+	m.Cwd = m.Join(workspace, m.ExpandHome(cwd))
+	if !IsAbs(m.Cwd) {
 		m.Cwd = ""
 	}
 	if IsAbs(workspace) && !m.Vital(workspace) && !m.Under(m.Home, workspace) {

@@ -58,57 +58,6 @@ func takesSecret(name string) bool {
 		--ssl-keyfile --tls-key --kubeconfig --credentials-file --secret-file`, name)
 }
 
-// filterOf says which files a program takes from the directories that it goes through.
-func (r *reader) filterOf(c *invocation) *effect.Filter {
-	if !c.tree && c.sweep == nil && !slices.Contains(c.program.operands, readTree) {
-		return nil
-	}
-	f := &effect.Filter{Globs: r.globsOf(c)}
-	if c.sweep != nil {
-		c.sweep(c, f)
-	} else if c.optionRoles["--exclude"] == exclude {
-		f.Advice = "--exclude=%s"
-	}
-	return f
-}
-
-func (r *reader) globsOf(c *invocation) (globs []effect.Glob) {
-	for _, o := range c.given {
-		switch o.role {
-		case filter:
-			globs = append(globs, SearchGlobs(r.Effects, o.value)...)
-		case exclude, excludeFile, excludeDir:
-			pattern := strings.TrimSuffix(o.value, "/")
-			globs = append(globs, effect.Glob{Pattern: pattern, Excludes: true, Files: o.role != excludeDir && pattern == o.value, Dirs: o.role != excludeFile})
-		default:
-		}
-	}
-	return globs
-}
-
-// SearchGlobs reads a search's file pattern, which leaves files out if it starts with "!".
-func SearchGlobs(e *effect.Effects, pattern string) (globs []effect.Glob) {
-	pattern, excludes := strings.CutPrefix(pattern, "!")
-	for _, one := range Braces(e, pattern) {
-		name := strings.TrimSuffix(one, "/")
-		globs = append(globs, effect.Glob{Pattern: name, Excludes: excludes, Files: name == one, Dirs: true})
-	}
-	return globs
-}
-
-// LikeRipgrep completes the filter of a search that works as ripgrep does, given the types of file that it is kept to.
-func LikeRipgrep(f *effect.Filter, types []string) {
-	for _, name := range types {
-		if inList("all json sh config tf yaml toml xml txt", name) { // these have secret files among them
-			return
-		}
-	}
-	for _, name := range types {
-		f.Globs = slices.Insert(f.Globs, 0, effect.Glob{Pattern: "*." + name, Files: true})
-	}
-	f.Only = slices.ContainsFunc(f.Globs, func(g effect.Glob) bool { return !g.Excludes })
-}
-
 func (r *reader) applyOperands(c *invocation) {
 	paths := 0
 	for i, arg := range c.operands {
@@ -230,7 +179,8 @@ func (r *reader) mention(arg string) {
 		if name, value, ok := strings.Cut(arg, "="); ok && takesText(name, value) || ok && installed(value) && name == strings.ToUpper(name) {
 			return
 		}
-		if r.touch(effect.Name, arg, false); place.IsAbs(arg) && arg[0] != '/' || !strings.ContainsAny(arg, "=@:,") {
+		r.touch(effect.Name, arg, false)
+		if place.IsAbs(arg) && arg[0] != '/' || !strings.ContainsAny(arg, "=@:,") {
 			return
 		}
 		if name, value, ok := strings.Cut(arg, "="); ok && strings.LastIndexByte(name, '.') > 0 && !strings.Contains(name, "/") {

@@ -40,7 +40,8 @@ func (r *reader) runWith(env, words []string, stdin string, offset int) string {
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
 		before = append(before, assignment{name, r.vars[name]})
-		if r.export(name, value); !harmlessVariable(name) {
+		r.export(name, value)
+		if !harmlessVariable(name) {
 			how.env = append(how.env, setting)
 		}
 	}
@@ -66,7 +67,8 @@ func (r *reader) assigned(a *syntax.Assign) string {
 	if a.Array != nil {
 		var items []string
 		for _, item := range a.Array.Elems {
-			if items = r.fields(items, item.Value); item.Index != nil {
+			items = r.fields(items, item.Value)
+			if item.Index != nil {
 				r.expression(item.Index)
 			}
 		}
@@ -89,7 +91,8 @@ func (r *reader) declare(decl *syntax.DeclClause) {
 		case a.Name == nil:
 			words = r.fields(words, a.Value)
 		case a.Naked:
-			if words = append(words, a.Name.Value); a.Index != nil {
+			words = append(words, a.Name.Value)
+			if a.Index != nil {
 				r.expression(a.Index)
 			}
 		default:

@@ -39,7 +39,8 @@ func firstBrace(s string, open, comma, closing byte) (start, end int, choices []
 			if strings.IndexByte(body, comma) >= 0 {
 				return start, i, strings.Split(body, string([]byte{comma}))
 			}
-			if choices = sequence(body); choices != nil {
+			choices = sequence(body)
+			if choices != nil {
 				return start, i, choices
 			}
 			start = -1

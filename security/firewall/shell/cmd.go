@@ -34,7 +34,8 @@ func (s *scanner) cmdCharacter(b *strings.Builder, first bool) {
 		}
 		b.WriteString(value)
 	default:
-		if s.take("^"); s.at < len(s.src) {
+		s.take("^")
+		if s.at < len(s.src) {
 			b.WriteByte(s.src[s.at])
 			s.at++
 		}

@@ -154,7 +154,8 @@ func (k *codeReader) push(f frame) {
 func (k *codeReader) name(src string, start int) int {
 	end, last := start, start
 	for end < len(src) && (isNameByte(src[end]) || src[end] == '.' && end+1 < len(src) && isNameByte(src[end+1]) && src[end+1] != '$') {
-		if end++; src[end-1] == '.' {
+		end++
+		if src[end-1] == '.' {
 			last = end
 		}
 	}
@@ -294,7 +295,8 @@ func (k *codeReader) called(f frame) string {
 	case deletes:
 		k.path(effect.Delete, first, true)
 	case copies, moves:
-		if k.path(effect.Read, first, true); f.use == moves {
+		k.path(effect.Read, first, true)
+		if f.use == moves {
 			k.path(effect.Delete, first, true)
 		}
 		if len(args) > 1 {
@@ -338,7 +340,8 @@ func (k *codeReader) path(op effect.Op, p string, tree bool) {
 	if p == "" || strings.ContainsAny(p, "\n"+hidden) || strings.Trim(p, unknown+"/") == "" && p != "/" {
 		return
 	}
-	if p = ExpandPlaces(k.Machine, p); p[0] == unknown[0] || p[0] == '{' {
+	p = ExpandPlaces(k.Machine, p)
+	if p[0] == unknown[0] || p[0] == '{' {
 		// Where it starts is not known, so only its names are judged.
 		p = "./" + place.SomeName + "/" + strings.TrimLeft(p, unknown+"/")
 	}

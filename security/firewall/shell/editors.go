@@ -56,18 +56,21 @@ func (r *reader) sedScript(s string) (pure bool) {
 	pure = true
 	for {
 		var ok bool
-		if s, ok = skipAddresses(s); s == "" || !ok {
+		s, ok = skipAddresses(s)
+		if s == "" || !ok {
 			return pure && ok
 		}
 		letter := s[0]
 		s = s[1:]
 		switch letter {
 		case 's', 'y':
-			if s, ok = skipDelimited(s, letter == 's', 2); !ok {
+			s, ok = skipDelimited(s, letter == 's', 2)
+			if !ok {
 				return false
 			}
 			flags := s[:len(s)-len(strings.TrimLeft(s, "gpiImMe0123456789 \t"))]
-			if s = s[len(flags):]; strings.Contains(flags, "e") {
+			s = s[len(flags):]
+			if strings.Contains(flags, "e") {
 				r.unreadable()
 			}
 		case 'a', 'i', 'c':
@@ -75,7 +78,8 @@ func (r *reader) sedScript(s string) (pure bool) {
 		case 'r', 'R', 'w', 'W', 'e', '#':
 			var rest string
 			rest, s, _ = strings.Cut(s, "\n")
-			switch rest = strings.TrimSpace(rest); {
+			rest = strings.TrimSpace(rest)
+			switch {
 			case letter == 'e' && rest == "":
 				r.unreadable()
 			case letter == 'e':
@@ -100,7 +104,8 @@ func (r *reader) sedScript(s string) (pure bool) {
 func skipAddresses(s string) (string, bool) {
 	for {
 		var ok bool
-		switch s = strings.TrimLeft(s, " \t\r\n;,!$+~0123456789"); {
+		s = strings.TrimLeft(s, " \t\r\n;,!$+~0123456789")
+		switch {
 		case strings.HasPrefix(s, "/"):
 			s, ok = skipDelimited(s, true, 1)
 		case strings.HasPrefix(s, `\`):
@@ -108,7 +113,8 @@ func skipAddresses(s string) (string, bool) {
 		default:
 			return s, true
 		}
-		if s = strings.TrimLeft(s, "IM"); !ok {
+		s = strings.TrimLeft(s, "IM")
+		if !ok {
 			return "", false
 		}
 	}
@@ -122,13 +128,15 @@ func skipDelimited(s string, regex bool, parts int) (string, bool) {
 	for i := 1; i < len(s); i++ {
 		switch {
 		case s[i] == s[0]:
-			if regex, parts = false, parts-1; parts == 0 {
+			regex, parts = false, parts-1
+			if parts == 0 {
 				return s[i+1:], true
 			}
 		case s[i] == '\\':
 			i++
 		case s[i] == '[' && regex:
-			if i = bracketEnd(s, i); i < 0 {
+			i = bracketEnd(s, i)
+			if i < 0 {
 				return "", false
 			}
 		}

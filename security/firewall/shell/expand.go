@@ -85,7 +85,8 @@ func (r *reader) expand(word *syntax.Word, split bool) (text string, quoted bool
 		case *syntax.Lit:
 			r.unquoted(&b, part.Value)
 		case *syntax.SglQuoted:
-			if quoted = true; part.Dollar {
+			quoted = true
+			if part.Dollar {
 				b.WriteString(unescape(part.Value))
 			} else {
 				b.WriteString(part.Value)
@@ -134,7 +135,8 @@ func (r *reader) quoted(b *strings.Builder, parts []syntax.WordPart, escapable s
 		for rest := lit.Value; rest != ""; {
 			before, after, found := strings.Cut(rest, `\`)
 			b.WriteString(before)
-			if rest = after; found && (after == "" || strings.IndexByte(escapable, after[0]) < 0) {
+			rest = after
+			if found && (after == "" || strings.IndexByte(escapable, after[0]) < 0) {
 				b.WriteByte('\\')
 			} else if found {
 				b.WriteString(strings.TrimPrefix(after[:1], "\n"))
@@ -189,7 +191,8 @@ func (r *reader) substitution(part syntax.WordPart) (out string) {
 			r.unparsable()
 		}
 		r.isolated(func() { out = strings.TrimRight(r.stmts(part.Stmts, ""), "\n") })
-		if r.Outward = r.Outward || place.Wild(out); !printsExactly(part.Stmts) && (out == "" || strings.Trim(out, unknown) != "") {
+		r.Outward = r.Outward || place.Wild(out)
+		if !printsExactly(part.Stmts) && (out == "" || strings.Trim(out, unknown) != "") {
 			// The text is a good guess: enough to refuse on, but not to allow on.
 			r.construct("$(")
 		}
@@ -250,7 +253,8 @@ func (r *reader) expression(node syntax.Node) {
 	_, isTest := node.(*syntax.TestClause)
 	evaluates, steps := !isTest, 0
 	syntax.Walk(node, func(node syntax.Node) bool {
-		if steps++; steps > maxCallStack {
+		steps++
+		if steps > maxCallStack {
 			effect.Exceed("%d parts in one expression", maxCallStack)
 		}
 		switch node := node.(type) {
@@ -258,7 +262,8 @@ func (r *reader) expression(node syntax.Node) {
 			evaluates = evaluates || strings.HasPrefix(node.Op.String(), "-")
 		case *syntax.UnaryTest:
 			word, _ := node.X.(*syntax.Word)
-			if evaluates = evaluates || node.Op == syntax.TsVarSet || node.Op == syntax.TsRefVar; word != nil && !evaluates &&
+			evaluates = evaluates || node.Op == syntax.TsVarSet || node.Op == syntax.TsRefVar
+			if word != nil && !evaluates &&
 				node.Op != syntax.TsEmpStr && node.Op != syntax.TsNempStr && node.Op != syntax.TsNot {
 				r.touch(effect.Stat, r.text(word), false)
 				return false
@@ -300,7 +305,8 @@ func unescape(s string) string {
 	var b strings.Builder
 	for {
 		before, rest, found := strings.Cut(s, `\`)
-		if b.WriteString(before); !found || rest == "" {
+		b.WriteString(before)
+		if !found || rest == "" {
 			return b.String()
 		}
 		base, width, digits := 16, 0, rest[1:]
@@ -336,7 +342,8 @@ func unescape(s string) string {
 		if base == 8 {
 			value &= 0xff
 		}
-		switch s = digits[n:]; {
+		s = digits[n:]
+		switch {
 		case n == 0:
 		case value == 0:
 			b.WriteString(fieldBreak)

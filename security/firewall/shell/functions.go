@@ -52,7 +52,8 @@ func (r *reader) callFunction(f *function, args []string, stdin string) string {
 func (r *reader) readUncalledFunctions() {
 	for len(r.defined) > 0 {
 		f := r.defined[0]
-		if r.defined = r.defined[1:]; !f.called {
+		r.defined = r.defined[1:]
+		if !f.called {
 			r.callFunction(f, []string{place.Unknown, place.Unknown, place.Unknown}, "")
 		}
 	}

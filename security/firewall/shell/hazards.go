@@ -157,7 +157,8 @@ func asksForHelp(args []string) bool {
 // rehearses reports whether the command only says what it would do.
 func rehearses(args []string) (yes bool) {
 	for i, arg := range args {
-		switch arg = strings.ToLower(arg); {
+		arg = strings.ToLower(arg)
+		switch {
 		case arg == "--":
 			return yes
 		case arg == "--dry-run" || arg == "--dryrun" || arg == "-whatif" || arg == "--dry-run=client" || arg == "--dry-run=server" || arg == "--dry-run=true":

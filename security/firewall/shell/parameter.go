@@ -32,7 +32,8 @@ func (r *reader) parameter(p *syntax.ParamExp) string {
 	}
 	if p.Excl {
 		r.evaluated(value)
-		if value = strings.TrimSpace(value); syntax.ValidName(value) && p.Names == 0 {
+		value = strings.TrimSpace(value)
+		if syntax.ValidName(value) && p.Names == 0 {
 			value = r.lookup(value)
 		} else {
 			value = unknown

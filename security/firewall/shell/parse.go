@@ -64,7 +64,8 @@ func mendComments(text string, stmts []*syntax.Stmt) string {
 			continue
 		}
 		comment, _, _ := strings.Cut(text[i:], "\n")
-		if i += len(comment); strings.HasSuffix(strings.TrimSuffix(comment, "\r"), `\`) {
+		i += len(comment)
+		if strings.HasSuffix(strings.TrimSuffix(comment, "\r"), `\`) {
 			mended.WriteString(text[copied:i] + " ")
 			copied = i
 		}
@@ -85,7 +86,8 @@ func hasOddHash(text string) bool {
 		if !found {
 			return len(rest) < len(text) && (strings.Contains(text, "\\\n") || strings.Contains(text, "\\\r"))
 		}
-		if rest = after; before != "" && strings.IndexByte(beforeComment, before[len(before)-1]) < 0 {
+		rest = after
+		if before != "" && strings.IndexByte(beforeComment, before[len(before)-1]) < 0 {
 			return true
 		}
 	}
@@ -124,7 +126,8 @@ func otherReadings(text string) (readings []string) {
 		if !found {
 			return readings
 		}
-		if rest = after; before != "" && strings.IndexByte("$<>(", before[len(before)-1]) >= 0 {
+		rest = after
+		if before != "" && strings.IndexByte("$<>(", before[len(before)-1]) >= 0 {
 			return append(readings, strings.ReplaceAll(text, "\\\n", ""))
 		}
 	}
@@ -150,7 +153,8 @@ func endsAsInBash(source string, redirect *syntax.Redirect, substituted bool) bo
 	for line := range strings.Lines(source[at:]) {
 		start := at
 		at += len(line)
-		if line = strings.TrimRight(line, "\r\n"); redirect.Op == syntax.DashHdoc && joined == "" {
+		line = strings.TrimRight(line, "\r\n")
+		if redirect.Op == syntax.DashHdoc && joined == "" {
 			line = strings.TrimLeft(line, "\t")
 		}
 		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); delimiter == written && backslashes%2 == 1 {
@@ -158,7 +162,8 @@ func endsAsInBash(source string, redirect *syntax.Redirect, substituted bool) bo
 			joined = joined[:min(len(joined), len(delimiter)+2)]
 			continue
 		}
-		if line, joined = joined+line, ""; line == delimiter || substituted && strings.HasPrefix(line, delimiter) && strings.Contains(line, ")") {
+		line, joined = joined+line, ""
+		if line == delimiter || substituted && strings.HasPrefix(line, delimiter) && strings.Contains(line, ")") {
 			return start-1 <= end && end <= at
 		}
 		if start > end {

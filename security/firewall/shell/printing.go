@@ -12,7 +12,8 @@ import (
 func echo(r *reader, c *invocation) string {
 	args, end, escapes := c.args, "\n", false
 	for len(args) > 0 && isOption(args[0]) && strings.Trim(args[0][1:], "neE") == "" {
-		if escapes = escapes || strings.Contains(args[0], "e"); strings.Contains(args[0], "n") {
+		escapes = escapes || strings.Contains(args[0], "e")
+		if strings.Contains(args[0], "n") {
 			end = ""
 		}
 		args = args[1:]
@@ -34,7 +35,8 @@ func (r *reader) noteCodes(text string) {
 func printf(r *reader, c *invocation) string {
 	args, variable := c.args, ""
 	if len(args) > 0 && strings.HasPrefix(args[0], "-v") {
-		if variable, args = args[0][2:], args[1:]; variable == "" && len(args) > 0 {
+		variable, args = args[0][2:], args[1:]
+		if variable == "" && len(args) > 0 {
 			variable, args = args[0], args[1:]
 		}
 	}
@@ -44,7 +46,8 @@ func printf(r *reader, c *invocation) string {
 	if len(args) == 0 {
 		return ""
 	}
-	if r.noteCodes(strings.Join(args, " ")); strings.Contains(args[0], "%n") {
+	r.noteCodes(strings.Join(args, " "))
+	if strings.Contains(args[0], "%n") {
 		r.impure(c)
 	}
 	var out strings.Builder
@@ -52,7 +55,8 @@ func printf(r *reader, c *invocation) string {
 	for left := -1; left != 0 && left != len(args); {
 		r.Spend(len(format))
 		left = len(args)
-		if args = expandFormat(&out, format, args); len(args) == 0 {
+		args = expandFormat(&out, format, args)
+		if len(args) == 0 {
 			break
 		}
 	}
@@ -74,7 +78,8 @@ func expandFormat(out *strings.Builder, format string, args []string) []string {
 			return args
 		}
 		arg := ""
-		if format = rest[1:]; rest[0] != '%' && len(args) > 0 {
+		format = rest[1:]
+		if rest[0] != '%' && len(args) > 0 {
 			arg, args = args[0], args[1:]
 		}
 		switch width := spec[:len(spec)-len(rest)]; {

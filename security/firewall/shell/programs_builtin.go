@@ -118,7 +118,8 @@ func cd(r *reader, c *invocation) string {
 		r.dirs = r.mergeDirs(r.dirs, from, false)
 		r.impure(c)
 	}
-	if r.set("OLDPWD", was...); c.name == "pushd" {
+	r.set("OLDPWD", was...)
+	if c.name == "pushd" {
 		r.set("DIRSTACK", was...)
 	} else if c.name == "popd" {
 		r.set("DIRSTACK", r.Machine.Abs("."))
@@ -168,7 +169,8 @@ func export(r *reader, c *invocation) string {
 	}
 	for _, arg := range c.operands {
 		name, value, assigns := strings.Cut(arg, "=")
-		if r.evaluated(name); !harmlessVariable(name) || len(c.given) > 0 {
+		r.evaluated(name)
+		if !harmlessVariable(name) || len(c.given) > 0 {
 			r.impure(c)
 		}
 		if r.locals != nil && c.name != "export" && !c.has("-g") {

@@ -155,7 +155,8 @@ func childItems(r *reader, c *invocation) string {
 	}
 	var listed []string
 	for _, root := range f.roots {
-		if r.touch(effect.List, root, f.below != ""); strings.Contains(root, "*") {
+		r.touch(effect.List, root, f.below != "")
+		if strings.Contains(root, "*") {
 			listed = append(listed, root)
 		} else if strings.HasSuffix(root, ":") && len(root) > 2 {
 			r.impure(c) // a drive such as env:

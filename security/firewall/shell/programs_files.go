@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -168,70 +167,6 @@ func tree(r *reader, c *invocation) string {
 		r.touch(effect.List, dir, !c.has("-L"))
 	}
 	return unknown
-}
-
-// someFiles stands for the files that a search finds: not all of them, and none in particular.
-const someFiles = "**/" + place.SomeName
-
-func grepSweep(c *invocation, f *effect.Filter) {
-	first := slices.IndexFunc(c.given, func(o option) bool { return o.role == filter || o.role == excludeFile })
-	f.Only = first >= 0 && c.given[first].role == filter
-	f.SkipsLinks, f.AlsoNamed, f.Advice = !c.has("-R", "-S", "--dereference-recursive"), true, "--exclude=%s"
-	// Unlike ripgrep's, its --include is for files alone and has no "!".
-	f.Globs = slices.DeleteFunc(f.Globs, func(g effect.Glob) bool { return g.Excludes && (g.Files && g.Dirs || strings.Contains(g.Pattern, "/")) })
-	for i, g := range f.Globs {
-		f.Globs[i].Dirs = g.Dirs && g.Excludes
-	}
-}
-
-func ripgrepSweep(c *invocation, f *effect.Filter) {
-	var types []string
-	unrestricted := 0
-	for _, o := range c.given {
-		switch {
-		case (o.name == "-t" || o.name == "--type") && !c.has("--type-add"):
-			types = append(types, o.value)
-		case o.name == "-u" || o.name == "--unrestricted":
-			unrestricted++
-		case strings.HasPrefix(o.name, "--no-ignore") || o.name == "--ignore-file":
-			unrestricted = max(unrestricted, 1)
-		}
-	}
-	LikeRipgrep(f, types)
-	f.SkipsIgnored = unrestricted == 0
-	f.SkipsHidden = unrestricted < 2 && len(types) == 0 && !c.has("--hidden") && !slices.ContainsFunc(c.args, func(arg string) bool { return isOption(arg) && strings.HasSuffix(arg, ".") })
-	f.SkipsLinks, f.Advice = !c.has("-L", "--follow"), "-g '!%s'"
-}
-
-func agSweep(c *invocation, f *effect.Filter) {
-	plain := c.name == "ag" && !c.has("-u", "-U", "-a", "-t", "--hidden", "--unrestricted", "--skip-vcs-ignores", "--all-types", "--all-text")
-	f.SkipsHidden, f.SkipsIgnored, f.Advice = plain, plain, "--ignore %s"
-}
-
-func grep(r *reader, c *invocation) string {
-	if c.has("--files") {
-		// Nothing is read. There is no pattern, so the first operand is a directory too.
-		for i := len(r.Accesses) - 1; i >= 0 && r.Accesses[i].Command == c.index; i-- {
-			r.Accesses[i].Nominal = true
-		}
-		for _, dir := range c.operands {
-			r.touch(effect.List, dir, true)
-		}
-	}
-	if !c.has("-l", "-L", "--files", "--files-with-matches", "--files-without-match") {
-		return r.output(c)
-	}
-	var out strings.Builder
-	for i, arg := range c.operands {
-		switch {
-		case c.roleOf(i) == text && !c.has("--files"):
-		case c.tree || c.name != "grep":
-			out.WriteString(r.listed(arg+"/"+someFiles, *c.filter) + "\n")
-		default:
-			out.WriteString(fieldBreak + arg + "\n")
-		}
-	}
-	return out.String()
 }
 
 // jq has options that take two values, so it reads its own arguments.

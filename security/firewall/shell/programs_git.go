@@ -272,7 +272,8 @@ func gitConfig(r *reader, c *invocation) string {
 	if len(words) > 0 && slices.Contains([]string{"set", "unset", "edit", "remove-section", "rename-section"}, words[0]) {
 		writes, words = true, words[1:]
 	}
-	if writes = writes || len(words) > 1 && words[0] != "get" && !c.has("--get", "--get-all", "--get-regexp", "--get-urlmatch"); !writes {
+	writes = writes || len(words) > 1 && words[0] != "get" && !c.has("--get", "--get-all", "--get-regexp", "--get-urlmatch")
+	if !writes {
 		return unknown
 	}
 	file, named := c.value("-f", "--file")

@@ -125,7 +125,8 @@ func sudo(r *reader, c *invocation) string {
 func ssh(r *reader, c *invocation) string {
 	for _, o := range c.given {
 		key, value, _ := strings.Cut(strings.Replace(o.value, " ", "=", 1-strings.Count(o.value, "=")), "=")
-		if key = strings.ToLower(key); o.name == "-o" && strings.HasSuffix(key, "command") {
+		key = strings.ToLower(key)
+		if o.name == "-o" && strings.HasSuffix(key, "command") {
 			r.Commands[c.index].Wrapping = effect.Plain
 			r.subshell(value, nil, "")
 		} else if o.name == "-o" && key == "identityfile" {
@@ -177,7 +178,8 @@ func packageRunner(r *reader, c *invocation) string {
 // containerTool gives every container tool's subcommands docker's or kubectl's rows.
 func containerTool(r *reader, c *invocation) string {
 	family := *c
-	if family.name = "docker"; c.name == "kubectl" || c.name == "oc" {
+	family.name = "docker"
+	if c.name == "kubectl" || c.name == "oc" {
 		family.name = "kubectl"
 	}
 	return r.subcommand(&family)

@@ -22,13 +22,15 @@ func (r *reader) run(words []string, stdin string, how launch) string {
 	if len(words) == 0 {
 		return ""
 	}
+	r.Spend(effect.Step)
 	r.enter()
 	defer r.leave()
 	var out string
 	if !how.external {
 		if f := r.functions[words[0]]; f != nil {
 			// The definition may not have run, so a program of that name is read as well.
-			if out = r.callFunction(f, words[1:], stdin); programs()[words[0]] == nil {
+			out = r.callFunction(f, words[1:], stdin)
+			if programs()[words[0]] == nil {
 				return out
 			}
 		}
@@ -193,7 +195,8 @@ func (c *invocation) roleOf(operand int) role {
 // impure notes that this use of a program does more than read and write files.
 func (r *reader) impure(c *invocation) {
 	cmd := &r.Commands[c.index]
-	if cmd.FilesOnly = false; cmd.Wrapping == effect.Transparent {
+	cmd.FilesOnly = false
+	if cmd.Wrapping == effect.Transparent {
 		cmd.Wrapping = effect.Plain
 	}
 }
@@ -240,9 +243,11 @@ func (r *reader) subcommand(c *invocation) string {
 		return unknown
 	}
 	sub := &invocation{name: c.name + " " + c.args[c.rest], args: c.args[c.rest+1:], offset: c.offset + c.rest + 1, stdin: c.stdin, index: c.index}
-	if sub.program = programs()[sub.name]; sub.program == nil || strings.ContainsAny(c.args[c.rest], "* ") {
+	sub.program = programs()[sub.name]
+	if sub.program == nil || strings.ContainsAny(c.args[c.rest], "* ") {
 		sub.args, sub.offset = c.args[c.rest:], sub.offset-1
-		if sub.program = programs()[c.name+" *"]; sub.program == nil {
+		sub.program = programs()[c.name+" *"]
+		if sub.program == nil {
 			sub.program = &unknownProgram
 		}
 	}

@@ -204,7 +204,8 @@ func (c *choices) pick(name string, size int) int {
 // next moves to another combination, and reports whether there is one.
 func (c *choices) next() bool {
 	for last := len(*c) - 1; last >= 0; last-- {
-		if (*c)[last].at++; (*c)[last].at < (*c)[last].size {
+		(*c)[last].at++
+		if (*c)[last].at < (*c)[last].size {
 			return true
 		}
 		*c = (*c)[:last]

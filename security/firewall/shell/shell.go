@@ -118,7 +118,7 @@ func (r *reader) script(dialect Dialect, text, stdin string) string {
 	if len(text) > call.MaxCommand {
 		effect.Exceed("%d KB for a command", call.MaxCommand>>10)
 	}
-	r.Spend(4 * len(text))
+	r.Spend(8 * len(text))
 	r.enter()
 	defer r.leave()
 	if r.coded {

@@ -65,3 +65,58 @@ func ReadSQL(e *effect.Effects, text string) {
 		}
 	}
 }
+
+func database(r *reader, c *invocation) string {
+	statements := c.stdin
+	if strings.HasSuffix(c.name, "-cli") {
+		statements += ";" + strings.Join(c.operands, " ")
+		r.query(strings.Join(c.operands, " "))
+	}
+	for _, o := range c.given {
+		switch o.role {
+		case query:
+			statements += ";" + o.value
+		case read:
+			statements += ";" + unknown
+		default:
+		}
+	}
+	if c.operandRole(0) == query {
+		statements += ";" + strings.Join(c.operands, " ")
+	}
+	if at := r.otherMachine(c, r.Commands[c.index].Words, true); (at >= 0 || inList("bq snowsql", c.name)) && changesData(statements) {
+		r.act(c, effect.ActsRemotely, 0)
+	}
+	if file, ok := c.value("-f", "--file"); ok {
+		r.query(r.contents(file))
+	}
+	r.query(c.stdin)
+	if strings.HasSuffix(c.name, "-cli") {
+		r.query(strings.ReplaceAll(c.stdin, "\n", ";"))
+	}
+	return unknown
+}
+
+// query also reads the client's own commands, which reach the shell and files.
+func (r *reader) query(text string) {
+	if text == "" {
+		return
+	}
+	r.Spend(len(text))
+	if strings.Contains(text, hidden) {
+		r.remoteCode()
+	}
+	ReadSQL(r.Effects, text)
+	for line := range strings.Lines(text) {
+		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
+		case `\!`, ".shell", ".system", "system":
+			r.subshell(rest, nil, "")
+		case `\i`, `\o`, `\copy`, ".read", ".import", ".output", ".once", ".open", "source":
+			words, _ := Split(rest)
+			for _, word := range words {
+				r.mention(word)
+			}
+		}
+	}
+	r.code(text, false)
+}

@@ -142,11 +142,13 @@ func link(r *reader, c *invocation) string {
 	}
 	for _, source := range sources {
 		inside := strings.TrimSuffix(target, "/") + "/" + place.Base(source)
-		if r.touch(effect.Write, inside, true); !installed(source) || !c.has("-s", "--symbolic") {
+		r.touch(effect.Write, inside, true)
+		if !installed(source) || !c.has("-s", "--symbolic") {
 			r.touch(effect.Name, source, false)
 		}
 		to := r.resolve(source)
-		if source = r.expandHome(source); c.has("-s", "--symbolic") && !c.has("-r") && !strings.HasSuffix(target, "/") {
+		source = r.expandHome(source)
+		if c.has("-s", "--symbolic") && !c.has("-r") && !strings.HasSuffix(target, "/") {
 			to = r.Machine.Join(r.Machine.Join(r.resolve(target), ".."), source)
 		}
 		r.Links = append(r.Links, effect.Link{From: r.resolve(inside), To: to})
@@ -226,7 +228,8 @@ func tar(r *reader, c *invocation) string {
 		t.args = nil
 		values := c.args[1:]
 		for _, letter := range []byte(c.args[0]) {
-			if t.args = append(t.args, shortOption(letter)); strings.IndexByte("fCTXI", letter) >= 0 && len(values) > 0 {
+			t.args = append(t.args, shortOption(letter))
+			if strings.IndexByte("fCTXI", letter) >= 0 && len(values) > 0 {
 				t.args, values = append(t.args, values[0]), values[1:]
 			}
 		}

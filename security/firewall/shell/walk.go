@@ -45,7 +45,8 @@ func (r *reader) stmt(s *syntax.Stmt, stdin string) (out string) {
 		return out
 	}
 	before := r.dirs
-	if out = r.redirected(s, stdin); s.Negated {
+	out = r.redirected(s, stdin)
+	if s.Negated {
 		r.dirs = r.mergeDirs(r.dirs, before, false)
 	}
 	return out
@@ -256,7 +257,8 @@ func (r *reader) repeat(body func() string) (out string) {
 	for round := 0; round < 2 && (len(r.log) > mark || !slices.Equal(r.dirs, dirs)); round++ {
 		r.Spend(effect.Step)
 		dirs, mark = r.dirs, len(r.log)+len(r.vars)*round
-		if out = r.either(out, body); len(r.dirs) == len(dirs) {
+		out = r.either(out, body)
+		if len(r.dirs) == len(dirs) {
 			return out
 		}
 	}

@@ -48,7 +48,8 @@ func (s *scanner) take(prefix string) bool {
 // until skips past the text that closes something, and returns what came before it.
 func (s *scanner) until(closing string) string {
 	inner, _, closed := strings.Cut(s.src[s.at:], closing)
-	if s.at = min(len(s.src), s.at+len(inner)+len(closing)); !closed && closing != "\n" {
+	s.at = min(len(s.src), s.at+len(inner)+len(closing))
+	if !closed && closing != "\n" {
 		s.unparsable()
 	}
 	return inner
@@ -67,7 +68,8 @@ func (s *scanner) statements(closing byte, stdin string) string {
 		case s.take("||") || s.take("&&"):
 		case s.take("|"):
 			s.piped = true
-			if flow = out; out == "" {
+			flow = out
+			if out == "" {
 				flow = unknown
 			}
 			s.at = len(s.src) - len(strings.TrimLeft(s.src[s.at:], " \t\n"))
@@ -181,7 +183,8 @@ func (s *scanner) assignment() (string, bool) {
 	start := s.at
 	s.at++
 	name := s.variableName()
-	if s.skipSpace(); s.take("=") || s.take("in ") {
+	s.skipSpace()
+	if s.take("=") || s.take("in ") {
 		return name, true
 	}
 	s.at = start
@@ -200,7 +203,8 @@ func (s *scanner) variableName() string {
 }
 
 func (s *scanner) variable(name string) string {
-	switch name = strings.TrimPrefix(name, "ENV:"); name {
+	name = strings.TrimPrefix(name, "ENV:")
+	switch name {
 	case "":
 		return "$"
 	case "NULL":
@@ -265,7 +269,8 @@ func (s *scanner) redirectTarget() []string {
 	}
 	s.skipSpace()
 	a.Written, _ = s.word("")
-	if s.access(a); a.Op == effect.Read {
+	s.access(a)
+	if a.Op == effect.Read {
 		return nil
 	}
 	return []string{a.Written}
@@ -319,7 +324,8 @@ func (s *scanner) word(stdin string) (word string, listed bool) {
 			if c == '[' && s.at == start {
 				s.construct("[")
 			}
-			if s.take("`"); s.at < len(s.src) {
+			s.take("`")
+			if s.at < len(s.src) {
 				b.WriteByte(s.src[s.at])
 				s.at++
 			}

@@ -95,7 +95,8 @@ func HasArguments(args, want []string, more bool) bool {
 					return false
 				}
 			}
-			if next++; next > len(args) {
+			next++
+			if next > len(args) {
 				return false
 			}
 			skip = false

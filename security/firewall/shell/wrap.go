@@ -20,7 +20,8 @@ func (r *reader) wrapped(c *invocation) (out string) {
 	}
 	boxed := r.boxed
 	r.isolated(func() {
-		if r.boxed = boxed || c.is(boxes); c.is(remote) {
+		r.boxed = boxed || c.is(boxes)
+		if c.is(remote) {
 			r.dirs = []directory{{path: r.Machine.Home}}
 		}
 		if c.rest == len(c.args) {
@@ -29,7 +30,8 @@ func (r *reader) wrapped(c *invocation) (out string) {
 			out = r.start(c, c.rest)
 		}
 	})
-	if r.boxed = boxed; c.is(remote) {
+	r.boxed = boxed
+	if c.is(remote) {
 		return hidden
 	}
 	return out
