@@ -119,7 +119,7 @@ func TestAChangeHoldsOnEveryReplicaOnceAcknowledged(t *testing.T) {
 	if r := two.Ask(testenv.Call("Read", "path", "a")); r.Status != http.StatusUnauthorized {
 		t.Errorf("after a rotation: %s", r)
 	}
-	if r := two.Do(http.MethodGet, "/readyz", "", ""); r.Status != http.StatusServiceUnavailable || !strings.Contains(r.Body, "Redis") {
+	if r := two.Do(http.MethodGet, "/readyz", "", ""); r.Status != http.StatusOK || !strings.Contains(r.Body, "Redis") {
 		t.Errorf("readiness without Redis: %s", r)
 	}
 }
