@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
@@ -75,7 +76,11 @@ func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decis
 		return nil, err
 	}
 	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason}
-	if a.Kind, err = call.ParseAnswer(body.Answer); err != nil {
+	a.Kind, err = call.ParseAnswer(body.Answer)
+	if asked, _ := s.DB.RequestState(ctx, in.ID); asked.Terms.Question && err != nil {
+		a.Kind, a.Reason, err = call.AnswerAllow, body.Answer, nil
+	}
+	if err != nil {
 		return nil, invalid(fmt.Errorf(`"answer": %w`, err))
 	}
 	if a.For, err = optional("for", body.For, 0, settings.ParseDuration); err != nil {
@@ -131,7 +136,7 @@ func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], er
 	return ok(Agents{s.DB.Roster().Agents}, nil)
 }
 
-func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], error) {
+func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[admin.Secrets], error) {
 	fields, err := decode[call.Input](in.RawBody)
 	if err != nil {
 		return nil, err
@@ -140,8 +145,7 @@ func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[Token], er
 	if err != nil {
 		return nil, invalid(err)
 	}
-	token, err := s.Admin.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes)
-	return ok(Token{token}, err)
+	return ok(s.Admin.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes))
 }
 
 func (s *server) changeAgent(ctx context.Context, in *struct {
@@ -158,9 +162,9 @@ func (s *server) changeAgent(ctx context.Context, in *struct {
 	return ok(body, s.Admin.SetAgentPaused(ctx, call.AdminToken, in.Name, *body.Paused))
 }
 
-func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[Token], error) {
+func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[admin.Secrets], error) {
 	token, err := s.Admin.RotateAgent(ctx, call.AdminToken, in.Name)
-	return ok(Token{token}, err)
+	return ok(admin.Secrets{Token: token}, err)
 }
 
 func (s *server) removeAgent(ctx context.Context, in *agentInput) (*struct{}, error) {

@@ -12,7 +12,7 @@ import (
 
 // Answer is the admin token's answer to a request.
 type Answer struct {
-	Answer string `json:"answer" enum:"allow,deny,always,session,pattern"`
+	Answer string `json:"answer" doc:"allow, deny, always, session or pattern. For a question, deny or the answer itself."`
 	Reason string `json:"reason,omitempty" doc:"Reaches the agent."`
 	For    string `json:"for,omitempty" doc:"How long a grant lasts." example:"1h"`
 }
@@ -60,11 +60,6 @@ type Agents struct {
 // Grants lists the grants in force.
 type Grants struct {
 	Grants []store.Grant `json:"grants"`
-}
-
-// Token is an agent's token, shown this once.
-type Token struct {
-	Token string `json:"token"`
 }
 
 // Pause is the pause switch.

@@ -59,8 +59,30 @@ func (s *server) agentRoutes() {
 	route(s, agentToken, huma.Operation{
 		OperationID: askID, Method: http.MethodPost, Path: "/v1/requests", Summary: "Ask to run a tool",
 		Responses: map[string]*huma.Response{"202": pending, "429": {Description: "Denied by rate_limit or capacity.", Content: jsonOf[call.Decision](s)}},
-	}, s.ask)
+	}, s.asking(call.Parse))
 	takes[call.Request](s, "/v1/requests")
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "question", Method: http.MethodPost, Path: "/v1/questions", Summary: "Ask a person a question",
+		Description: "It waits as a request does. An allow carries the answer.",
+		Responses:   map[string]*huma.Response{"202": pending, "429": {Description: "Denied by rate_limit or capacity.", Content: jsonOf[call.Decision](s)}},
+	}, s.asking(parseQuestion))
+	takes[call.Question](s, "/v1/questions")
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "notice", Method: http.MethodPost, Path: "/v1/notices", Summary: "Tell people something that needs no answer",
+		Responses: map[string]*huma.Response{"429": {Description: "Over a rate limit.", Content: jsonOf[call.Noticed](s)}},
+	}, s.notify)
+	takes[call.Notice](s, "/v1/notices")
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "list-own-requests", Method: http.MethodGet, Path: "/v1/requests", Summary: "List this agent's open requests, at most 1,000",
+	}, s.listOwn)
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "report-keyboard", Method: http.MethodPost, Path: "/v1/requests/{id}/keyboard", Summary: "Report how the agent's own dialog was answered",
+	}, s.reportKeyboard)
+	takes[call.KeyboardReport](s, "/v1/requests/{id}/keyboard")
 
 	route(s, agentToken, huma.Operation{
 		OperationID: "wait", Method: http.MethodGet, Path: "/v1/requests/{id}", Summary: "Wait for a decision",
@@ -104,20 +126,33 @@ func (s *server) agentRoutes() {
 	})
 }
 
-func (s *server) ask(ctx context.Context, in *askInput) (*judged[call.Decision], error) {
-	d, err := s.submit(ctx, in)
-	if err == nil && d.Decision == call.Pending && in.Wait > 0 {
-		later, waitErr := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second)
-		// The request is stored, so a failed read still leaves the agent an id to wait on.
-		if waitErr == nil || gate.IsCallerError(waitErr) {
-			d, err = later, waitErr
+// asking serves a route whose body, once parsed, goes down the pipeline.
+func (s *server) asking(parse func([]byte) (call.Request, error)) func(context.Context, *askInput) (*judged[call.Decision], error) {
+	return func(ctx context.Context, in *askInput) (*judged[call.Decision], error) {
+		d, err := s.submit(ctx, in, parse)
+		if err == nil && d.Decision == call.Pending && in.Wait > 0 {
+			later, waitErr := s.Gate.Wait(ctx, caller(ctx), d.ID, time.Duration(in.Wait)*time.Second)
+			// The request is stored, so a failed read still leaves the agent an id to wait on.
+			if waitErr == nil || gate.IsCallerError(waitErr) {
+				d, err = later, waitErr
+			}
 		}
+		return decided(d, err)
 	}
-	return decided(d, err)
+}
+
+func parseQuestion(body []byte) (call.Request, error) {
+	var question call.Question
+	if err := call.Decode(body, &question); err != nil {
+		return call.Request{}, err
+	}
+	req := question.Request()
+	err := req.Clean()
+	return req, err
 }
 
 // submit runs the pipeline on a goroutine of its own: it grows a deep stack, which a waiting agent would keep.
-func (s *server) submit(ctx context.Context, in *askInput) (d call.Decision, err error) {
+func (s *server) submit(ctx context.Context, in *askInput, parse func([]byte) (call.Request, error)) (d call.Decision, err error) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer func() {
@@ -132,7 +167,7 @@ func (s *server) submit(ctx context.Context, in *askInput) (d call.Decision, err
 			if err != nil {
 				return call.Request{}, err
 			}
-			req, err := call.Parse(body)
+			req, err := parse(body)
 			return req, invalid(err)
 		})
 	})
@@ -140,16 +175,57 @@ func (s *server) submit(ctx context.Context, in *askInput) (d call.Decision, err
 	return d, err
 }
 
-func (s *server) screen(ctx context.Context, in *Upload) (*judged[call.Screened], error) {
-	defer in.close()
+// receive reads an agent's body, once there is room for it. The caller closes the upload.
+func receive[T any](ctx context.Context, s *server, in *Upload) (body T, err error) {
 	raw, err := in.read(ctx, s.uploads)
+	if err != nil {
+		return body, err
+	}
+	return decode[T](raw)
+}
+
+func (s *server) notify(ctx context.Context, in *Upload) (*judged[call.Noticed], error) {
+	defer in.close()
+	notice, err := receive[call.Notice](ctx, s, in)
 	if err != nil {
 		return nil, err
 	}
-	body, err := decode[struct {
+	if _, err := notice.Clean(); err != nil {
+		return nil, invalid(err)
+	}
+	result, err := s.Gate.Notify(ctx, caller(ctx), notice)
+	return judge(result, "", result.RetryAfter), err
+}
+
+func (s *server) listOwn(ctx context.Context, _ *noInput) (*reply[call.OwnRequests], error) {
+	open, err := s.DB.OpenRequestsOf(ctx, caller(ctx).Agent, 1000)
+	var list call.OwnRequests
+	for _, r := range open {
+		if time.Now().Before(r.ExpiresAt) {
+			list.Requests = append(list.Requests, call.OwnRequest{Decision: r.Decision(), Call: r.Call})
+		}
+	}
+	return ok(list, err)
+}
+
+func (s *server) reportKeyboard(ctx context.Context, in *struct {
+	RequestPath
+	Upload
+}) (*struct{}, error) {
+	defer in.close()
+	report, err := receive[call.KeyboardReport](ctx, s, &in.Upload)
+	if err != nil {
+		return nil, err
+	}
+	return done(s.Gate.ReportKeyboard(ctx, caller(ctx), in.ID, report.Ran))
+}
+
+func (s *server) screen(ctx context.Context, in *Upload) (*judged[call.Screened], error) {
+	defer in.close()
+	body, err := receive[struct {
 		Text      *string `json:"text"`
 		Requester string  `json:"requester"`
-	}](raw)
+	}](ctx, s, in)
 	if err != nil {
 		return nil, err
 	}

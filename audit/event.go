@@ -48,6 +48,11 @@ const (
 	SignedOut           Kind = "signed_out"
 	AgentPaused         Kind = "agent_paused"
 	AgentResumed        Kind = "agent_resumed"
+	AwayStarted         Kind = "away_started"
+	AwayEnded           Kind = "away_ended"
+	NoticeSent          Kind = "notice_sent"
+	KeyboardCrossed     Kind = "keyboard_crossed"
+	WebhookFailed       Kind = "webhook_failed"
 	RulesReloaded       Kind = "rules_reloaded"
 	RulesRefused        Kind = "rules_refused"
 	Pruned              Kind = "audit_pruned"
@@ -59,7 +64,8 @@ var Kinds = []Kind{
 	GuardianReview, InjectionDetected, PromptReview, VoteCast, AnswerRefused, Escalated, UserCreated,
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
-	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused, Pruned,
+	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
+	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, Pruned,
 }
 
 // Severity ranks events for alerting.
@@ -90,18 +96,22 @@ type Event struct {
 // Detail is the part of an event that differs by kind.
 type Detail struct {
 	// Decision is set on exactly one event of each request: the one that ended it.
-	Decision  call.Outcome `json:"decision,omitempty"`
-	By        call.Cause   `json:"by,omitempty"`
-	Approver  call.Person  `json:"approver,omitempty"`
-	Answer    call.Answer  `json:"answer,omitempty"`
-	Reason    string       `json:"reason,omitempty"`
-	Risk      call.Risk    `json:"risk,omitempty"`
-	Rule      string       `json:"rule,omitempty" doc:"The firewall rule or configured rule that applied."`
-	Tool      string       `json:"tool,omitempty"`
-	Summary   string       `json:"summary,omitempty" doc:"The call, cut to one line."`
-	Requester call.Person  `json:"requester,omitempty"`
-	Channel   string       `json:"channel,omitempty"`
-	Sandbox   call.Sandbox `json:"sandbox,omitempty" doc:"Whether the call runs inside the agent's sandbox, or leaves it."`
+	Decision  call.Outcome    `json:"decision,omitempty"`
+	By        call.Cause      `json:"by,omitempty"`
+	Approver  call.Person     `json:"approver,omitempty"`
+	Answer    call.Answer     `json:"answer,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
+	Risk      call.Risk       `json:"risk,omitempty"`
+	Rule      string          `json:"rule,omitempty" doc:"The firewall rule or configured rule that applied."`
+	Tool      string          `json:"tool,omitempty"`
+	Summary   string          `json:"summary,omitempty" doc:"The call, cut to one line."`
+	Requester call.Person     `json:"requester,omitempty"`
+	Channel   string          `json:"channel,omitempty"`
+	Session   string          `json:"session,omitempty"`
+	Code      string          `json:"code,omitempty" doc:"The short code on the request's prompt."`
+	Why       call.Cause      `json:"why,omitempty" doc:"On permission_requested, the step that needed a person: rule, firewall, guardian, role or mode."`
+	Notice    call.NoticeKind `json:"notice,omitempty" doc:"On notice_sent, the kind of notice."`
+	Sandbox   call.Sandbox    `json:"sandbox,omitempty" doc:"Whether the call runs inside the agent's sandbox, or leaves it."`
 
 	// On the event that ends a request, what a replay needs.
 	Call *call.Request `json:"call,omitempty" doc:"The whole call, with its secrets masked."`

@@ -27,6 +27,7 @@ const (
 	ByGrant         Cause = "grant"
 	ByCapacity      Cause = "capacity"
 	ByHuman         Cause = "human"
+	ByKeyboard      Cause = "keyboard"
 	ByTimeout       Cause = "timeout"
 	ByUndeliverable Cause = "undeliverable"
 	ByCancelled     Cause = "cancelled"
@@ -39,6 +40,8 @@ type Decision struct {
 	By        Cause     `json:"by,omitempty" doc:"The step that decided; absent while pending."`
 	Approver  Person    `json:"approver,omitempty" doc:"Who answered, or gave the grant."`
 	Reason    string    `json:"reason"`
+	Answer    string    `json:"answer,omitempty" doc:"What a person answered to a question."`
+	Keyboard  bool      `json:"keyboard,omitzero" required:"false" doc:"While pending: the agent's own dialog may answer too."`
 	Risk      Risk      `json:"risk,omitempty" doc:"The guardian's rating, if it gave one."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" required:"false" doc:"The deadline of a request that was put to a person."`
 

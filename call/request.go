@@ -3,6 +3,7 @@
 package call
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,12 +13,14 @@ import (
 
 // Limits on one request.
 const (
-	MaxBody    = 4 << 20
-	MaxDepth   = 64
-	MaxCommand = 256 << 10
-	maxName    = 256
-	maxPath    = 32 << 10
-	maxLinks   = 4096
+	MaxBody      = 4 << 20
+	MaxDepth     = 64
+	MaxCommand   = 256 << 10
+	MaxLabel     = 1 << 10 // a title, and each part of an origin
+	maxName      = 256
+	maxPath      = 32 << 10
+	maxArguments = 10_000
+	maxLinks     = 4096
 )
 
 // Request is a tool call that an agent wants to make.
@@ -34,9 +37,30 @@ type Request struct {
 	Reason    string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
 	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
 	Sandbox   Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
+	Title     string            `json:"title,omitempty" doc:"Heads the prompt, marked as the agent's words. The whole input still follows."`
+	Once      bool              `json:"once,omitzero" required:"false" doc:"No grant is offered or honoured."`
+	Origin    Origin            `json:"origin,omitzero" required:"false" doc:"Where the call comes from, so that people can tell sessions apart."`
+	Dialog    Dialog            `json:"dialog,omitempty" enum:"permission,rule" doc:"The agent's own dialog asks about this call, so the mode alone cannot allow it. rule: the user's own ask rule does, so only a person can."`
+	Keyboard  bool              `json:"keyboard,omitzero" required:"false" doc:"Someone may be at the agent's keyboard, and the caller can open its dialog."`
 	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. It can only tighten a verdict."`
 	Disk      *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
 }
+
+// Origin is the agent's own word on where a call comes from.
+type Origin struct {
+	Program string `json:"program,omitempty" example:"Claude Code"`
+	Branch  string `json:"branch,omitempty"`
+	Task    string `json:"task,omitempty" doc:"The first line of the user's instruction."`
+}
+
+// Dialog says why the agent itself would ask about a call at its keyboard. Empty means that it would not.
+type Dialog string
+
+// The reasons for a dialog.
+const (
+	DialogPermission Dialog = "permission"
+	DialogByRule     Dialog = "rule"
+)
 
 // Parse reads one request from JSON and cleans it.
 func Parse(data []byte) (Request, error) {
@@ -60,6 +84,9 @@ func (r *Request) Clean() (err error) {
 	}
 	if r.Input == nil {
 		return errors.New(`"input" is required, such as {"command": "npm test"}`)
+	}
+	if len(r.Input) > maxArguments {
+		return &LimitError{What: `"input"`, Limit: fmt.Sprintf("%d arguments", maxArguments)}
 	}
 	if r.Timeout < 0 {
 		return errors.New(`"timeout" must be a positive number of seconds`)
@@ -86,6 +113,12 @@ func (r *Request) Clean() (err error) {
 			return fmt.Errorf(`"sandbox": %w`, err)
 		}
 	}
+	if r.Dialog != "" {
+		if r.Dialog, err = OneOf(string(r.Dialog), DialogPermission, DialogByRule); err != nil {
+			return fmt.Errorf(`"dialog": %w`, err)
+		}
+	}
+	r.Title = strings.TrimSpace(r.Title)
 	if r.Leaving() {
 		r.Sandbox = SandboxLeaving
 	}
@@ -93,6 +126,8 @@ func (r *Request) Clean() (err error) {
 	return errors.Join(
 		checkName("tool", r.Tool), checkName("session", r.Session),
 		checkText("workspace", r.Workspace, maxPath), checkText("cwd", r.Cwd, maxPath), checkText("home", r.Home, maxPath),
+		checkText("title", r.Title, MaxLabel), checkText("origin.program", r.Origin.Program, MaxLabel),
+		checkText("origin.branch", r.Origin.Branch, MaxLabel), checkText("origin.task", r.Origin.Task, MaxLabel),
 		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.Disk.check(), r.checkInput(),
 	)
 }
@@ -137,6 +172,10 @@ func (r Request) Subject() string {
 				return s
 			}
 		}
+	case ForPerson:
+		if s := cmp.Or(r.Input.Text("question"), r.Input.Text("plan"), r.Input.Text("text")); s != "" {
+			return s
+		}
 	case Signal, OwnBusiness, Other:
 	}
 	return r.Input.Canonical()
@@ -144,7 +183,10 @@ func (r Request) Subject() string {
 
 func (r Request) checkInput() error {
 	tool := LookupTool(r.Tool)
-	if tool.Kind == Other || tool.Kind == OwnBusiness || tool.Kind == Signal || tool.Kind == ReadOnly {
+	if r.IsQuestion() {
+		return r.checkQuestion()
+	}
+	if tool.Kind == ForPerson || tool.Kind == Other || tool.Kind == OwnBusiness || tool.Kind == Signal || tool.Kind == ReadOnly {
 		return nil
 	}
 	for _, key := range usualPathKeys {

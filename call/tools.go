@@ -18,6 +18,7 @@ const (
 	EditFile         // writes files
 	DeleteFile       // removes a file
 	OwnBusiness      // steers the agent itself; any call that follows from it is asked about in turn
+	ForPerson        // a question or a plan: it does nothing, and only a person can answer it
 )
 
 // Tool is a row of the table of tools.
@@ -57,6 +58,9 @@ var table = []struct {
 	{Tool{Name: "Edit", Kind: EditFile}, "replace multiedit notebookedit"},
 	{Tool{Name: "Delete", Kind: DeleteFile}, "delete_file"},
 	{Tool{Name: "read_many_files", Kind: Search}, ""},
+	{Tool{Name: QuestionTool, Kind: ForPerson}, ""},
+	{Tool{Name: PlanTool, Kind: ForPerson}, "ExitPlanMode"},
+	{Tool{Name: NoticeTool, Kind: ForPerson}, ""},
 	{Tool{Name: "Agent", Kind: OwnBusiness}, "task invoke_agent"},
 	{Tool{Name: "Skill", Kind: OwnBusiness}, "activate_skill"},
 }

@@ -192,7 +192,7 @@ func (c card) origin() Text {
 	if r.Workspace != r.Dir() {
 		workspace = c.about("workspace", r.Workspace)
 	}
-	return join("\n", asker, c.about("where", r.Dir()), workspace, c.about("why", r.Reason), c.when(c.Delivery.Number > 0, "escalated"))
+	return join("\n", asker, c.about("where", r.Dir()), workspace, c.about("why", r.Reason), c.when(c.Delivery.Purpose == store.Escalation, "escalated"))
 }
 
 func (c card) covers() Text {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
@@ -18,7 +19,9 @@ type Answer struct {
 	Request string
 	From    call.Person
 	Kind    call.Answer
-	Reason  string        // reaches the agent
+	Reason  string        // reaches the agent; for a question, the answer
+	Option  int           // for a question, the option chosen in place of Reason, from 1
+	Pointed bool          // given by a button or a reply, so it may count though it is late
 	For     time.Duration // how long a grant lasts; zero for the default
 }
 
@@ -26,7 +29,8 @@ type Answer struct {
 const maxReason = 64 << 10
 
 // Answer decides a request, or under a quorum counts one vote and leaves it
-// open. A refused answer is audited too, and with ErrEnded the request is
+// open. After the deadline, it may give or void a late yes, which r.End.Late then shows.
+// A refused answer is audited too, and with ErrEnded the request is
 // returned, so that the loser of a race can be told who won.
 func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error) {
 	if len(a.Reason) > maxReason {
@@ -39,8 +43,16 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		var found bool
 		r, found = g.loadAndExpire(tx, a.Request)
-		if !found {
+		if !found || r.IsNotice() {
 			return errNoRequest
+		}
+		if !r.Open() && takesLate(tx.Roster(), r, a) {
+			refusal = nil
+			g.answerLate(tx, &r, a)
+			return nil
+		}
+		if options := r.Call.Options(); a.Option > 0 && a.Option <= len(options) {
+			a.Reason = options[a.Option-1]
 		}
 		refusal = checkAnswer(tx.Roster(), r, a)
 		if refusal != nil {
@@ -82,6 +94,8 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 		return Errorf(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
 		return Errorf(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
+	case r.Terms.Question && a.Kind != call.AnswerDeny && strings.TrimSpace(a.Reason) == "":
+		return Errorf(ErrNotOffered, "this is a question; choose an option, or write an answer")
 	case !mayGive(panel, a.Kind, a.From, role):
 		return Errorf(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
 	case a.Kind != call.AnswerDeny && slices.Contains(r.Votes, a.From):
@@ -92,6 +106,12 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 
 func whyNotOffered(r store.Request, kind call.Answer) string {
 	switch t := r.Terms; {
+	case r.Call.Once:
+		return "the agent asked for this once only"
+	case call.LookupTool(r.Call.Tool).Kind == call.ForPerson:
+		return "plans and questions take no grant"
+	case r.Call.Dialog == call.DialogByRule:
+		return "the user's own ask rule matches the call"
 	case t.Panel.Quorum > 1:
 		return "the request needs a quorum"
 	case t.FlagRule != "" && t.Mode != call.ModeBypass:
@@ -118,6 +138,7 @@ func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
 	switch {
 	case a.Kind == call.AnswerDeny:
 		end.Decision = call.Deny
+		voidLateYes(tx, *r, a.From)
 	case r.Terms.Panel.Quorum > 1:
 		if !g.vote(tx, r, a.From) {
 			return

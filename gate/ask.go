@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
@@ -125,14 +126,14 @@ func (g *Gate) conclude(ctx context.Context, a *asking, event audit.Event, grant
 	if err != nil {
 		return call.Decision{}, err
 	}
-	if g.cfg.AuditAsync {
+	if g.cfg.AuditAsync && !slices.ContainsFunc(grants, store.Grant.OneUse) {
 		g.writeLater(a, func(tx *store.Tx) {
 			tx.AuditRow(row)
 			a.useKey(tx)
 		})
 	} else {
 		err = g.commit(ctx, a, func(tx *store.Tx) error {
-			if !grantsHold(tx, grants, a) {
+			if !useGrants(tx, grants, a) {
 				return errStale
 			}
 			tx.AuditRow(row)

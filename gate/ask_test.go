@@ -219,3 +219,17 @@ func TestTheLogHoldsNoSecretAndSaysWhenACallLeavesTheSandbox(t *testing.T) {
 		}
 	})
 }
+
+func TestOneAgentCannotHoldEverySlotOfASharedChannel(t *testing.T) {
+	run(t, options{}, func(t *testing.T, w *world) {
+		alone, neighbour := w.AddAgent("alone", settings.Changes{"chats": "telegram:-300"}), w.AddAgent("neighbour", nil)
+		for range 4 {
+			w.Open(bash("make"))
+			alone.Open(bash("make"))
+		}
+		w.Ask(bash("make"), "deny capacity")
+		alone.Open(bash("make"))
+		neighbour.Open(bash("make"))
+		neighbour.Ask(bash("make"), "deny capacity")
+	})
+}

@@ -27,6 +27,7 @@ type asking struct {
 
 	key      store.Key // zero without an Idempotency-Key
 	retry    bool      // another request is known to hold the key
+	keyUntil time.Time // the deadline that the key must outlive, if it is not the usual one
 	replaces string    // that request, if its allow no longer stands
 
 	policy     *policy.Policy
@@ -125,8 +126,20 @@ func (a *asking) timeout() time.Duration {
 
 // panel is who may answer the call, and how many must agree.
 func (a *asking) panel() roles.Panel {
-	return a.assessment.Panel(roles.Panel{
+	panel := a.assessment.Panel(a.agentsPanel())
+	if a.call.IsQuestion() {
+		panel.Quorum = 1 // it allows nothing, and two people's answers could differ
+	}
+	return panel
+}
+
+// agentsPanel is the panel before any rule applies.
+func (a *asking) agentsPanel() roles.Panel {
+	return roles.Panel{
 		Approvers: a.agent.Approvers, Quorum: int(a.agent.Quorum), Owner: a.agent.Owner, Requester: a.call.Requester,
 		Asker: cmp.Or(a.call.Requester, a.agent.Owner),
-	})
+	}
 }
+
+// asker is whose limit a prompt counts toward.
+func (a *asking) asker() string { return cmp.Or(string(a.call.Requester), "agent:"+a.caller.Agent) }

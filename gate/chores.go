@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
@@ -72,19 +71,6 @@ func (g *Gate) enforceDeadlines(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// escalate puts an unanswered request to its agent's second chat as well.
-func (g *Gate) escalate(tx *store.Tx, r store.Request) {
-	to := withChats(tx.Roster(), *tx.Roster().Agent(r.Agent)).EscalateTo
-	if to.ID == "" {
-		return
-	}
-	tx.AddDelivery(store.Delivery{Request: r.ID, Number: 1, Chat: to})
-	event := aboutRequest(r, audit.Escalated, audit.Info)
-	event.Channel = to.Channel().String()
-	tx.Audit(event)
-	g.changed(tx, r)
 }
 
 // findDueDeliveries picks up what a crash, a restart or a failed attempt left undone.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/webhook"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
@@ -39,7 +41,7 @@ func (g *Gate) expiry(roster *store.Roster, r store.Request, deliveries []store.
 	if len(deliveries) > 0 && !slices.ContainsFunc(deliveries, func(c store.Delivery) bool { return !c.PostedAt.IsZero() || c.Message != "" }) {
 		return denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s before its deadline.", r.Channel))
 	}
-	reason := fmt.Sprintf("Nobody answered within %s.", r.ExpiresAt.Sub(r.CreatedAt))
+	reason := fmt.Sprintf("Nobody answered within %s. Go on with other work if you can; you may ask again later.", r.ExpiresAt.Sub(r.CreatedAt).Round(time.Second))
 	if agent := roster.Agent(r.Agent); agent != nil && r.Channel.Platform.Local() {
 		for _, chat := range withChats(roster, *agent).Chats {
 			if g.channels[chat.Platform] == nil {
@@ -64,12 +66,13 @@ func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 	classify(&event)
 	tx.Audit(event)
 	tx.EndRequest(r)
+	webhook.Queue(tx, *r)
 	g.changed(tx, *r)
 }
 
 // changed tells waiters, other replicas and the request's prompts, once the change is committed.
 func (g *Gate) changed(tx *store.Tx, r store.Request) {
-	deliveries := tx.Deliveries(r.ID)
+	g.redraw(tx, r)
 	tx.AfterCommit(func() {
 		g.waiters.wake(r.ID)
 		go func() {
@@ -80,8 +83,13 @@ func (g *Gate) changed(tx *store.Tx, r store.Request) {
 				g.announce(ctx, r.Agent, r.Decision(), r.End.At.Sub(r.CreatedAt))
 			}
 		}()
-		g.outbox.send(deliveries...)
 	})
+}
+
+// redraw hands the request's messages to the outbox, once the change is committed.
+func (g *Gate) redraw(tx *store.Tx, r store.Request) {
+	deliveries := tx.Deliveries(r.ID)
+	tx.AfterCommit(func() { g.outbox.send(deliveries...) })
 }
 
 // Recheck ends the requests that may no longer be allowed, and drops the votes that no longer count.

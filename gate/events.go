@@ -18,13 +18,14 @@ import (
 // about starts an event on a request, from its masked call.
 func about(id, agent string, masked call.Request, kind audit.Kind, severity audit.Severity) audit.Event {
 	return audit.Event{Event: kind, Severity: severity, Request: id, Agent: agent, Detail: audit.Detail{
-		Tool: call.LookupTool(masked.Tool).Name, Summary: audit.Summarize(masked.Subject()), Requester: masked.Requester, Sandbox: masked.Sandbox,
+		Tool: call.LookupTool(masked.Tool).Name, Summary: audit.Summarize(masked.Subject()), Requester: masked.Requester,
+		Session: masked.Session, Sandbox: masked.Sandbox,
 	}}
 }
 
 func aboutRequest(r store.Request, kind audit.Kind, severity audit.Severity) audit.Event {
 	e := about(r.ID, r.Agent, r.Call, kind, severity)
-	e.Channel, e.Risk = r.Channel.String(), r.Terms.Risk
+	e.Channel, e.Risk, e.Code = r.Channel.String(), r.Terms.Risk, r.Code
 	return e
 }
 

@@ -27,15 +27,17 @@ func grantScope(agent string, channel call.Chat, masked call.Request) store.Gran
 // A grant counts only while its giver could answer the call today.
 func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held, used []store.Grant, err error) {
 	panel := a.panel()
-	if panel.Quorum > 1 || !a.ruling().Grantable {
-		return nil, nil, nil
-	}
 	want := grantScope(a.caller.Agent, chat, a.masked)
 	want.Session = a.masked.Session
+	used, err = g.findLateYes(ctx, a, want)
+	if err != nil || used != nil || !a.grantable() {
+		return nil, used, err
+	}
 	if !a.secrets {
 		want.Digest = a.assessment.Digest()
 	}
 	held, err = g.db.GrantsFor(ctx, want)
+	held = slices.DeleteFunc(held, store.Grant.OneUse)
 	for err == nil {
 		indexes, _ := a.assessment.Granted(a.facts(), coverage(held))
 		used = nil
@@ -50,6 +52,11 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held,
 		held = slices.DeleteFunc(held, func(grant store.Grant) bool { return grant.ID == lapsed })
 	}
 	return held, used, err
+}
+
+// grantable reports whether a lasting grant may be honoured or offered for the call.
+func (a *asking) grantable() bool {
+	return !a.call.Once && a.panel().Quorum <= 1 && a.ruling().Grantable
 }
 
 // findLapsed returns the id of a grant whose giver could not give it now.
@@ -81,11 +88,17 @@ func coverage(grants []store.Grant) []policy.Grant {
 	return covers
 }
 
-func grantsHold(tx *store.Tx, grants []store.Grant, a *asking) bool {
-	return !slices.ContainsFunc(grants, func(grant store.Grant) bool {
-		_, inForce := tx.Grant(grant.ID)
-		return !inForce || !mayGive(a.panel(), grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver))
-	})
+// useGrants reports whether the grants still hold, and uses up a late yes.
+func useGrants(tx *store.Tx, grants []store.Grant, a *asking) bool {
+	for _, grant := range grants {
+		if _, inForce := tx.Grant(grant.ID); !inForce || !mayGive(a.panel(), grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver)) {
+			return false
+		}
+		if grant.OneUse() {
+			tx.DeleteGrant(grant.ID)
+		}
+	}
+	return true
 }
 
 // mayGive reports whether the person may give that answer.
@@ -102,8 +115,7 @@ func mayGive(panel roles.Panel, answer call.Answer, who call.Person, role roles.
 
 // addGrant stores what an answer gives beyond the one call, and returns when that ends.
 func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
-	grant := grantScope(r.Agent, r.Channel, r.Call)
-	grant.ID, grant.Kind, grant.Giver, grant.Request, grant.Leaving = NewID()[14:], a.Kind, a.From, r.ID, r.Call.Leaving()
+	grant := newGrant(r, a)
 	switch a.Kind {
 	case call.AnswerAlways:
 		grant.Digest, grant.Covers = r.Terms.Digest, audit.Summarize(r.Call.Subject())
@@ -117,10 +129,20 @@ func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 	if grant.Digest == "" && grant.Project == "" {
 		grant.Session, life = r.Call.Session, min(life, sessionLife)
 	}
+	return storeGrant(tx, grant, life)
+}
+
+func newGrant(r store.Request, a Answer) store.Grant {
+	grant := grantScope(r.Agent, r.Channel, r.Call)
+	grant.ID, grant.Kind, grant.Giver, grant.Request, grant.Leaving = NewID()[14:], a.Kind, a.From, r.ID, r.Call.Leaving()
+	return grant
+}
+
+func storeGrant(tx *store.Tx, grant store.Grant, life time.Duration) (until time.Time) {
 	grant.ExpiresAt = tx.Now.Add(life)
 	tx.AddGrant(grant)
-	event := grantEvent(audit.GrantCreated, grant, a.From, "until "+grant.ExpiresAt.Format(time.RFC3339))
-	event.Request = r.ID
+	event := grantEvent(audit.GrantCreated, grant, grant.Giver, "until "+grant.ExpiresAt.Format(time.RFC3339))
+	event.Request = grant.Request
 	tx.Audit(event)
 	return grant.ExpiresAt
 }
@@ -128,7 +150,7 @@ func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 func grantEvent(kind audit.Kind, grant store.Grant, actor call.Person, reason string) audit.Event {
 	e := audit.Change(kind, audit.Info, actor, audit.Detail{
 		Grant: grant.ID, Answer: grant.Kind, Tool: grant.Tool, Summary: grant.Covers,
-		Requester: grant.Requester, Channel: grant.Channel, Person: grant.Giver, Reason: reason,
+		Requester: grant.Requester, Channel: grant.Channel, Person: grant.Giver, Session: grant.Session, Reason: reason,
 	})
 	e.Agent = grant.Agent
 	if grant.Leaving {

@@ -95,3 +95,15 @@ func TestRetentionDropsOldRowsAndTheChainStillVerifies(t *testing.T) {
 		}
 	})
 }
+
+func TestOnceRulesOutEveryGrant(t *testing.T) {
+	run(t, options{}, func(t *testing.T, w *world) {
+		refund := in("s", testenv.Call("refund", "amount", "5"))
+		w.Check(w.Answer(w.Open(refund), ada, call.AnswerSession))
+		refund.Once = true
+		id := w.Open(refund)
+		for _, kind := range []call.Answer{call.AnswerAlways, call.AnswerSession} {
+			expectError(t, string(kind), w.Answer(id, ada, kind), gate.ErrNotOffered)
+		}
+	})
+}

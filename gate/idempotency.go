@@ -121,6 +121,7 @@ func (a *asking) keyIsFree(tx *store.Tx) bool {
 
 func (a *asking) useKey(tx *store.Tx) {
 	if a.key.Hash != "" && a.keyIsFree(tx) {
-		tx.PutKey(store.Key{Hash: a.key.Hash, Fingerprint: a.key.Fingerprint, Request: a.id, ExpiresAt: tx.Now.Add(a.timeout() + keyGrace)})
+		until := latest(tx.Now.Add(a.timeout()), a.keyUntil).Add(keyGrace)
+		tx.PutKey(store.Key{Hash: a.key.Hash, Fingerprint: a.key.Fingerprint, Request: a.id, ExpiresAt: until})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -49,7 +48,7 @@ func laneOf(d store.Delivery) lane { return lane{channel: d.Chat.Channel(), edit
 
 type deliveryID struct {
 	request string
-	number  int
+	purpose store.Purpose
 }
 
 func newOutbox(g *Gate) *outbox {
@@ -78,7 +77,7 @@ func (o *outbox) send(deliveries ...store.Delivery) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, d := range deliveries {
-		key, l := deliveryID{d.Request, d.Number}, laneOf(d)
+		key, l := deliveryID{d.Request, d.Purpose}, laneOf(d)
 		if o.ctx == nil || o.queued[key] || o.gate.channels[d.Chat.Platform] == nil {
 			continue
 		}
@@ -107,7 +106,7 @@ func (o *outbox) deliverNext(l lane) (more bool) {
 		return false
 	}
 	o.lanes[l] = queue[1:]
-	delete(o.queued, deliveryID{queue[0].Request, queue[0].Number})
+	delete(o.queued, deliveryID{queue[0].Request, queue[0].Purpose})
 	o.mu.Unlock()
 	if err := o.deliver(ctx, queue[0]); err != nil && ctx.Err() == nil {
 		o.gate.log.Error("delivering a prompt", "request", queue[0].Request, "error", err)
@@ -127,7 +126,7 @@ func (o *outbox) deliver(ctx context.Context, d store.Delivery) error {
 			tx.HoldDelivery(d, o.name, tx.Now)
 			tx.AfterCommit(func() { o.send(p.Delivery) })
 		}
-		p.Ping = entitled(tx.Roster(), p.Request.Terms.Panel, d.Chat.Platform)
+		p.Ping = pings(tx, p.Request, d)
 		return nil
 	})
 	if err != nil || !claimed {
@@ -195,12 +194,14 @@ func (o *outbox) show(ctx context.Context, p store.Prompt) (d store.Delivery, er
 	switch {
 	case d.Message != "":
 		return d, channel.Update(ctx, p)
-	case !p.Request.Open():
+	case p.Request.IsNotice() || d.Purpose == store.RanAnyway:
+	case !p.Request.Open() || !d.Purpose.IsPrompt() && !time.Now().Before(p.Request.ExpiresAt):
 		return d, nil
+	default:
+		// The slack lets a send that began in time be recorded, and so have its buttons removed.
+		ctx, stop = context.WithDeadline(ctx, p.Request.ExpiresAt.Add(10*time.Second))
+		defer stop()
 	}
-	// The slack lets a send that began in time be recorded, and so have its buttons removed.
-	ctx, cancel := context.WithDeadline(ctx, p.Request.ExpiresAt.Add(10*time.Second))
-	defer cancel()
 	posted, err := channel.Post(ctx, p)
 	if err == nil {
 		d.Chat, d.Message, d.PostedAt = posted.Chat, posted.Message, posted.At
@@ -221,9 +222,9 @@ func (o *outbox) record(tx *store.Tx, r store.Request, d store.Delivery, failure
 			return
 		}
 		posting := d.Message == ""
-		// An edit is given up by its own age, since other edits in its chat may be getting through.
+		// No agent waits for an edit or a notice, so those are tried for much longer.
 		giveUpAt := latest(r.CreatedAt, r.End.At, o.started).Add(editPatience)
-		if posting {
+		if posting && r.Open() {
 			giveUpAt = latest(r.CreatedAt, failingSince).Add(postPatience)
 		}
 		failures, cause := tx.FailDelivery(d), redact.Text(failure.Error())
@@ -237,7 +238,7 @@ func (o *outbox) record(tx *store.Tx, r store.Request, d store.Delivery, failure
 			return
 		}
 		// A lost escalation leaves the first prompt standing.
-		if now, found := o.gate.loadAndExpire(tx, r.ID); posting && d.Number == 0 && found && now.Open() {
+		if now, found := o.gate.loadAndExpire(tx, r.ID); posting && d.Purpose == store.First && found && now.Open() {
 			o.gate.end(tx, &now, denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s: %s", d.Chat, cause)))
 		}
 	}
@@ -245,5 +246,3 @@ func (o *outbox) record(tx *store.Tx, r store.Request, d store.Delivery, failure
 		tx.AfterCommit(func() { o.send(d) })
 	}
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -23,7 +23,11 @@ type review struct {
 
 // needsReview is true for a flag even on a tool that the model is not asked about, since the guardian's mode counts flags too.
 func (g *Gate) needsReview(a *asking) bool {
-	return g.cfg.GuardianMode.Reviews(a.assessment.Tool) || a.flagged()
+	return g.asksModel(a) || a.flagged()
+}
+
+func (g *Gate) asksModel(a *asking) bool {
+	return g.cfg.GuardianMode.Reviews(a.assessment.Tool) && a.assessment.Tool.Kind != call.ForPerson
 }
 
 // consultGuardian fills a.review, once, from the cache or the model. A review
@@ -33,7 +37,7 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 	if r.done {
 		return nil
 	}
-	if !mode.Reviews(a.assessment.Tool) {
+	if !g.asksModel(a) {
 		if a.flagged() {
 			r.action, r.risk = mode.Judge(guardian.Verdict{}, true)
 		}

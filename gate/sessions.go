@@ -21,7 +21,7 @@ func (g *Gate) EndSession(ctx context.Context, caller Caller, session string) er
 		AuditRevoked(tx, grants, "", "the session ended")
 		g.Cancel(tx, open, "The agent's session ended.")
 		if len(grants)+len(open) > 0 {
-			tx.Audit(audit.Event{Event: audit.SessionEnded, Severity: audit.Info, Agent: caller.Agent, Detail: audit.Detail{Summary: session}})
+			tx.Audit(audit.Event{Event: audit.SessionEnded, Severity: audit.Info, Agent: caller.Agent, Detail: audit.Detail{Summary: session, Session: session}})
 		}
 		return nil
 	})

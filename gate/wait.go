@@ -133,6 +133,13 @@ func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Dec
 		return call.Decision{}, errNoRequest
 	case err != nil:
 		return call.Decision{}, err
+	case r.IsNotice():
+		return call.Decision{}, errNoRequest
+	case d.By == call.ByKeyboard && d.Allowed():
+		// That is the agent's own report, which must not come back to it as an allow.
+		return call.Decision{}, Errorf(ErrEnded, "the request was answered at the keyboard")
+	case r.Terms.Question && d.Allowed():
+		d.Answer, d.Reason = d.Reason, ""
 	case d.By == call.ByHuman && d.Decision == call.Deny && d.Reason == "":
 		d.Reason = fmt.Sprintf("Denied by %s.", d.Approver)
 	}

@@ -82,11 +82,11 @@ func TestABucketGivesOutItsBurstAndNoMore(t *testing.T) {
 func TestAChannelAdmitsUpToItsCap(t *testing.T) {
 	eachCoordinator(t, func(t *testing.T, c [2]coordinator) {
 		ctx, channel, later := t.Context(), call.Chat{Platform: call.Telegram, ID: "-1"}, time.Now().Add(time.Hour)
-		admit := func(id string) bool { return c[1].Admit(ctx, channel, Slot{id, later}, 2) }
-		if got := race(40, func(i int) bool { return c[i%2].Admit(ctx, channel, Slot{fmt.Sprint(i), later}, 5) }); got != 5 {
+		admit := func(id string) bool { return c[1].Admit(ctx, channel, Slot{Request: id, Deadline: later}, 2) }
+		if got := race(40, func(i int) bool { return c[i%2].Admit(ctx, channel, Slot{Request: fmt.Sprint(i), Deadline: later}, 5) }); got != 5 {
 			t.Errorf("admitted %d", got)
 		}
-		c[0].Reset(ctx, channel, []Slot{{"held", later}, {"lapsed", time.Now().Add(-time.Second)}})
+		c[0].Reset(ctx, channel, []Slot{{Request: "held", Deadline: later}, {Request: "lapsed", Deadline: time.Now().Add(-time.Second)}})
 		got := []bool{admit("a"), admit("a"), admit("b")}
 		c[0].Release(ctx, channel, "held")
 		if got = append(got, admit("b")); fmt.Sprint(got) != "[true true false true]" {
@@ -142,7 +142,7 @@ func TestEveryKeyFitsAnACLOfOurPrefix(t *testing.T) {
 	one, two := redisPair(t, server)
 	limit, chat := Limit{Rate: 1, Per: time.Hour, Burst: 1}, call.Chat{Platform: call.Web}
 	one.Allow(t.Context(), "k", limit)
-	one.Admit(t.Context(), chat, Slot{"r", time.Now().Add(time.Hour)}, 1)
+	one.Admit(t.Context(), chat, Slot{Request: "r", Deadline: time.Now().Add(time.Hour)}, 1)
 	one.Wake(t.Context(), "r")
 	if wait := two.Allow(t.Context(), "k", limit); wait == 0 || one.Trouble() != "" || one.Check(t.Context()) != nil {
 		t.Errorf("the other replica waits %s; trouble: %q", wait, one.Trouble())

@@ -142,7 +142,7 @@ func TestARequestReadsBackWhole(t *testing.T) {
 				Terms: Terms{Panel: roles.Panel{Quorum: 2}, Flag: "x"},
 			}
 			tx.InsertRequest(r, time.Time{})
-			tx.AddDelivery(Delivery{Request: "r", Chat: chat})
+			tx.AddDelivery(Delivery{Request: "r", Chat: chat}, tx.Now)
 			tx.AddVote(&r, "discord:3")
 		})
 		prompts, err := db.PromptsIn(t.Context(), chat, time.Now())
@@ -157,7 +157,7 @@ func TestADeliveryIsWorkedOnByOneReplicaAtATime(t *testing.T) {
 		write(t, open.must(t), func(tx *Tx) {
 			r, cp := Request{ID: "r"}, Delivery{Request: "r"}
 			tx.InsertRequest(r, time.Time{})
-			tx.AddDelivery(cp)
+			tx.AddDelivery(cp, tx.Now)
 			claim := func(worker string) bool { _, ok := tx.ClaimDelivery(cp, worker, tx.Now.Add(time.Second)); return ok }
 			got := []bool{claim("one"), claim("two")}
 			tx.Now = tx.Now.Add(2 * time.Second)

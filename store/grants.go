@@ -64,6 +64,11 @@ func (tx *Tx) DeleteGrantsBy(giver call.Person) []Grant {
 // DeleteGrantsTo removes an agent's grants.
 func (tx *Tx) DeleteGrantsTo(agent string) []Grant { return tx.deleteGrants(`agent = $1`, agent) }
 
+// DeleteOneUseGrants removes late yeses: for one agent or all if it is empty, and for one call or all if digest is.
+func (tx *Tx) DeleteOneUseGrants(agent, digest string) []Grant {
+	return tx.deleteGrants(`kind = $1 AND $2 IN ('', agent) AND $3 IN ('', digest)`, string(call.AnswerAllow), agent, digest)
+}
+
 // DeleteSession removes a session's grants and cached verdicts.
 func (tx *Tx) DeleteSession(agent, session string) []Grant {
 	tx.exec(`DELETE FROM verdicts WHERE agent = $1 AND session = $2`, agent, session)

@@ -34,9 +34,20 @@ func (r Request) Decision() call.Decision {
 		Reason: r.End.Reason, Risk: r.Terms.Risk, ExpiresAt: r.ExpiresAt,
 	}
 	if r.Open() {
-		d.Decision = call.Pending
+		d.Decision, d.Keyboard = call.Pending, r.Terms.Keyboard
 	}
 	return d
+}
+
+// Told is the ending of a notice, which is stored as a request that needs no answer.
+const Told call.Outcome = "told"
+
+// IsNotice reports whether the request only tells people something.
+func (r Request) IsNotice() bool { return r.End.Decision == Told }
+
+// OffersLateYes reports whether the request has lapsed, and a yes would still let the same call through once.
+func (r Request) OffersLateYes() bool {
+	return r.End.By == call.ByTimeout && r.Terms.Exact != "" && r.End.Late == "" && !r.End.RanAnyway
 }
 
 // End is how a request was decided.
@@ -45,10 +56,15 @@ type End struct {
 	By         call.Cause   `json:"by"`
 	Approver   call.Person  `json:"approver,omitempty"`
 	Answer     call.Answer  `json:"answer,omitempty"`
-	Reason     string       `json:"reason,omitempty"` // with its secrets masked
+	Reason     string       `json:"reason,omitempty"` // or a question's answer, with its secrets masked
 	Sealed     []byte       `json:"sealed,omitempty"` // the reason as typed, if it differs; only the agent's token opens it
 	GrantUntil time.Time    `json:"grant_until,omitzero"`
 	At         time.Time    `json:"at"`
+
+	// What happened after the end.
+	Late      call.Answer `json:"late,omitempty"` // allow after a late yes, and deny once a no has voided it
+	LateBy    call.Person `json:"late_by,omitempty"`
+	RanAnyway bool        `json:"ran_anyway,omitzero"` // a yes at the keyboard crossed the denial
 }
 
 // Terms is why a person is needed and what they may answer, fixed when the request was made.
@@ -70,6 +86,11 @@ type Terms struct {
 	Pattern string `json:"pattern,omitempty"` // the pattern offered, such as "pytest *"
 	Project string `json:"project,omitempty"` // where the pattern would hold; empty if only in the session
 
+	Exact    string          `json:"exact,omitempty"`   // what a late yes would bind; empty if none is taken
+	Keyboard bool            `json:"keyboard,omitzero"` // the agent's own dialog may answer too
+	Question bool            `json:"question,omitzero"` // a yes carries the answer as its reason
+	Notice   call.NoticeKind `json:"notice,omitempty"`
+
 	AgentKey []byte `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
 }
 
@@ -88,10 +109,25 @@ func (t Terms) Offers(answer call.Answer) bool {
 	return false
 }
 
-// Delivery is where one of a request's prompts goes and what it shows: number 0, and number 1 once the request is escalated.
+// Purpose says which of a request's messages a Delivery is. The numbers are stored.
+type Purpose int
+
+// The first two are prompts. The others are short messages that point at the first.
+const (
+	First Purpose = iota
+	Escalation
+	CallAdmins // the request's own people have not answered
+	Reminder   // a long wait is about to end
+	RanAnyway  // the call ran, though it was denied
+)
+
+// IsPrompt reports whether the message shows the whole request.
+func (p Purpose) IsPrompt() bool { return p <= Escalation }
+
+// Delivery is where one of a request's messages goes, and what it shows.
 type Delivery struct {
 	Request  string
-	Number   int
+	Purpose  Purpose
 	Chat     call.Chat // where it should go; once posted, where it is
 	Message  string    // the platform's id; empty until posted
 	PostedAt time.Time // by the platform's clock
@@ -101,7 +137,7 @@ type Delivery struct {
 // Grant lets later calls through without a person.
 type Grant struct {
 	ID        string      `json:"id"`
-	Kind      call.Answer `json:"kind" enum:"always,session,pattern"`
+	Kind      call.Answer `json:"kind" enum:"always,session,pattern,allow" doc:"allow is a late yes, for one use."`
 	Agent     string      `json:"agent"`
 	Channel   string      `json:"channel"`
 	Requester call.Person `json:"requester,omitempty"`
@@ -115,6 +151,9 @@ type Grant struct {
 	Project   string      `json:"project,omitempty" doc:"Where a pattern holds."`
 	Request   string      `json:"request,omitempty" doc:"The request that it was given on."`
 }
+
+// OneUse reports whether the grant is a late yes, which the call that it covers uses up.
+func (g Grant) OneUse() bool { return g.Kind == call.AnswerAllow }
 
 // Member is someone with a role.
 type Member struct {
@@ -133,8 +172,9 @@ type AgentSettings = settings.Agent
 type Agent struct {
 	Name string `json:"name"`
 	AgentSettings
-	Paused    bool   `json:"paused" doc:"Its calls are denied until it is resumed."`
-	TokenHash string `json:"-"`
+	Paused        bool   `json:"paused" doc:"Its calls are denied until it is resumed."`
+	TokenHash     string `json:"-"`
+	WebhookSecret string `json:"-"` // kept as it is, since signing needs it
 }
 
 // Limit is a token bucket: Rate tokens in each Per, and at most Burst saved up.

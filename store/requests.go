@@ -19,8 +19,9 @@ const requestColumns = `r.id, r.code, r.agent, r.channel, r.created_at, r.expire
 
 // A request holds its call while it is open. The audit row that ends it takes the call over, so that the text is stored once.
 const (
-	withCall    = `, r.body, (SELECT detail FROM audit_log WHERE seq = r.ended_seq)`
-	withoutCall = `, '', ''`
+	withCall     = `, r.body, (SELECT detail FROM audit_log WHERE seq = r.ended_seq)`
+	withOpenCall = `, r.body, ''`
+	withoutCall  = `, '', ''`
 )
 
 func asLoggedCall(c *call.Request) scanner[[]byte] { return asJSON(&audit.Detail{Call: c}) }
@@ -55,6 +56,11 @@ func (r reader) OpenRequests(ctx context.Context, limit int) ([]Request, error) 
 	return r.requests(ctx, `ended_at = 0 ORDER BY expires_at LIMIT $1`, limit)
 }
 
+// OpenRequestsOf lists up to limit of one agent's open requests, the most urgent first.
+func (db *DB) OpenRequestsOf(ctx context.Context, agent string, limit int) ([]Request, error) {
+	return db.scans().requests(ctx, `ended_at = 0 AND agent = $1 ORDER BY expires_at LIMIT $2`, agent, limit)
+}
+
 // CountOpen counts the open requests of all channels.
 func (db *DB) CountOpen(ctx context.Context) (int, error) {
 	return first(all(ctx, db.reader, single[int], `SELECT count(*) FROM requests WHERE ended_at = 0`))
@@ -80,12 +86,13 @@ func (db *DB) OpenRevisions(ctx context.Context, limit int) (open []Revision, to
 type Slot struct {
 	Request  string
 	Deadline time.Time
+	Agent    string
 }
 
 // Slots lists the requests that count toward a channel's cap.
 func (r reader) Slots(ctx context.Context, channel call.Chat) ([]Slot, error) {
-	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline)} },
-		`SELECT id, expires_at FROM requests WHERE channel = $1 AND ended_at = 0`, channel.String())
+	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline), &s.Agent} },
+		`SELECT id, expires_at, agent FROM requests WHERE channel = $1 AND ended_at = 0`, channel.String())
 }
 
 // Overdue lists some open requests that are past their deadline, or due to be escalated.
@@ -158,6 +165,20 @@ func (tx *Tx) EndRequest(r *Request) {
 		r.ID, encode(tx, &r.End), micros(r.End.At), tx.head.Seq, encode(tx, &outline))
 	tx.flush() // later work in this transaction may read the call back
 	tx.exec(`UPDATE copies SET closed_at = $2 WHERE request = $1`, r.ID, micros(r.End.At))
+	tx.redraw(r)
+}
+
+// AmendEnd stores what has happened to a request since it ended.
+func (tx *Tx) AmendEnd(r *Request) {
+	tx.exec(`UPDATE requests SET outcome = $2 WHERE id = $1`, r.ID, encode(tx, &r.End))
+	tx.redraw(r)
+}
+
+// MoveDeadline gives an open request another deadline, and keeps its idempotency key until keyUntil.
+func (tx *Tx) MoveDeadline(r *Request, deadline, keyUntil time.Time) {
+	r.ExpiresAt = deadline
+	tx.exec(`UPDATE requests SET expires_at = $2 WHERE id = $1`, r.ID, micros(deadline))
+	tx.exec(`UPDATE request_keys SET expires_at = $2 WHERE request = $1`, r.ID, micros(keyUntil))
 	tx.redraw(r)
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
@@ -19,6 +20,7 @@ type Roster struct {
 	Agents         []Agent  // by name
 	Paused         bool
 	AdminTokenHash string
+	Away           map[call.Person]time.Time // until when; the time may have passed
 
 	people  map[call.Person]Member
 	byName  map[string]*Agent
@@ -105,8 +107,8 @@ func (tx *Tx) Roster() *Roster {
 func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 	people, peopleErr := all(ctx, r, func(m *Member) []any { return []any{&m.Person, &m.Role, &m.Mapped} },
 		`SELECT person, role, mapped FROM roles`)
-	agents, agentsErr := all(ctx, r, func(a *Agent) []any { return []any{asJSON(a), &a.TokenHash} },
-		`SELECT config, token_hash FROM agents`)
+	agents, agentsErr := all(ctx, r, func(a *Agent) []any { return []any{asJSON(a), &a.TokenHash, &a.WebhookSecret} },
+		`SELECT config, token_hash, webhook_secret FROM agents`)
 	moves, movesErr := all(ctx, r, func(m *[2]call.Chat) []any { return []any{asText(&m[0]), asText(&m[1])} },
 		`SELECT old_chat, new_chat FROM chat_moves`)
 	switches, switchesErr := all(ctx, r, func(s *[2]string) []any { return []any{&s[0], &s[1]} },
@@ -117,7 +119,7 @@ func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 	slices.SortFunc(people, func(a, b Member) int { return strings.Compare(string(a.Person), string(b.Person)) })
 	slices.SortFunc(agents, func(a, b Agent) int { return strings.Compare(a.Name, b.Name) })
 	roster := &Roster{
-		Epoch: epoch, People: people, Agents: agents, people: map[call.Person]Member{},
+		Epoch: epoch, People: people, Agents: agents, Away: map[call.Person]time.Time{}, people: map[call.Person]Member{},
 		byName: map[string]*Agent{}, byToken: map[string]*Agent{}, moves: map[call.Chat]call.Chat{},
 	}
 	for _, m := range people {
@@ -130,7 +132,9 @@ func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 		roster.moves[m[0]] = m[1]
 	}
 	for _, s := range switches {
-		switch s[0] {
+		switch name, who, _ := strings.Cut(s[0], " "); name {
+		case "away":
+			roster.Away[call.Person(who)], _ = time.Parse(time.RFC3339Nano, s[1]) // SetAway wrote it
 		case "paused":
 			roster.Paused = s[1] != ""
 		case "admin_token":
@@ -161,13 +165,14 @@ func (tx *Tx) DeleteMember(who call.Person) {
 
 // PutAgent adds or replaces an agent.
 func (tx *Tx) PutAgent(a Agent) {
-	tx.changeRoster(`INSERT INTO agents VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET token_hash = $2, config = $3`,
-		a.Name, a.TokenHash, encode(tx, &a))
+	tx.changeRoster(`INSERT INTO agents VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET token_hash = $2, config = $3, webhook_secret = $4`,
+		a.Name, a.TokenHash, encode(tx, &a), a.WebhookSecret)
 }
 
-// DeleteAgent removes an agent and its cached verdicts.
+// DeleteAgent removes an agent, its cached verdicts and the endings due at its webhook.
 func (tx *Tx) DeleteAgent(name string) {
 	tx.exec(`DELETE FROM verdicts WHERE agent = $1`, name)
+	tx.ResetWebhooks(Agent{Name: name})
 	tx.changeRoster(`DELETE FROM agents WHERE name = $1`, name)
 }
 
@@ -180,6 +185,11 @@ func (tx *Tx) SetPaused(paused bool) {
 		value = "yes"
 	}
 	tx.changeRoster(putSwitch, "paused", value)
+}
+
+// SetAway stores until when someone is away. A zero time means that they are back.
+func (tx *Tx) SetAway(who call.Person, until time.Time) {
+	tx.changeRoster(putSwitch, "away "+string(who), until.Format(time.RFC3339Nano))
 }
 
 // SetAdminToken replaces the admin token's hash.

@@ -41,7 +41,7 @@ func randomPrompt(random *rand.Rand) store.Prompt {
 	for i := range 19 {
 		p.Ping = append(p.Ping, call.Person(fmt.Sprint("discord:1234567890123456780", i%10)))
 	}
-	p.Delivery.Number = random.IntN(2)
+	p.Delivery.Purpose = store.Purpose(random.IntN(2))
 	p.Request = store.Request{
 		ID: "r", Code: "4f2k", Agent: strings.Repeat("a", 1+random.IntN(64)), ExpiresAt: time.Now(),
 		Call:  call.Request{Tool: "Bash", Input: call.TextInput("command", "x"+text()), Requester: p.Ping[0], Workspace: text(), Cwd: text(), Reason: text()},

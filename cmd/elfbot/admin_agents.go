@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -61,8 +62,11 @@ func (c *agentsAdd) Run() error {
 }
 
 // showToken puts the token alone on standard output, for scripts.
-func showToken(t api.Token) error {
+func showToken(t admin.Secrets) error {
 	fmt.Fprintln(os.Stderr, "The agent's token is shown only this once. Give it to the agent as ELFBOT_TOKEN, or through `elfbot login`.")
+	if t.WebhookSecret != "" {
+		fmt.Fprintln(os.Stderr, "So is the secret that signs its webhook's calls:", t.WebhookSecret)
+	}
 	_, err := fmt.Println(t.Token)
 	return err
 }

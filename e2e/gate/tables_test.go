@@ -17,10 +17,10 @@ func TestEveryCellOfTheModeTable(t *testing.T) {
 		{testenv.Call("Read", "path", "a.go"), testenv.Call("listdir", "dir_path", "."), testenv.Call("Glob", "pattern", "*.go"), testenv.Call("Grep", "pattern", "x"),
 			testenv.Call("WebSearch", "query", "go"), testenv.Call("WebFetch", "url", "https://example.com"), testenv.Call("list_skills"), testenv.Call("read_skill", "name", "x")},
 		{testenv.Call("Notify", "text", "hi"), testenv.Call("SessionsYield"), testenv.Call("SessionsHistory")},
-		{testenv.Call("Write", "file_path", "a.go", "content", "x"), testenv.Call("edit", "path", "a.go")},
+		{testenv.Call("Write", "file_path", "a.go", "content", "x"), testenv.Call("edit", "path", "a.go"), testenv.Call("Agent", "prompt", "x")},
 		{testenv.Bash("grep -n x a.go > found.txt")},
 		{testenv.Bash("npm test")},
-		{testenv.Call("Agent", "prompt", "x"), testenv.Call("spawn_agent"), testenv.Call("mcp__github__merge"), testenv.Call("NeverHeardOfIt")},
+		{testenv.Call("mcp__github__merge"), testenv.Call("NeverHeardOfIt")},
 		{testenv.Bash("git push --force"), testenv.Call("Write", "file_path", "/home/dev/other/a.go", "content", "x")},
 		{testenv.Bash("cat .env"), testenv.Call("Read", "path", "/home/dev/.ssh/id_rsa")},
 	}
@@ -31,6 +31,7 @@ func TestEveryCellOfTheModeTable(t *testing.T) {
 		call.ModeDefault:     {pass, pass, ask, ask, ask, ask, ask, block},
 		call.ModeAcceptEdits: {pass, pass, pass, ask, ask, ask, ask, block},
 		call.ModeWorkspace:   {pass, pass, pass, pass, ask, ask, ask, block},
+		call.ModeSandboxed:   {pass, pass, pass, pass, ask, ask, ask, block},
 		call.ModeRiskyOnly:   {pass, pass, pass, pass, pass, ask, ask, block},
 		call.ModeBypass:      {pass, pass, pass, pass, pass, pass, pass, block},
 	}

@@ -73,6 +73,7 @@ func (a *Admin) SetPaused(ctx context.Context, actor call.Person, paused bool) e
 		}
 		if tx.Roster().Paused != paused {
 			tx.SetPaused(paused)
+			gate.AuditRevoked(tx, tx.DeleteOneUseGrants("", ""), actor, "the gate was paused")
 			tx.Audit(audit.Change(kind, audit.Warn, actor, audit.Detail{}))
 		}
 		denySome(tx)

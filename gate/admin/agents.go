@@ -10,29 +10,40 @@ import (
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/webhook"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
 var agentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9._-]{1,64}$`) })
 
-// AddAgent stores a new agent and returns its token, which cannot be shown again.
-func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, changes settings.Changes) (token string, err error) {
-	token = gate.NewToken()
-	agent := store.Agent{Name: strings.ToLower(strings.TrimSpace(name)), TokenHash: gate.HashToken(token)}
+// Secrets is what an admin is shown once about an agent.
+type Secrets struct {
+	Token         string `json:"token"`
+	WebhookSecret string `json:"webhook_secret,omitempty" doc:"The key that signs its webhook's calls."`
+}
+
+// AddAgent stores a new agent.
+func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, changes settings.Changes) (secrets Secrets, err error) {
+	secrets.Token = gate.NewToken()
+	agent := store.Agent{Name: strings.ToLower(strings.TrimSpace(name)), TokenHash: gate.HashToken(secrets.Token)}
 	if !agentName().MatchString(agent.Name) || strings.Trim(agent.Name, ".") == "" {
-		return "", gate.Errorf(gate.ErrInvalid, `"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`)
+		return Secrets{}, gate.Errorf(gate.ErrInvalid, `"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`)
 	}
 	if agent.AgentSettings, err = agent.With(changes); err != nil {
-		return "", gate.Errorf(gate.ErrInvalid, "%v", err)
+		return Secrets{}, gate.Errorf(gate.ErrInvalid, "%v", err)
 	}
-	return token, a.Do(ctx, actor, "add an agent", func(tx *store.Tx) error {
+	err = a.Do(ctx, actor, "add an agent", func(tx *store.Tx) error {
 		if tx.Roster().Agent(agent.Name) != nil {
 			return gate.Errorf(gate.ErrConflict, "there is already an agent named %s; rotate its token, or remove it first", agent.Name)
 		}
 		a.PutAgent(tx, actor, agent)
+		if stored := tx.Roster().Agent(agent.Name); stored != nil {
+			secrets.WebhookSecret = stored.WebhookSecret
+		}
 		return nil
 	})
+	return secrets, err
 }
 
 // RotateAgent replaces an agent's token, and cancels the requests made with the old one.
@@ -91,6 +102,7 @@ func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, p
 		event.Event = audit.AgentPaused
 	}
 	tx.Audit(event)
+	gate.AuditRevoked(tx, tx.DeleteOneUseGrants(agent.Name, ""), actor, "its agent was paused")
 	a.Gate.Recheck(tx, tx.OpenRequests(agent.Name))
 }
 
@@ -108,6 +120,16 @@ func (a *Admin) withAgent(ctx context.Context, actor call.Person, action, name s
 func (a *Admin) PutAgent(tx *store.Tx, actor call.Person, agent store.Agent) {
 	agent.Chats = append([]call.Chat{}, agent.Chats...) // as it will read back, for the comparison
 	old := tx.Roster().Agent(agent.Name)
+	switch {
+	case old != nil && old.Webhook == agent.Webhook:
+		agent.WebhookSecret = old.WebhookSecret
+	case agent.Webhook == "":
+		agent.WebhookSecret = ""
+		tx.ResetWebhooks(agent)
+	default:
+		agent.WebhookSecret = webhook.NewSecret()
+		tx.ResetWebhooks(agent)
+	}
 	if old != nil && reflect.DeepEqual(*old, agent) {
 		return
 	}

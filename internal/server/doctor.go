@@ -97,6 +97,11 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 	if db.Roster().Paused {
 		e.add(doctor.Warn, "The gate is paused, so every request is denied.", "Run `elfbot resume`.")
 	}
+	troubles, _ := db.WebhookTroubles(ctx) // the database has just answered
+	for _, t := range troubles {
+		e.add(doctor.Warn, fmt.Sprintf("The webhook of the agent %s has not taken %d of its endings: %s.", t.Agent, t.Waiting, t.Problem),
+			"Start its receiver, or correct it with `elfbot agents set "+t.Agent+" --webhook URL`. They are retried for 3 days.")
+	}
 	for _, agent := range db.Roster().Agents {
 		if agent.Paused {
 			e.add(doctor.Warn, "The agent "+agent.Name+" is paused, so its requests are denied.", "Run `elfbot resume "+agent.Name+"`.")

@@ -19,6 +19,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/webhook"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -176,6 +177,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 
 	sv.greet(ctx)
 	running.Go(func() { sv.Gate.Run(working) })
+	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: http.DefaultTransport}).Run(working) })
 	running.Go(func() { sv.offerPairing(listening) })
 	for _, l := range sv.listeners {
 		running.Go(func() { l.run(listening) })

@@ -96,6 +96,11 @@ func (sv *server) applySettings(ctx context.Context) (err error) {
 			sv.Log.Warn("this token is short enough to guess; make one with `openssl rand -hex 32`", "setting", t.variable)
 		}
 	}
+	if secret := sv.DB.Roster().Agent(store.DefaultAgent).WebhookSecret; secret != "" {
+		if err := local.Write(settings.WebhookSecretFile, secret); err != nil {
+			sv.Log.Warn("the default agent's webhook secret could not be written down", "error", err)
+		}
+	}
 	sv.agentTokenOnDisk = agent.onDisk
 	return sv.Pairing.DropUnneededCode(ctx)
 }

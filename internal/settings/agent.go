@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -31,6 +32,8 @@ type Agent struct {
 	RequireRequester bool            `json:"require_requester" fallback:"false" sample:"true" doc:"Refuse requests that name no requester."`
 	EscalateTo       call.Chat       `json:"escalate_to,omitzero" sample:"discord:1234567890" doc:"A second chat for requests that nobody answers."`
 	EscalateAfter    Seconds         `json:"escalate_after,omitzero" fallback:"2m" sample:"2m" doc:"When a request goes to the second chat."`
+	Keyboard         bool            `json:"keyboard,omitzero" fallback:"false" sample:"true" doc:"A call that needs a person also opens the agent's own dialog."`
+	Webhook          Webhook         `json:"webhook,omitempty" sample:"https://shop.example.com/elfbot" doc:"Where the endings of requests that waited are posted."`
 }
 
 // Seconds is a length of time: a number in JSON, and with a unit everywhere else.
@@ -46,8 +49,11 @@ func (s Seconds) String() string {
 // Quorum is how many people must agree.
 type Quorum int
 
+// Webhook is an https URL, or an http one on this machine.
+type Webhook string
+
 // MaxTimeout is the longest that a request may wait for a person.
-const MaxTimeout = 24 * time.Hour
+const MaxTimeout = 7 * 24 * time.Hour
 
 // parseInto reads a setting by its type.
 func parseInto(field any, text string) (err error) {
@@ -62,6 +68,8 @@ func parseInto(field any, text string) (err error) {
 		var n int
 		n, err = count(roles.MaxQuorum)(text)
 		*field = Quorum(n)
+	case *Webhook:
+		*field, err = webhook(text)
 	case *call.Mode:
 		*field, err = call.ParseMode(text)
 	case *call.Person:
@@ -184,9 +192,19 @@ func spell(value jsontext.Value, target reflect.Type) (text string, ok bool) {
 func (a Agent) Describe() string {
 	var parts []string
 	for field, value := range reflect.ValueOf(a).Fields() {
-		if text := fmt.Sprint(value.Interface()); !value.IsZero() && text != "[]" {
+		text := fmt.Sprint(value.Interface())
+		if hook, isWebhook := value.Interface().(Webhook); isWebhook {
+			text = hook.Host()
+		}
+		if !value.IsZero() && text != "[]" {
 			parts = append(parts, jsonName(field)+" "+text)
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+// Host is all of the URL that may be logged, since its path or query may be a secret.
+func (w Webhook) Host() string {
+	u, _ := url.Parse(string(w)) // it was checked when it was set
+	return u.Host
 }

@@ -14,10 +14,11 @@ type Local string
 
 // The files that serve leaves there.
 const (
-	AgentTokenFile = "agent.token"
-	AdminTokenFile = "admin.token"
-	URLFile        = "server.url"
-	DatabaseFile   = "elfbot.db"
+	AgentTokenFile    = "agent.token"
+	AdminTokenFile    = "admin.token"
+	WebhookSecretFile = "webhook.secret"
+	URLFile           = "server.url"
+	DatabaseFile      = "elfbot.db"
 	// PostgresFile names the Postgres database that holds the records, once one does.
 	PostgresFile = "postgres.id"
 )

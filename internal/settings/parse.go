@@ -164,3 +164,15 @@ func roleMap(s string) (map[string]roles.Role, error) {
 	}
 	return mapped, nil
 }
+
+func webhook(s string) (Webhook, error) {
+	u, err := url.Parse(s)
+	if err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
+		return "", errors.New("not an https:// URL without a password")
+	}
+	ip, _ := netip.ParseAddr(u.Hostname())
+	if u.Scheme == "http" && !ip.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost") {
+		return "", errors.New("plain http:// is for this machine only (localhost); use https://")
+	}
+	return Webhook(u.String()), nil
+}

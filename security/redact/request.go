@@ -24,7 +24,9 @@ func Request(r call.Request) (masked call.Request, held bool) {
 		}
 	}
 	r.Input = input
-	r.Reason = m.text(r.Reason)
+	r.Reason, r.Title = m.text(r.Reason), m.text(r.Title)
+	// A secret in the user's instruction is no part of the call, so it does not count as held.
+	r.Origin = call.Origin{Program: Text(r.Origin.Program), Branch: Text(r.Origin.Branch), Task: Text(r.Origin.Task)}
 	r.Workspace, r.Cwd, r.Home = m.member("path", r.Workspace), m.member("path", r.Cwd), m.member("path", r.Home)
 	r.Links = maskMap(r.Links, m.found, func(_, to string) string { return m.found(to) })
 	if r.Disk != nil {

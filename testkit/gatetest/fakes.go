@@ -71,8 +71,13 @@ func (c *Channel) Update(ctx context.Context, p store.Prompt) error {
 	return nil
 }
 
-// Shown lists what the messages about a request show now.
+// Shown lists what a request's prompts show now.
 func (c *Channel) Shown(id string) []store.Prompt {
+	return slices.DeleteFunc(c.Messages(id), func(p store.Prompt) bool { return !p.Delivery.Purpose.IsPrompt() })
+}
+
+// Messages lists all the messages about a request, in the order in which they were posted.
+func (c *Channel) Messages(id string) []store.Prompt {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.messages), func(p store.Prompt) bool { return p.Request.ID != id })

@@ -182,9 +182,9 @@ func (w *World) As(token string) *World {
 // AddAgent adds an agent, and returns the world as it sees it.
 func (w *World) AddAgent(name string, changes settings.Changes) *World {
 	w.T.Helper()
-	token, err := w.Admin.AddAgent(w.T.Context(), Ada, name, changes)
+	secrets, err := w.Admin.AddAgent(w.T.Context(), Ada, name, changes)
 	w.Check(err)
-	return w.As(token)
+	return w.As(secrets.Token)
 }
 
 // Try asks, with an idempotency key unless that is empty. It may be used from any goroutine.

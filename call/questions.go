@@ -1,0 +1,147 @@
+package call
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// The tools that address a person, and do nothing themselves.
+const (
+	QuestionTool = "Question" // "question", and perhaps "options"
+	PlanTool     = "Plan"     // "plan"
+	NoticeTool   = "Notice"   // "text"; made by the gate, never asked
+)
+
+const (
+	maxOptions = 10
+	maxOption  = 1 << 10
+	// MaxText is the limit on a question or a notice.
+	MaxText = 64 << 10
+)
+
+// Context says whose question or notice it is, as the same fields of a Request do.
+type Context struct {
+	Workspace string `json:"workspace,omitempty"`
+	Session   string `json:"session,omitempty"`
+	Requester Person `json:"requester,omitempty"`
+	Chat      string `json:"chat,omitempty"`
+	Origin    Origin `json:"origin,omitzero" required:"false"`
+}
+
+func (c Context) request(tool string, input Input) Request {
+	return Request{Tool: tool, Input: input, Workspace: c.Workspace, Session: c.Session, Requester: c.Requester, Chat: c.Chat, Origin: c.Origin}
+}
+
+// Question is something that an agent wants a person to answer, by an option or in their own words.
+type Question struct {
+	Question string   `json:"question"`
+	Options  []string `json:"options,omitempty" doc:"At most 10."`
+	Timeout  int      `json:"timeout,omitzero" required:"false" doc:"Seconds to wait. It can only shorten the agent's timeout."`
+	Context
+}
+
+// Request is the question as the gate takes it.
+func (q Question) Request() Request {
+	r := q.request(QuestionTool, TextInput("question", q.Question))
+	if len(q.Options) > 0 {
+		r.Input["options"], _ = json.Marshal(q.Options) // if this fails, Clean says that the options are no list
+	}
+	r.Timeout = q.Timeout
+	return r
+}
+
+// IsQuestion reports whether the request is answered with text, and not with a yes.
+func (r Request) IsQuestion() bool { return LookupTool(r.Tool).Name == QuestionTool }
+
+// Options lists the answers that a question offers.
+func (r Request) Options() (options []string) {
+	if r.IsQuestion() {
+		_ = json.Unmarshal(r.Input["options"], &options)
+	}
+	return options
+}
+
+func (r Request) checkQuestion() error {
+	question, options := r.Input.Text("question"), r.Options()
+	_, hasOptions := r.Input["options"]
+	switch {
+	case strings.TrimSpace(question) == "":
+		return errors.New(`"question" is required`)
+	case hasOptions && options == nil:
+		return errors.New(`"options" must be a list of strings`)
+	case len(options) > maxOptions:
+		return &LimitError{What: `"options"`, Limit: fmt.Sprint(maxOptions)}
+	}
+	problems := []error{checkText("question", question, MaxText)}
+	for _, option := range options {
+		if strings.TrimSpace(option) == "" {
+			return errors.New(`"options" holds an empty one`)
+		}
+		problems = append(problems, checkText("options", option, maxOption))
+	}
+	return errors.Join(problems...)
+}
+
+// NoticeKind says why a notice is sent. Empty is anything that an agent wants to say.
+type NoticeKind string
+
+// The kinds that an agent may send.
+const (
+	NoticeWaiting NoticeKind = "waiting" // the agent waits at its keyboard, where chat cannot answer
+	NoticeClosing NoticeKind = "closing" // its last message of a turn, sent only while someone is away
+)
+
+// NoticeRulesRefused is elfbot's own notice that a changed elfbot.yaml could not be used.
+const NoticeRulesRefused NoticeKind = "rules_refused"
+
+// Notice is something that an agent tells people, and that needs no answer.
+type Notice struct {
+	Text string     `json:"text"`
+	Kind NoticeKind `json:"kind,omitempty" enum:"waiting,closing" doc:"waiting: it waits at its keyboard. closing: its last message, sent only while someone is away."`
+	Context
+}
+
+// Clean checks the notice, and returns it as the gate stores it.
+func (n *Notice) Clean() (r Request, err error) {
+	if n.Kind != "" {
+		if n.Kind, err = OneOf(string(n.Kind), NoticeWaiting, NoticeClosing); err != nil {
+			return r, fmt.Errorf(`"kind": %w`, err)
+		}
+	}
+	if strings.TrimSpace(n.Text) == "" && n.Kind != NoticeClosing {
+		return r, errors.New(`"text" is required`)
+	}
+	r = n.request(NoticeTool, TextInput("text", n.Text))
+	err = errors.Join(checkText("text", n.Text, MaxText), r.Clean())
+	return r, err
+}
+
+// Noticed is the gate's answer to a Notice.
+type Noticed struct {
+	ID     string `json:"id"`
+	Sent   bool   `json:"sent" doc:"It is in the log, and on its way to the chat."`
+	Reason string `json:"reason,omitempty" doc:"Why it was not sent."`
+
+	// RetryAfter travels as the Retry-After header of a 429, and is otherwise zero.
+	RetryAfter time.Duration `json:"-"`
+}
+
+// KeyboardReport is a hook's word on how the agent's own dialog was answered.
+type KeyboardReport struct {
+	Ran bool `json:"ran" doc:"True if the call has run; false if it was refused at the keyboard."`
+}
+
+// OwnRequest is one of an agent's own requests that waits for a person.
+type OwnRequest struct {
+	Decision
+	Call Request `json:"call" doc:"With its secrets masked."`
+}
+
+// OwnRequests lists them, the most urgent first.
+type OwnRequests struct {
+	Requests []OwnRequest `json:"requests"`
+}

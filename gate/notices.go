@@ -1,0 +1,137 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/limits"
+	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/security/redact"
+	"github.com/elfbot/elfbot/store"
+)
+
+// A notice is stored as a request that has ended already, so that the outbox delivers it as it does any prompt.
+
+// mostBlocked is how many blocked calls a closing message lists.
+const mostBlocked = 10
+
+// Notify tells an agent's chat something that needs no answer. Roles, the pause, limits, masking and the log apply as to a request.
+func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n call.Noticed, err error) {
+	a := &asking{id: NewID(), caller: caller}
+	if a.call, err = notice.Clean(); err != nil {
+		return n, Errorf(ErrInvalid, "%v", err)
+	}
+	if excess := g.cfg.Limits.Call(ctx, caller.Agent); excess != nil {
+		return g.throttleNotice(ctx, a, excess)
+	}
+	if err := g.directory.SyncRoles(ctx, RoleMaxAge, a.call.Requester); err != nil {
+		return n, err
+	}
+	roster, err := g.db.Refresh(ctx)
+	if err != nil {
+		return n, err
+	}
+	if err := g.accept(ctx, a, roster); err != nil {
+		return n, err
+	}
+	a.masked, _ = redact.Request(a.call)
+	a.masked.Session = sessionName(a.call.Session)
+	panel := a.agentsPanel()
+	panel.Quorum = 1
+
+	n = call.Noticed{ID: a.id, Reason: a.pause}
+	switch {
+	case a.role == roles.Guest:
+		n.Reason = "The requester is a guest, and guests may not use agents."
+	case n.Reason != "" || notice.Kind != call.NoticeClosing:
+	case awayUntil(roster, panel, time.Now()).IsZero():
+		n.Reason = "Closing messages are sent only while someone is away."
+	default:
+		if err := g.addBlocked(ctx, a); err != nil {
+			return n, err
+		}
+	}
+	if n.Reason != "" {
+		return n, nil
+	}
+	if excess := g.cfg.Limits.Prompt(ctx, a.asker()); excess != nil {
+		return g.throttleNotice(ctx, a, excess)
+	}
+	r, chat := store.Request{ID: a.id, Agent: caller.Agent, Call: a.masked, Terms: store.Terms{Panel: panel, Notice: notice.Kind}}, g.route(ctx, a)
+	err = g.db.Do(ctx, func(tx *store.Tx) { g.postNotice(tx, r, chat) })
+	n.Sent = err == nil
+	return n, err
+}
+
+func (g *Gate) throttleNotice(ctx context.Context, a *asking, excess *limits.Excess) (call.Noticed, error) {
+	d, err := g.throttle(ctx, a, excess)
+	return call.Noticed{ID: d.ID, Reason: d.Reason, RetryAfter: d.RetryAfter}, err
+}
+
+// TellAdmins sends one of elfbot's own notices to the default agent's chat.
+func (g *Gate) TellAdmins(ctx context.Context, kind call.NoticeKind, text string) error {
+	roster := g.db.Roster()
+	chat := g.route(ctx, &asking{rights: rights{agent: withChats(roster, *roster.Agent(store.DefaultAgent))}})
+	r := store.Request{
+		ID: NewID(), Call: call.Request{Tool: call.NoticeTool, Input: call.TextInput("text", redact.Text(text))},
+		Terms: store.Terms{Panel: roles.Panel{Approvers: roles.Admins}, Notice: kind},
+	}
+	return g.db.Do(ctx, func(tx *store.Tx) { g.postNotice(tx, r, chat) })
+}
+
+func (g *Gate) postNotice(tx *store.Tx, r store.Request, chat call.Chat) {
+	r.Channel, r.CreatedAt, r.ExpiresAt = chat.Channel(), tx.Now, tx.Now
+	tx.InsertRequest(r, time.Time{})
+	if chat.Platform != call.Web {
+		tx.AddDelivery(store.Delivery{Request: r.ID, Chat: chat}, tx.Now)
+	}
+	event := aboutRequest(r, audit.NoticeSent, audit.Info)
+	event.Call, event.Notice = &r.Call, r.Terms.Notice
+	tx.Audit(event)
+	r.End = store.End{Decision: store.Told, At: tx.Now}
+	tx.EndRequest(&r)
+	g.redraw(tx, r)
+}
+
+// addBlocked adds to a closing message, as "blocked", what was refused in its session since the last one.
+func (g *Gate) addBlocked(ctx context.Context, a *asking) error {
+	var blocked []audit.Event
+	var since int64
+	for _, kind := range []audit.Kind{audit.NoticeSent, audit.FirewallBlock, audit.CommandBlocked, audit.GuardianReview, audit.PermissionDenied} {
+		events, _, err := g.db.Events(ctx, audit.Filter{Agent: a.caller.Agent, Event: kind, After: since, Limit: 200})
+		if err != nil {
+			return err
+		}
+		for _, e := range events {
+			switch {
+			case e.Call == nil || e.Call.Session != a.masked.Session:
+			case e.Notice == call.NoticeClosing:
+				since = max(since, e.Seq)
+			case slices.Contains([]call.Cause{call.ByFirewall, call.ByGuardian, call.ByRule, call.ByMode}, e.By):
+				blocked = append(blocked, e)
+			}
+		}
+	}
+	slices.SortFunc(blocked, func(a, b audit.Event) int { return cmp.Compare(a.Seq, b.Seq) })
+	var lines []string
+	for _, e := range blocked {
+		if line := e.Tool + ": " + e.Summary + " (" + cmp.Or(e.Rule, string(e.By)) + ")"; !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) > mostBlocked {
+		lines = append(lines[:mostBlocked], fmt.Sprintf("+%d", len(lines)-mostBlocked))
+	}
+	var err error
+	if lines != nil {
+		a.masked.Input["blocked"], err = json.Marshal(lines)
+	}
+	return err
+}

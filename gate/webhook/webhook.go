@@ -1,0 +1,175 @@
+// Package webhook posts the endings of an agent's requests to its receiver, at
+// least once, signed by the Standard Webhooks scheme. What is due is in SQL, so
+// any replica carries on after a restart.
+package webhook
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
+	"github.com/elfbot/elfbot/store"
+)
+
+const (
+	pollEvery    = 500 * time.Millisecond
+	attemptLimit = 10 * time.Second
+	atOnce       = 16 // for each agent, so that a dead receiver holds up no other's
+	longestPause = 10 * time.Minute
+	giveUpAfter  = 3 * 24 * time.Hour
+)
+
+// NewSecret makes a signing key in the scheme's own form.
+func NewSecret() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key)
+	return "whsec_" + base64.StdEncoding.EncodeToString(key)
+}
+
+// ending is what a receiver gets. It holds nothing of the call.
+type ending struct {
+	Type      string       `json:"type"`
+	Timestamp time.Time    `json:"timestamp"`
+	ID        string       `json:"id"`
+	Decision  call.Outcome `json:"decision"`
+	By        call.Cause   `json:"by"`
+	Approver  call.Person  `json:"approver,omitempty"`
+}
+
+// Queue makes an ended request due at its agent's receiver, if it has one.
+func Queue(tx *store.Tx, r store.Request) {
+	if agent := tx.Roster().Agent(r.Agent); agent == nil || agent.Webhook == "" {
+		return
+	}
+	e := ending{Type: "request.ended", Timestamp: r.End.At, ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver}
+	if e.By == call.ByKeyboard {
+		e.Decision = call.Deny // the agent's own report must not come back as the server's allow
+	}
+	body, _ := json.Marshal(e) // every field is elfbot's own text
+	tx.AddWebhook(store.Webhook{Request: r.ID, Agent: r.Agent, Body: string(body)})
+}
+
+// Sender is ready once its exported fields are set.
+type Sender struct {
+	DB  *store.DB
+	Log *slog.Logger
+	// Transport makes the requests. A round trip follows no redirect.
+	Transport http.RoundTripper
+
+	busy sync.Map // the agents that a goroutine is sending for
+}
+
+// Run sends what is due until ctx ends.
+func (s *Sender) Run(ctx context.Context) {
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	for ctxtime.Sleep(ctx, pollEvery) {
+		roster, err := s.DB.Refresh(ctx)
+		if err != nil {
+			continue
+		}
+		for _, agent := range roster.Agents {
+			if agent.Webhook == "" {
+				continue
+			}
+			if _, busy := s.busy.LoadOrStore(agent.Name, true); !busy {
+				sending.Go(func() {
+					defer s.busy.Delete(agent.Name)
+					s.sendAllDue(ctx, agent.Name)
+				})
+			}
+		}
+	}
+}
+
+func (s *Sender) sendAllDue(ctx context.Context, name string) {
+	for more, _ := s.DB.HasDueWebhooks(ctx, name); more; {
+		var agent store.Agent
+		var due []store.Webhook
+		err := s.DB.Do(ctx, func(tx *store.Tx) {
+			// No allow is handed out during a pause, so endings wait for it to end.
+			if found := tx.Roster().Agent(name); found != nil && !found.Paused && !tx.Roster().Paused {
+				agent, due = *found, tx.ClaimWebhooks(name, atOnce, tx.Now.Add(attemptLimit+2*time.Second))
+			}
+		})
+		if err != nil {
+			return
+		}
+		var sending sync.WaitGroup
+		for _, w := range due {
+			sending.Go(func() { s.settle(ctx, w, s.post(ctx, agent, w)) })
+		}
+		sending.Wait()
+		more = len(due) == atOnce
+	}
+}
+
+func (s *Sender) post(ctx context.Context, agent store.Agent, w store.Webhook) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
+	defer cancel()
+	signer, err := standardwebhooks.NewWebhook(agent.WebhookSecret)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	signature, err := signer.Sign(w.Request, now, []byte(w.Body))
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, string(agent.Webhook), strings.NewReader(w.Body))
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err // the URL may hold a secret
+	}
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Webhook-Id", w.Request)
+	req.Header.Set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
+	req.Header.Set("Webhook-Signature", signature)
+	resp, err := s.Transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered HTTP %d", resp.StatusCode)
+	}
+	return nil
+}
+
+// settle records an attempt. If that fails, the claim lapses and the ending is sent again.
+func (s *Sender) settle(ctx context.Context, w store.Webhook, failure error) {
+	if failure != nil && w.Failures == 0 && ctx.Err() == nil {
+		s.Log.Warn("an agent's webhook did not take an ending; it will be retried", "agent", w.Agent, "request", w.Request, "error", failure)
+	}
+	_ = s.DB.Do(context.WithoutCancel(ctx), func(tx *store.Tx) {
+		switch {
+		case failure == nil:
+			tx.DropWebhook(w.Request)
+		case tx.Now.Sub(w.EndedAt) < giveUpAfter:
+			tx.RetryWebhook(w.Request, audit.Summarize(failure.Error()), tx.Now.Add(min(time.Second<<min(w.Failures, 10), longestPause)))
+		default:
+			tx.DropWebhook(w.Request)
+			tx.Audit(audit.Event{
+				Event: audit.WebhookFailed, Severity: audit.Warn, Request: w.Request, Agent: w.Agent,
+				Detail: audit.Detail{Reason: "given up after 3 days: " + audit.Summarize(failure.Error())},
+			})
+		}
+	})
+}
