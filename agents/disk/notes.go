@@ -62,9 +62,11 @@ func (l *look) notesFile() string {
 
 // willChange remembers a file as it is before the call writes it.
 func (l *look) willChange(file string) {
-	_, inside := l.Machine.InProject(l.Machine.Clean(file))
-	if _, known := l.changed[file]; known || !inside || len(l.changed) == mostNoted || l.notesFile() == "" {
+	if _, known := l.changed[file]; known || len(l.changed) == mostNoted || l.notesFile() == "" {
 		return
+	}
+	if _, inside := l.Machine.InProject(l.Machine.Clean(file)); !inside && exists(file) {
+		return // it is not read, since the call may yet be refused for naming it
 	}
 	if l.changed == nil {
 		l.changed = map[string]state{}
