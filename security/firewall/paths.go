@@ -183,7 +183,7 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 		return
 	case e.homeOnly && (p.inHome == "" || strings.Contains(p.inHome, "/")):
 		return
-	case e.level == noAccess && a.Op < effect.Write && strings.HasSuffix(last, ".pub") && !place.Wild(last) && !a.Tree && e.rule != ruleElfbot && !e.rooted:
+	case e.level == noAccess && a.Op < effect.Write && strings.HasSuffix(last, ".pub") && place.Known(last) && !a.Tree && e.rule != ruleElfbot && !e.rooted:
 		return
 	case r == holds && !e.reachedThrough(a, p):
 		return
@@ -201,6 +201,8 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 		return
 	case e.level == askToWrite && strings.HasSuffix(p.abs, "/.git/info/exclude"):
 		return
+	case e.rule == "runs-later" && j.byMkdir(a):
+		return
 	}
 	switch {
 	case r == mayHit:
@@ -214,6 +216,11 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 	default:
 		j.block(e.class, a, p)
 	}
+}
+
+func (j *judge) byMkdir(a effect.Access) bool {
+	e := j.result.Effects
+	return e != nil && a.Command >= 0 && !a.Redirect && e.Commands[a.Command].Program == "mkdir"
 }
 
 // reachedThrough reports whether an access to a directory above the entry reaches it.

@@ -85,6 +85,7 @@ type codeReader struct {
 
 // code reads the literal paths and commands that a program's text opens and runs.
 func (r *reader) code(src string, perlish bool) {
+	r.inlined = true
 	r.Spend(len(src))
 	r.enter()
 	defer r.leave()

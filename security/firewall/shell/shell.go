@@ -47,6 +47,7 @@ type reader struct {
 	choices   choices
 
 	productionVariable bool // a variable that is named for production has been used
+	inlined            bool // the command holds a program's code
 	codeGetsHidden     bool // the inline code being read has downloaded or decoded input
 
 	parent       int  // the command that starts the ones being read
@@ -66,6 +67,27 @@ func Read(e *effect.Effects, dialect Dialect, command, dir string) {
 	r.script(dialect, strings.TrimPrefix(command, "\ufeff"), "")
 	r.readUncalledFunctions()
 	r.reopenInputs()
+	r.findSourcedSecrets()
+}
+
+// findSourcedSecrets takes "source .env && npm start" for a use of the file, unless anything in the command could print a variable.
+func (r *reader) findSourcedSecrets() {
+	sources := func(c effect.Command) bool { return c.Program == "source" || len(c.Words) > 0 && c.Words[0] == "." }
+	if r.Outward || r.inlined || !slices.ContainsFunc(r.Commands, sources) {
+		return
+	}
+	starts := false
+	for _, c := range r.Commands {
+		switch {
+		case inList("env printenv export declare typeset jq awk envsubst", c.Program), c.Program == "set" && !slices.Equal(c.Words[1:], []string{"-a"}) && !slices.Equal(c.Words[1:], []string{"+a"}):
+			return
+		case !sources(c) && !c.FilesOnly && c.Program != "set" && c.Program != "$(":
+			starts = true
+		}
+	}
+	for i, a := range r.Accesses {
+		r.Accesses[i].Unseen = a.Unseen || starts && a.Op == effect.Read && a.Command >= 0 && sources(r.Commands[a.Command])
+	}
 }
 
 // reopenInputs allows for Linux, where writing to /dev/stdin or /dev/fd/3 opens
