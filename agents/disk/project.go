@@ -77,8 +77,8 @@ const mostDirs = 64
 func (l *look) findProject(result firewall.Result) {
 	m, own := l.Machine, l.repoOf(l.realWorkspace)
 	main, ok := strings.CutSuffix(own.common, "/.git")
-	// A worktree's project decides its rules. A folder's matters only to the pattern that a prompt may offer.
-	mayAsk := call.LookupTool(l.req.Tool).Kind == call.Shell && !result.Confined
+	// A worktree's project decides its rules. A folder's matters only to the grants that a prompt may offer.
+	mayAsk := call.LookupTool(l.req.Tool).Kind == call.Shell && !result.Confined || l.req.Dialog != ""
 	if ok && m.MayBeProject(m.Clean(main)) && (main != own.root || main != l.realWorkspace && mayAsk) {
 		l.disk.Project = main
 	}

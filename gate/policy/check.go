@@ -47,7 +47,7 @@ func (c Checker) Check(req call.Request) Finding {
 	f := Finding{Verdict: firewall.Pass, Modes: map[call.Mode]string{}}
 	if r := a.Decide(Facts{Mode: call.ModeDefault}); r.Outcome == call.Deny {
 		f.Verdict, f.Rule, f.Reason = firewall.Block, r.Rule, redact.Text(r.Reason)
-	} else if r.Outcome == call.Pending && !r.Grantable {
+	} else if r.Outcome == call.Pending && r.By != call.ByMode {
 		f.Verdict, f.Rule, f.Reason = firewall.Flag, r.Rule, redact.Text(r.Reason)
 	}
 	for _, mode := range c.Modes {

@@ -137,6 +137,9 @@ func (c *coverage) isFilter(i int) bool {
 	return cmd.Confined && !c.usesFiles()[i] && cmd.Program != "git" && (cmd.Piped || slices.Contains([]string{"echo", "printf", "sleep"}, cmd.Program))
 }
 
+// modeCounts reports whether the mode may cover more than filters. It does not answer for leaving the sandbox, or the agent's own dialog.
+func (c *coverage) modeCounts() bool { return !c.leaving && c.req.Dialog == "" }
+
 func (c *coverage) commands() {
 	matches := make([]match, len(c.Commands))
 	for i, cmd := range c.Commands {
@@ -157,7 +160,7 @@ func (c *coverage) commands() {
 			own.rule = r
 			matches[i] = own
 		case cmd.Wrapping == effect.Transparent && len(cmd.Env) == 0:
-		case c.leaving && c.mode.AtLeast(call.ModeWorkspace) && c.isFilter(i), !c.leaving && c.modeCovers(c.mode, cmd):
+		case c.mode.AtLeast(call.ModeWorkspace) && c.isFilter(i), c.modeCounts() && c.modeCovers(c.mode, cmd):
 		case c.session && cmd.Act != effect.ActsRemotely:
 			c.usedSession = true
 		default:
@@ -172,7 +175,7 @@ func (c *coverage) commands() {
 
 // redirects checks what the shell itself does: its redirects and changes of directory.
 func (c *coverage) redirects() bool {
-	if !c.leaving && c.modeCovers(c.mode, effect.Command{}) {
+	if c.modeCounts() && c.modeCovers(c.mode, effect.Command{}) {
 		return true // the mode passes any code, and so any unflagged redirect
 	}
 	for _, a := range c.Accesses {

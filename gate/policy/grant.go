@@ -1,11 +1,6 @@
 package policy
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/elfbot/elfbot/call"
@@ -24,56 +19,6 @@ type Grant struct {
 // Offer is the grant that each lasting answer to a prompt would give.
 type Offer struct{ Always, Session, Pattern Grant }
 
-// Binding names the part of a call that the answer always binds, beside its directory.
-type Binding string
-
-// The bindings.
-const (
-	BindsCommand Binding = "command"
-	BindsPaths   Binding = "paths"
-	BindsInput   Binding = "input"
-)
-
-// AlwaysBinds says what the answer always binds in a call to the tool.
-func AlwaysBinds(tool call.Tool) Binding {
-	switch tool.Kind {
-	case call.Shell:
-		return BindsCommand
-	case call.EditFile:
-		return BindsPaths
-	default:
-		return BindsInput
-	}
-}
-
-// Digest is the SHA-256 of what always binds in the call. Digests are stored, so the recipe must not change.
-func (a *Assessment) Digest() string {
-	req := a.req
-	parts := []string{req.Dir()}
-	switch AlwaysBinds(a.Tool) {
-	case BindsCommand:
-		parts = append(parts, req.Input.Without("description", "justification", "explanation", "timeout", "timeout_ms").Canonical())
-	case BindsPaths:
-		parts = append(parts, req.Paths()...)
-		// A yes to an edit does not cover deleting the file, or editing whatever it is later linked to.
-		for _, f := range call.PatchFiles(req.Patch()) {
-			if f.Deleted {
-				parts = append(parts, "\x00deleted", f.Path)
-			}
-		}
-		for _, link := range slices.Sorted(maps.Keys(req.Links)) {
-			parts = append(parts, "\x00link", req.Links[link])
-		}
-	case BindsInput:
-		parts = append(parts, req.Input.Canonical())
-	}
-	sum := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(sum, "%d:%s", len(part), part)
-	}
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
 // Offer lists the grants that a prompt for the call may offer, given those that are held already. Each would cover the call.
 func (a *Assessment) Offer(f Facts, held []Grant) Offer {
 	if !a.Decide(f).Grantable {
@@ -87,9 +32,8 @@ func (a *Assessment) Offer(f Facts, held []Grant) Offer {
 	if len(c.missing) == 0 {
 		return offer
 	}
-	m := c.Machine
 	part := max(0, slices.IndexFunc(c.missing, func(i int) bool { return !c.isFilter(i) }))
-	grant := Grant{Kind: call.AnswerPattern, Pattern: patternFor(c.Commands, c.missing[part]), Project: cmp.Or(m.Project, m.Cwd, "."), Leaving: a.leaving}
+	grant := Grant{Kind: call.AnswerPattern, Pattern: patternFor(c.Commands, c.missing[part]), Project: projectOf(c.Machine), Leaving: a.leaving}
 	if _, whole := a.coverWith(f, append(slices.Clip(held), grant)); whole {
 		offer.Pattern = grant
 	}
@@ -144,7 +88,7 @@ func (a *Assessment) coverWith(f Facts, held []Grant) (*coverage, bool) {
 func (a *Assessment) runsIn(project string) bool {
 	m := a.Firewall.Effects.Machine
 	if project == "" || m.Project == "" {
-		return project == "" || project == cmp.Or(m.Cwd, ".")
+		return project == "" || project == projectOf(m)
 	}
 	_, inside := m.InProject(".")
 	return inside && !m.Vital(project) && m.Under(m.Project, project)

@@ -173,3 +173,81 @@ func TestOnlyWhatWasMeantForLeavingCoversLeaving(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAPersonAnswersAQuestionAPlanOrTheUsersOwnRule(t *testing.T) {
+	p := load(t, "rules: {allow: ['*'], deny: [Notice, Read(.env)]}")
+	byRule := request("ls")
+	byRule.Dialog = call.DialogByRule
+	for _, req := range []call.Request{request("Question> .env"), request("ExitPlanMode> /etc/passwd"), byRule} {
+		for _, mode := range call.Modes {
+			if got := brief(p.Assess("default", req).Decide(policy.Facts{Mode: mode})); got != "ask!" && (mode != call.ModePlan || req.Tool != "Bash") {
+				t.Errorf("%s in %s: got %s", req.Tool, mode, got)
+			}
+		}
+	}
+	expectFates(t, p, inWorkspace, nil, map[string][]string{"deny": {"Notice> a"}})
+	expectFates(t, p, policy.Facts{Mode: call.ModeBypass, Paused: true}, nil, map[string][]string{"deny": {"Question> a"}})
+}
+
+func dialog(text string) call.Request {
+	req := request(text)
+	req.Dialog = call.DialogPermission
+	return req
+}
+
+func TestNoModeAnswersTheAgentsOwnDialog(t *testing.T) {
+	p := load(t, "rules: {allow: [WebFetch(domain:example.com), Bash(npm test *)]}")
+	for text, want := range map[string]string{
+		"WebFetch> https://example.com": "allow", "npm test | tail": "allow",
+		"WebFetch> https://example.org": "ask", "ls": "ask", "npm test; make": "ask", "sudo ls": "ask!",
+	} {
+		if got := brief(p.Assess("default", dialog(text)).Decide(policy.Facts{Mode: call.ModeBypass})); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAlwaysOnADialogBindsAHostASearchOrAFolder(t *testing.T) {
+	p := load(t, "")
+	for _, c := range []struct {
+		given, says    string
+		covers, leaves []string
+	}{
+		{"WebFetch> https://zod.dev/api", "any page of zod.dev", []string{"WebFetch> http://ZOD.dev/b"}, []string{"WebFetch> https://a.zod.dev", "WebFetch> https://zod.dev@a.test"}},
+		{"WebSearch> zod", "any search", []string{"WebSearch> prisma"}, nil},
+		{"Read> /srv/lib/a", "the folder /srv/lib", []string{"Read> /srv/lib/b"}, []string{"Read> /srv/other/a", "Read> /srv/lib/../a", "Read> /srv/lib/.env"}},
+		{"Read> /home/dev/a", "/home/dev/a", []string{"Read> /home/dev/a"}, []string{"Read> /home/dev/b"}},
+	} {
+		held := []policy.Grant{p.Assess("default", dialog(c.given)).Offer(inWorkspace, nil).Always}
+		if got := policy.AlwaysCovers(dialog(c.given)); got != c.says+" (in /home/dev/project)" {
+			t.Errorf("%s: it says %q", c.given, got)
+		}
+		for want, texts := range map[bool][]string{true: c.covers, false: c.leaves} {
+			for _, text := range texts {
+				if _, got := p.Assess("default", dialog(text)).Granted(inWorkspace, held); got != want {
+					t.Errorf("%s, then %s: got %v", c.given, text, got)
+				}
+			}
+		}
+		elsewhere := dialog(c.given)
+		elsewhere.Workspace = "/home/dev/other"
+		if _, got := p.Assess("default", elsewhere).Granted(inWorkspace, held); got {
+			t.Errorf("%s holds in another project", c.given)
+		}
+	}
+	plain := []policy.Grant{{Kind: call.AnswerAlways, Digest: p.Assess("default", request("WebFetch> https://zod.dev/api")).Digest()}}
+	if _, got := p.Assess("default", dialog("WebFetch> https://zod.dev/b")).Granted(inWorkspace, plain); got {
+		t.Error("a grant for one page covers its host")
+	}
+}
+
+func TestOnceRulesOutGrantsButNotRules(t *testing.T) {
+	p := load(t, "rules: {allow: [Bash(npm test *)]}")
+	for text, want := range map[string]string{"make": "ask!", "npm test": "allow"} {
+		req := request(text)
+		req.Once = true
+		if got := brief(p.Assess("default", req).Decide(inWorkspace)); got != want {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}

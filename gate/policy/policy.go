@@ -127,6 +127,9 @@ func (a *Assessment) Decide(f Facts) Ruling {
 		return r
 	}
 	flagged := a.Firewall.Verdict == firewall.Flag
+	ask := func(by call.Cause, reason string) Ruling {
+		return Ruling{Outcome: call.Pending, By: by, Reason: reason, Grantable: !flagged && !a.req.Once}
+	}
 	switch {
 	case a.AskRule != "":
 		return Ruling{Outcome: call.Pending, By: call.ByRule, Rule: a.AskRule, Reason: "The rule " + a.AskRule + " needs a person."}
@@ -134,6 +137,10 @@ func (a *Assessment) Decide(f Facts) Ruling {
 		return Ruling{Outcome: call.Pending, By: call.ByFirewall, Rule: a.Firewall.Rule, Reason: a.Firewall.Reason}
 	case f.GuardianAsks:
 		return Ruling{Outcome: call.Pending, By: call.ByGuardian, Reason: "The guardian wants a person to look."}
+	case a.Tool.Kind == call.ForPerson:
+		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Only a person can answer this."}
+	case a.req.Dialog == call.DialogByRule:
+		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "One of the user's own rules in the agent asks for a person."}
 	}
 	if mode, rules := a.allowances(f); len(rules) > 0 {
 		if c, whole := a.cover(mode, rules, false); whole {
@@ -143,13 +150,15 @@ func (a *Assessment) Decide(f Facts) Ruling {
 	}
 	switch {
 	case f.Role == roles.Member:
-		return Ruling{Outcome: call.Pending, By: call.ByRole, Reason: "A member's calls need approval.", Grantable: !flagged}
+		return ask(call.ByRole, "A member's calls need approval.")
 	case a.leaving && f.Mode != call.ModeBypass:
-		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Leaving the sandbox needs approval.", Grantable: true}
+		return ask(call.ByMode, "Leaving the sandbox needs approval.")
+	case a.req.Dialog != "":
+		return ask(call.ByMode, "The agent itself asks for approval.")
 	case a.passesIn(f.Mode):
 		return Ruling{Outcome: call.Allow, By: call.ByMode, Reason: "Allowed in " + string(f.Mode) + " mode."}
 	}
-	return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "This call needs approval in " + string(f.Mode) + " mode.", Grantable: true}
+	return ask(call.ByMode, "This call needs approval in "+string(f.Mode)+" mode.")
 }
 
 // allowances are the mode and the allow rules that count for the requester. For a member, no mode does.
@@ -171,7 +180,7 @@ func (a *Assessment) refusal(f Facts) (Ruling, bool) {
 		r.By, r.Reason = call.ByPause, "An admin has paused the gate. Wait until it is resumed."
 	case a.denyRule != "":
 		r.By, r.Rule, r.Reason = call.ByRule, a.denyRule, "Refused by the deny rule "+a.denyRule+". Do without it, or ask an elfbot admin."
-	case f.Mode == call.ModePlan && !a.Tool.ReadOnly() && !a.writesPlan():
+	case f.Mode == call.ModePlan && !a.Tool.ReadOnly() && !a.writesPlan() && a.Tool.Kind != call.ForPerson:
 		r.By, r.Reason = call.ByMode, "Plan mode allows read-only tools only. Describe the step instead of taking it."
 	case f.Mode == call.ModePlan && a.Firewall.Verdict == firewall.Flag:
 		r.By, r.Rule, r.Reason = call.ByMode, a.Firewall.Rule, "Plan mode refuses flagged calls. "+a.Firewall.Reason

@@ -47,6 +47,7 @@ func readCall(e *effect.Effects, req call.Request) {
 		search(e, req, tool)
 	case call.Fetch:
 		req.Input.Walk(func(key, value string) { fetch(e, key, value) })
+	case call.ForPerson: // it does nothing, whatever its text mentions
 	case call.Other, call.OwnBusiness, call.ReadOnly, call.Signal:
 		unknownTool(e, req, tool)
 	}
