@@ -39,6 +39,10 @@ type (
 	agentInput struct {
 		Name string `path:"name"`
 	}
+	agentChangeInput struct {
+		Name    string `path:"name"`
+		RawBody []byte
+	}
 )
 
 func (s *server) adminRoutes() {
@@ -54,8 +58,8 @@ func (s *server) adminRoutes() {
 	adminRoute(s, "list-agents", http.MethodGet, "/v1/admin/agents", "List agents", s.listAgents)
 	adminRoute(s, "add-agent", http.MethodPost, "/v1/admin/agents", "Add an agent", s.addAgent)
 	takes[NewAgent](s, "/v1/admin/agents")
-	adminRoute(s, "change-agent", http.MethodPatch, "/v1/admin/agents/{name}", "Pause or resume an agent", s.changeAgent)
-	takes[Pause](s, "/v1/admin/agents/{name}")
+	adminRoute(s, "change-agent", http.MethodPatch, "/v1/admin/agents/{name}", "Change, pause or resume an agent", s.changeAgent)
+	takes[AgentChange](s, "/v1/admin/agents/{name}")
 	adminRoute(s, "rotate-agent", http.MethodPost, "/v1/admin/agents/{name}/rotate", "Replace an agent's token", s.rotateAgent)
 	adminRoute(s, "remove-agent", http.MethodDelete, "/v1/admin/agents/{name}", "Remove an agent", s.removeAgent)
 
@@ -148,18 +152,25 @@ func (s *server) addAgent(ctx context.Context, in *bodyInput) (*reply[admin.Secr
 	return ok(s.Admin.AddAgent(ctx, call.AdminToken, fields.Text("name"), changes))
 }
 
-func (s *server) changeAgent(ctx context.Context, in *struct {
-	Name    string `path:"name"`
-	RawBody []byte
-}) (*reply[Pause], error) {
-	body, err := decode[Pause](in.RawBody)
+func (s *server) changeAgent(ctx context.Context, in *agentChangeInput) (*reply[admin.ChangedAgent], error) {
+	fields, err := decode[call.Input](in.RawBody)
 	if err != nil {
 		return nil, err
 	}
-	if body.Paused == nil {
-		return nil, invalid(errors.New(`"paused" is required: true or false`))
+	if len(fields) == 0 {
+		return nil, invalid(errors.New(`there is nothing to change; give "paused" or a setting, such as {"mode": "workspace"}`))
 	}
-	return ok(body, s.Admin.SetAgentPaused(ctx, call.AdminToken, in.Name, *body.Paused))
+	var change admin.AgentChange
+	if paused, given := fields["paused"]; given {
+		if paused.Kind() != 't' && paused.Kind() != 'f' {
+			return nil, invalid(errors.New(`"paused" must be true or false`))
+		}
+		change.Paused = new(paused.Kind() == 't')
+	}
+	if change.Settings, err = settings.ChangesFromJSON(fields.Without("paused")); err != nil {
+		return nil, invalid(err)
+	}
+	return ok(s.Admin.ChangeAgent(ctx, call.AdminToken, in.Name, change))
 }
 
 func (s *server) rotateAgent(ctx context.Context, in *agentInput) (*reply[admin.Secrets], error) {

@@ -94,3 +94,15 @@ func (NewAgent) TransformSchema(_ huma.Registry, schema *huma.Schema) *huma.Sche
 	schema.Required = []string{"name"}
 	return schema
 }
+
+// AgentChange is what to change about an agent. What is left out stays, and null takes the default.
+type AgentChange struct {
+	store.AgentSettings
+	Paused bool `json:"paused"`
+}
+
+// TransformSchema tells huma that no field is required.
+func (AgentChange) TransformSchema(_ huma.Registry, schema *huma.Schema) *huma.Schema {
+	schema.Required = nil
+	return schema
+}

@@ -2,18 +2,18 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/elfbot/elfbot/audit"
-	"github.com/elfbot/elfbot/call"
 )
 
 type auditInput struct {
+	Text     string    `query:"q" doc:"Literal text anywhere in the call, in any letter case; or a whole prompt code, request id or person."`
+	Session  string    `query:"session"`
+	Person   string    `query:"person" example:"telegram:42" doc:"As requester, approver, actor, or whom a change concerns."`
+	Day      string    `query:"day" example:"2027-01-31" doc:"In UTC."`
 	Request  string    `query:"request"`
 	Event    string    `query:"event" example:"permission_granted"`
 	Severity string    `query:"severity" doc:"info, warn or critical."`
@@ -56,20 +56,15 @@ func (s *server) readAudit(ctx context.Context, in *auditInput) (*reply[Page], e
 }
 
 func (in *auditInput) filter() (f audit.Filter, err error) {
-	if text := in.Request + in.Agent; !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return f, errors.New(`"request" or "agent" holds a NUL byte or is not UTF-8`)
-	}
-	f = audit.Filter{
-		Request: strings.ToLower(strings.TrimSpace(in.Request)), Agent: strings.ToLower(strings.TrimSpace(in.Agent)),
-		Since: in.Since, Until: in.Until, Limit: in.Limit, Forward: in.Order == "oldest",
-	}
+	f, err = audit.Query{
+		Text: in.Text, Session: in.Session, Person: in.Person, Day: in.Day, Request: in.Request, Event: in.Event, Severity: in.Severity, Agent: in.Agent,
+	}.Filter(time.UTC)
+	f = f.Within(in.Since, in.Until)
+	f.Limit, f.Forward = in.Limit, in.Order == "oldest"
 	if cursor := max(in.Cursor, in.Next); f.Forward {
 		f.After = cursor
 	} else {
 		f.Before = cursor
 	}
-	var kindErr, severityErr error
-	f.Event, kindErr = optional("event", in.Event, "", func(s string) (audit.Kind, error) { return call.OneOf(s, audit.Kinds...) })
-	f.Severity, severityErr = optional("severity", in.Severity, "", func(s string) (audit.Severity, error) { return call.OneOf(s, audit.Severities...) })
-	return f, errors.Join(kindErr, severityErr)
+	return f, err
 }

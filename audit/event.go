@@ -2,8 +2,11 @@
 package audit
 
 import (
+	"cmp"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
@@ -125,42 +128,50 @@ type Detail struct {
 	Anchor string      `json:"anchor,omitempty" doc:"On audit_pruned, SEQ:HASH of the last row dropped."`
 }
 
-// Filter selects events. Zero fields select everything.
-type Filter struct {
-	Request  string
-	Event    Kind
-	Severity Severity
-	Agent    string
-	Since    time.Time
-	Until    time.Time
-	Before   int64 // only rows with a lower Seq
-	After    int64 // only rows with a higher Seq
-	Forward  bool  // oldest first; the default is newest first
-	Limit    int   // zero means 100
-}
+// lineBreak stands for one in a text that is cut to one line. A space would make a second command read as part of a comment.
+const lineBreak = " ⏎ "
 
 // Summarize folds white space, and cuts the text to one short line.
 func Summarize(s string) string {
 	const most = 200
 	var line strings.Builder
-	count := 0
-	for word := range strings.FieldsSeq(s) {
-		if count > 0 {
-			line.WriteByte(' ')
-			count++
+	count, gap := 0, ""
+	for _, c := range strings.TrimSpace(s) {
+		switch {
+		case c == '\n' || c == '\r':
+			gap = lineBreak
+			continue
+		case unicode.IsSpace(c):
+			gap = cmp.Or(gap, " ")
+			continue
+		case c == 0:
+			c = '\uFFFD' // Postgres holds no NUL in text
 		}
-		for _, c := range word {
-			count++
-			if count > most {
-				return line.String() + "…"
-			}
-			if c == 0 {
-				c = '\uFFFD' // Postgres holds no NUL in text
-			}
-			line.WriteRune(c)
+		count += 1 + utf8.RuneCountInString(gap)
+		if count > most {
+			return line.String() + "…"
 		}
+		line.WriteString(gap)
+		line.WriteRune(c)
+		gap = ""
 	}
 	return line.String()
+}
+
+// Subject is what the event's call does: whole if the event holds the call, and otherwise its summary.
+func (e Event) Subject() string {
+	if e.Call != nil {
+		return e.Call.Subject()
+	}
+	return e.Summary
+}
+
+// SessionName is the event's session. Older rows hold it only in their call.
+func (e Event) SessionName() string {
+	if e.Call != nil {
+		return e.Call.Session
+	}
+	return e.Session
 }
 
 // Change is the event for something that an admin did.

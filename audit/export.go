@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -65,18 +66,15 @@ func writeJSON(w io.Writer, e Event) error {
 var columns = []string{
 	"seq", "time", "event", "severity", "request", "agent", "decision", "by", "approver", "answer", "requester",
 	"channel", "tool", "call", "risk", "rule", "reason", "actor", "person", "role", "grant", "count", "hash", "sandbox",
+	"session", "code", "why",
 }
 
 func (e Event) cells() []string {
-	subject := e.Summary
-	if e.Call != nil {
-		subject = e.Call.Subject()
-	}
 	cells := []string{
 		strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339Nano), string(e.Event), string(e.Severity), e.Request, e.Agent,
 		string(e.Decision), string(e.By), string(e.Approver), string(e.Answer), string(e.Requester),
-		e.Channel, e.Tool, subject, string(e.Risk), e.Rule, e.Reason, string(e.Actor), string(e.Person), string(e.Role), e.Grant,
-		strconv.Itoa(max(e.Count, 1)), e.Hash, string(e.Sandbox),
+		e.Channel, e.Tool, e.Subject(), string(e.Risk), e.Rule, e.Reason, string(e.Actor), string(e.Person), string(e.Role), e.Grant,
+		strconv.Itoa(max(e.Count, 1)), e.Hash, string(e.Sandbox), e.SessionName(), e.Code, string(e.Why),
 	}
 	for i, cell := range cells {
 		cells[i] = inert(invisible.EscapeLine(cell))
@@ -103,9 +101,10 @@ func (e Event) line() string {
 	for _, field := range [][2]string{
 		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"requester", string(e.Requester)},
 		{"actor", string(e.Actor)}, {"person", string(e.Person)}, {"role", string(e.Role)}, {"grant", e.Grant},
-		{"tool", e.Tool}, {"call", e.Summary}, {"sandbox", string(e.Sandbox)}, {"risk", string(e.Risk)}, {"reason", e.Reason}, {"request", e.Request},
+		{"tool", e.Tool}, {"call", e.Subject()}, {"sandbox", string(e.Sandbox)}, {"risk", string(e.Risk)}, {"why", string(e.Why)}, {"reason", e.Reason},
+		{"session", e.SessionName()}, {"code", e.Code}, {"request", e.Request},
 	} {
-		if value := field[1]; strings.ContainsAny(value, ` "=`) {
+		if value := clip(field[1]); strings.ContainsAny(value, " \"=\n") {
 			fmt.Fprintf(&line, " %s=%q", field[0], value)
 		} else if value != "" {
 			fmt.Fprintf(&line, " %s=%s", field[0], value)
@@ -115,6 +114,15 @@ func (e Event) line() string {
 		fmt.Fprintf(&line, " count=%d", e.Count)
 	}
 	return invisible.EscapeLine(line.String())
+}
+
+// clip keeps a file's content or a long plan from filling the terminal. The exports hold all of it.
+func clip(s string) string {
+	const most = 2000
+	if utf8.RuneCountInString(s) <= most {
+		return s
+	}
+	return fmt.Sprintf("%.*s…", most, s)
 }
 
 // Visible is invisible.EscapeLine.

@@ -47,21 +47,29 @@ func (db *DB) Events(ctx context.Context, f audit.Filter) (events []audit.Event,
 	if f.After, f.Before, err = db.span(ctx, f); err != nil {
 		return nil, false, err
 	}
+	if f.Searches() {
+		return db.searchPage(ctx, f)
+	}
 	found, err := db.find(ctx, f)
 	if err != nil {
 		return nil, false, err
 	}
 	page, more := fitPage(found, f.Limit)
-	seqs := make([]int64, len(page))
-	for i, row := range page {
-		seqs[i] = row.seq
-	}
-	rows, err := all(ctx, db.scans(), rowFields, selectRows+`WHERE seq `+db.among("$1", "bigint")+` ORDER BY seq`+direction(f), jsonText(seqs))
+	rows, err := db.rows(ctx, page, f)
 	events = make([]audit.Event, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		events[i], err = rows[i].Decode()
 	}
 	return events, more && len(events) > 0, err
+}
+
+// rows reads a page's rows, in the filter's order.
+func (db *DB) rows(ctx context.Context, page []rowSize, f audit.Filter) ([]audit.Row, error) {
+	seqs := make([]int64, len(page))
+	for i, row := range page {
+		seqs[i] = row.seq
+	}
+	return all(ctx, db.scans(), rowFields, selectRows+`WHERE seq `+db.among("$1", "bigint")+` ORDER BY seq`+direction(f), jsonText(seqs))
 }
 
 func direction(f audit.Filter) string {
@@ -132,6 +140,18 @@ func (db *DB) classes(ctx context.Context) ([]class, error) {
 		) SELECT name FROM classes WHERE name IS NOT NULL`)
 }
 
+// LoggedAgents lists the agents that the log has rows about, removed ones too.
+func (db *DB) LoggedAgents(ctx context.Context) (names []string, err error) {
+	classes, err := db.classes(ctx)
+	for _, c := range classes {
+		if name := strings.SplitN(string(c), " ", 3)[2]; name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
 func (db *DB) findInClass(ctx context.Context, c class, f audit.Filter) ([]rowSize, error) {
 	query := `WHERE ` + classOfRow + ` = $1 AND seq > $2 AND seq < $3 ORDER BY seq` + direction(f)
 	if db.postgres {
@@ -178,6 +198,14 @@ func (db *DB) lastBefore(ctx context.Context, t time.Time) (int64, error) {
 		}
 	}
 	return low, err
+}
+
+// extent is the first and the last row that the log holds.
+type extent struct{ first, last int64 }
+
+func (db *DB) ends(ctx context.Context) (extent, error) {
+	return first(all(ctx, db.reader, func(e *extent) []any { return []any{&e.first, &e.last} },
+		`SELECT coalesce((SELECT min(seq) FROM audit_log), 0), seq FROM head`))
 }
 
 // Head is the end of the chain.

@@ -20,8 +20,12 @@ var (
 	// DefaultTokenFixed says that the settings give the default agent's token, so the next start would undo a rotation.
 	DefaultTokenFixed = Note[bool]{"default-token-fixed"}
 
-	probeFiller = Note[string]{"probe"}
+	defaultSources = Note[string]{"default-sources"}
+	probeFiller    = Note[string]{"probe"}
 )
+
+// PausedBy says who paused an agent by choice. It is empty for a pause that only an admin can lift.
+func PausedBy(agent string) Note[call.Person] { return Note[call.Person]{"paused-by:" + agent} }
 
 // SignInLink says whom a link signs in, by the hash of its code.
 func SignInLink(hash string) Note[Credential] { return Note[Credential]{"link:" + hash} }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 type agentsCommands struct {
 	List   agentsList   `cmd:"" default:"withargs" help:"List the agents."`
 	Add    agentsAdd    `cmd:"" help:"Add an agent, and print its token once."`
+	Set    agentsSet    `cmd:"" help:"Change an agent. It keeps its token and grants. An empty value brings the default back."`
 	Rotate agentsRotate `cmd:"" help:"Replace an agent's token, and print the new one once."`
 	Remove agentsRemove `cmd:"" aliases:"rm" help:"Remove an agent, its grants and its open requests."`
 }
@@ -59,6 +61,29 @@ func (c *agentsAdd) Run() error {
 	body := c.Given()
 	body["name"] = c.Name
 	return adminCall(c.Where, http.MethodPost, "/v1/admin/agents", body, showToken)
+}
+
+type agentsSet struct {
+	settings.Where `embed:""`
+	Name           string `arg:""`
+	settings.Flags `embed:""`
+}
+
+func (c *agentsSet) Run() error {
+	changes := c.Given()
+	if len(changes) == 0 {
+		return errors.New("there is nothing to change; give a setting, such as --mode workspace")
+	}
+	return adminCall(c.Where, http.MethodPatch, "/v1/admin/agents/"+segment(c.Name), changes, func(a admin.ChangedAgent) error {
+		summary := a.Name + " now has " + a.Describe() + "."
+		if a.NewSecret == "" {
+			_, err := fmt.Println(summary)
+			return err
+		}
+		fmt.Fprintln(os.Stderr, summary, "The secret that signs its webhook's calls is shown only this once.")
+		_, err := fmt.Println(a.NewSecret)
+		return err
+	})
 }
 
 // showToken puts the token alone on standard output, for scripts.

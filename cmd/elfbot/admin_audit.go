@@ -16,7 +16,7 @@ import (
 )
 
 type auditCommands struct {
-	List   auditList   `cmd:"" default:"withargs" aliases:"export" help:"Print events, oldest first."`
+	List   auditList   `cmd:"" default:"withargs" aliases:"export" help:"Print or search events, oldest first."`
 	Verify auditVerify `cmd:"" help:"Check the log's hash chain."`
 }
 
@@ -40,15 +40,20 @@ func (m *moment) UnmarshalText(text []byte) error {
 
 type auditList struct {
 	settings.Where `embed:""`
-	Request        string `help:"Only this request's events."`
-	Event          string `help:"Only this kind, such as firewall_block."`
-	Severity       string `help:"Only info, warn or critical."`
-	Agent          string `help:"Only this agent's events."`
-	Since          moment `placeholder:"TIME" help:"From this date, time or age (7d)."`
-	Until          moment `placeholder:"TIME" help:"Before this date, time or age."`
-	Limit          *uint  `short:"n" help:"Only the latest N; 0 for all. Default: 50 as text, all as an export."`
-	Follow         bool   `short:"f" help:"Keep printing new events."`
-	Format         string `default:"text" help:"text, jsonl or csv."`
+	Words          []string `arg:"" optional:"" name:"text" help:"Text anywhere in the call, in any letter case; or a prompt's code."`
+	Search         string   `short:"q" placeholder:"TEXT" help:"The same, as a flag."`
+	Session        string   `help:"Only this session's events."`
+	Person         string   `help:"Only what this person asked for, answered or changed, or what concerns them."`
+	Day            string   `help:"Only this day: today, yesterday or 2027-01-31."`
+	Request        string   `help:"Only this request's events."`
+	Event          string   `help:"Only this kind, such as firewall_block."`
+	Severity       string   `help:"Only info, warn or critical."`
+	Agent          string   `help:"Only this agent's events."`
+	Since          moment   `placeholder:"TIME" help:"From this date, time or age (7d)."`
+	Until          moment   `placeholder:"TIME" help:"Before this date, time or age."`
+	Limit          *uint    `short:"n" help:"Only the latest N; 0 for all. Default: 50 as text, all as an export."`
+	Follow         bool     `short:"f" help:"Keep printing new events."`
+	Format         string   `default:"text" help:"text, jsonl or csv."`
 }
 
 func (c *auditList) Run() error {
@@ -59,10 +64,14 @@ func (c *auditList) Run() error {
 	if format == "json" {
 		format = audit.JSONLines
 	}
-	filter := audit.Filter{
-		Request: c.Request, Event: audit.Kind(c.Event), Severity: audit.Severity(c.Severity), Agent: c.Agent,
-		Since: c.Since.Time, Until: c.Until.Time,
+	filter, err := audit.Query{
+		Text: c.Search + " " + strings.Join(c.Words, " "), Session: c.Session, Person: c.Person, Day: c.Day,
+		Request: c.Request, Event: c.Event, Severity: c.Severity, Agent: c.Agent,
+	}.Filter(time.Local)
+	if err != nil {
+		return err
 	}
+	filter = filter.Within(c.Since.Time, c.Until.Time)
 	if c.Limit != nil {
 		filter.Limit = int(*c.Limit)
 	} else if format == audit.Text {
@@ -77,7 +86,15 @@ func (c *auditList) Run() error {
 	if err != nil {
 		return err
 	}
-	return client.Tail(context.Background(), filter, c.Follow, write)
+	found := false
+	err = client.Tail(context.Background(), filter, c.Follow, func(e audit.Event) error {
+		found = true
+		return write(e)
+	})
+	if err == nil && !found {
+		fmt.Fprintln(os.Stderr, "No event matches.")
+	}
+	return err
 }
 
 type auditVerify struct {

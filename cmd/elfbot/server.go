@@ -26,17 +26,17 @@ type serverCommands struct {
 	Open   openCommand    `cmd:"" group:"Admin" help:"Make a one-time link to the approvals page."`
 	Pair   pairCommand    `cmd:"" group:"Admin" help:"Make a pairing code, to add an admin and a chat."`
 	Roles  rolesCommands  `cmd:"" group:"Admin" help:"List, set and remove people's roles."`
-	Agents agentsCommands `cmd:"" group:"Admin" help:"List, add, rotate and remove agents."`
+	Agents agentsCommands `cmd:"" group:"Admin" help:"List, add, change, rotate and remove agents."`
 	Grants grantsCommands `cmd:"" group:"Admin" help:"List and revoke grants."`
 	Pause  pauseCommand   `cmd:"" group:"Admin" help:"Deny every request, or one agent's, open ones too."`
 	Resume resumeCommand  `cmd:"" group:"Admin" help:"Undo pause."`
-	Audit  auditCommands  `cmd:"" group:"Admin" help:"Read, follow, export and verify the audit log."`
+	Audit  auditCommands  `cmd:"" group:"Admin" help:"Search, follow, export and verify the audit log."`
 }
 
 func newServerCommands() serverCommands {
 	return serverCommands{
 		Serve:  serveCommand{Flags: settings.NewFlags()},
-		Agents: agentsCommands{Add: agentsAdd{Flags: settings.NewAgentFlags()}},
+		Agents: agentsCommands{Add: agentsAdd{Flags: settings.NewAgentFlags()}, Set: agentsSet{Flags: settings.NewAgentFlags()}},
 	}
 }
 

@@ -25,6 +25,18 @@ type Admin struct {
 	directory
 }
 
+// A Condition is what the actor saw when they chose a change. Its error stops the change.
+type Condition func(*store.Roster) error
+
+func check(roster *store.Roster, conditions []Condition) error {
+	for _, holds := range conditions {
+		if err := holds(roster); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Do checks that the actor is an admin and does the work, in one transaction. A refusal is audited.
 func (a *Admin) Do(ctx context.Context, actor call.Person, action string, work func(*store.Tx) error) error {
 	return a.doIf(ctx, actor, action, func(*store.Tx) bool { return false }, work)

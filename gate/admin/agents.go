@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,7 +27,7 @@ type Secrets struct {
 // AddAgent stores a new agent.
 func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, changes settings.Changes) (secrets Secrets, err error) {
 	secrets.Token = gate.NewToken()
-	agent := store.Agent{Name: strings.ToLower(strings.TrimSpace(name)), TokenHash: gate.HashToken(secrets.Token)}
+	agent := store.Agent{Name: cleanName(name), TokenHash: gate.HashToken(secrets.Token)}
 	if !agentName().MatchString(agent.Name) || strings.Trim(agent.Name, ".") == "" {
 		return Secrets{}, gate.Errorf(gate.ErrInvalid, `"name" must be 1 to 64 letters, digits, dots, dashes or underscores, such as ci`)
 	}
@@ -35,7 +36,7 @@ func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, ch
 	}
 	err = a.Do(ctx, actor, "add an agent", func(tx *store.Tx) error {
 		if tx.Roster().Agent(agent.Name) != nil {
-			return gate.Errorf(gate.ErrConflict, "there is already an agent named %s; rotate its token, or remove it first", agent.Name)
+			return gate.Errorf(gate.ErrConflict, "there is already an agent named %s; change it with `elfbot agents set`, or rotate its token", agent.Name)
 		}
 		a.PutAgent(tx, actor, agent)
 		if stored := tx.Roster().Agent(agent.Name); stored != nil {
@@ -69,50 +70,37 @@ func (a *Admin) RotateAgent(ctx context.Context, actor call.Person, name string)
 }
 
 // RemoveAgent removes an agent with its grants, and cancels its open requests.
-func (a *Admin) RemoveAgent(ctx context.Context, actor call.Person, name string) error {
+func (a *Admin) RemoveAgent(ctx context.Context, actor call.Person, name string, conditions ...Condition) error {
 	return a.withAgent(ctx, actor, "remove an agent", name, func(tx *store.Tx, agent store.Agent) error {
 		if agent.Name == store.DefaultAgent {
 			return gate.Errorf(gate.ErrConflict, "the default agent comes from the settings and cannot be removed; rotate its token instead")
 		}
 		tx.DeleteAgent(agent.Name)
-		tx.Audit(agentEvent(audit.AgentRemoved, actor, agent))
+		store.PausedBy(agent.Name).Drop(tx)
+		tx.Audit(agentEvent(audit.AgentRemoved, audit.Info, actor, agent, agent.Describe()))
 		gate.AuditRevoked(tx, tx.DeleteGrantsTo(agent.Name), actor, "its agent was removed")
 		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent was removed.")
 		return nil
-	})
+	}, conditions...)
 }
 
-// SetAgentPaused pauses or resumes one agent. A pause denies its open requests too.
-func (a *Admin) SetAgentPaused(ctx context.Context, actor call.Person, name string, paused bool) error {
-	return a.withAgent(ctx, actor, "pause or resume an agent", name, func(tx *store.Tx, agent store.Agent) error {
-		a.pauseAgent(tx, actor, agent, paused, "")
-		return nil
-	})
-}
+func cleanName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, paused bool, reason string) {
-	if agent.Paused == paused {
-		return
+func findAgent(roster *store.Roster, name string, conditions ...Condition) (store.Agent, error) {
+	agent := roster.Agent(cleanName(name))
+	if agent == nil {
+		return store.Agent{}, gate.Errorf(gate.ErrNotFound, "there is no agent named %.64q; `elfbot agents` lists them", name)
 	}
-	agent.Paused = paused
-	tx.PutAgent(agent)
-	event := audit.Change(audit.AgentResumed, audit.Warn, actor, audit.Detail{Person: agent.Owner, Reason: reason})
-	event.Agent = agent.Name
-	if paused {
-		event.Event = audit.AgentPaused
-	}
-	tx.Audit(event)
-	gate.AuditRevoked(tx, tx.DeleteOneUseGrants(agent.Name, ""), actor, "its agent was paused")
-	a.Gate.Recheck(tx, tx.OpenRequests(agent.Name))
+	return *agent, check(roster, conditions)
 }
 
-func (a *Admin) withAgent(ctx context.Context, actor call.Person, action, name string, work func(*store.Tx, store.Agent) error) error {
+func (a *Admin) withAgent(ctx context.Context, actor call.Person, action, name string, work func(*store.Tx, store.Agent) error, conditions ...Condition) error {
 	return a.Do(ctx, actor, action, func(tx *store.Tx) error {
-		agent := tx.Roster().Agent(strings.ToLower(strings.TrimSpace(name)))
-		if agent == nil {
-			return gate.Errorf(gate.ErrNotFound, "there is no agent named %.64q; `elfbot agents` lists them", name)
+		agent, err := findAgent(tx.Roster(), name, conditions...)
+		if err != nil {
+			return err
 		}
-		return work(tx, *agent)
+		return work(tx, agent)
 	})
 }
 
@@ -136,24 +124,19 @@ func (a *Admin) PutAgent(tx *store.Tx, actor call.Person, agent store.Agent) {
 	tx.PutAgent(agent)
 	switch {
 	case old == nil:
-		tx.Audit(agentEvent(audit.AgentCreated, actor, agent))
+		tx.Audit(agentEvent(audit.AgentCreated, audit.Info, actor, agent, agent.Describe()))
 	case old.TokenHash != agent.TokenHash:
-		tx.Audit(agentEvent(audit.TokenRotated, actor, agent))
+		tx.Audit(agentEvent(audit.TokenRotated, audit.Info, actor, agent, agent.Describe()))
 		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent's token was replaced.")
 	default:
-		tx.Audit(agentEvent(audit.AgentChanged, actor, agent))
-		if agent.Quorum > old.Quorum || agent.Approvers.StricterThan(old.Approvers) || old.Owner != "" && old.Owner != agent.Owner ||
-			agent.Mode == call.ModePlan && old.Mode != call.ModePlan {
-			a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent's settings became stricter. Ask again.")
-		}
+		tx.Audit(agentEvent(audit.AgentChanged, audit.Info, actor, agent, agent.DescribeChange(old.AgentSettings)))
+		stale := slices.DeleteFunc(tx.OpenRequests(agent.Name), func(r store.Request) bool { return !outdated(r, *old, agent) })
+		a.Gate.Cancel(tx, stale, "The agent's settings became stricter. Ask again.")
 	}
 }
 
-func agentEvent(kind audit.Kind, actor call.Person, agent store.Agent) audit.Event {
-	e := audit.Change(kind, audit.Info, actor, audit.Detail{
-		Mode: agent.Mode, Person: agent.Owner,
-		Reason: agent.Describe(),
-	})
+func agentEvent(kind audit.Kind, severity audit.Severity, actor call.Person, agent store.Agent, reason string) audit.Event {
+	e := audit.Change(kind, severity, actor, audit.Detail{Mode: agent.Mode, Person: agent.Owner, Reason: reason})
 	e.Agent = agent.Name
 	return e
 }

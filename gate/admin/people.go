@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -13,13 +14,16 @@ import (
 
 // SetRole gives someone a role, which outranks any that a platform maps them to.
 // A guest's agents are paused, and it returns their names.
-func (a *Admin) SetRole(ctx context.Context, actor, who call.Person, role roles.Role) (paused []string, err error) {
+func (a *Admin) SetRole(ctx context.Context, actor, who call.Person, role roles.Role, conditions ...Condition) (paused []string, err error) {
 	if who.Platform() == "" {
 		return nil, gate.Errorf(gate.ErrInvalid, "only a person on a chat platform, such as telegram:42, can hold a role")
 	}
 	err = a.Do(ctx, actor, fmt.Sprintf("make %s %s", who, role), func(tx *store.Tx) error {
-		if role != roles.Admin && isLastAdmin(tx.Roster(), who) {
-			return gate.ErrLastAdmin
+		if err := check(tx.Roster(), conditions); err != nil {
+			return err
+		}
+		if err := a.keepAnAdmin(tx.Roster(), who); err != nil && role != roles.Admin {
+			return err
 		}
 		paused = a.PutRole(tx, actor, store.Member{Person: who, Role: role})
 		return nil
@@ -28,14 +32,16 @@ func (a *Admin) SetRole(ctx context.Context, actor, who call.Person, role roles.
 }
 
 // RemovePerson makes someone unknown again. Their agents are paused, and it returns their names.
-func (a *Admin) RemovePerson(ctx context.Context, actor, who call.Person) (paused []string, err error) {
+func (a *Admin) RemovePerson(ctx context.Context, actor, who call.Person, conditions ...Condition) (paused []string, err error) {
 	err = a.Do(ctx, actor, fmt.Sprintf("remove %s", who), func(tx *store.Tx) error {
-		_, known := tx.Roster().Member(who)
-		switch {
-		case !known && len(tx.Roster().AgentsOf(who)) == 0:
+		if err := check(tx.Roster(), conditions); err != nil {
+			return err
+		}
+		if _, known := tx.Roster().Member(who); !known && len(tx.Roster().AgentsOf(who)) == 0 {
 			return gate.Errorf(gate.ErrNotFound, "%s has no role", who)
-		case isLastAdmin(tx.Roster(), who):
-			return gate.ErrLastAdmin
+		}
+		if err := a.keepAnAdmin(tx.Roster(), who); err != nil {
+			return err
 		}
 		paused = a.dropRole(tx, actor, who, "")
 		return nil
@@ -43,15 +49,23 @@ func (a *Admin) RemovePerson(ctx context.Context, actor, who call.Person) (pause
 	return paused, err
 }
 
-// isLastAdmin does not count on mapped admins to replace a named one, since the platform can take their role away.
-func isLastAdmin(roster *store.Roster, who call.Person) bool {
+// keepAnAdmin refuses to lose the last admin, or the last whom a bot can reach.
+// It does not count on mapped admins to replace a named one, since the platform can take their role away.
+func (a *Admin) keepAnAdmin(roster *store.Roster, who call.Person) error {
 	self, _ := roster.Member(who)
-	for _, m := range roster.People {
-		if m.Role == roles.Admin && m.Person != who && (!m.Mapped || self.Mapped) {
-			return false
-		}
+	others := slices.DeleteFunc(slices.Clone(roster.People), func(m store.Member) bool {
+		return m.Role != roles.Admin || m.Person == who || m.Mapped && !self.Mapped
+	})
+	reached := func(m store.Member) bool { return a.Gate.Reaches(m.Person.Platform()) }
+	switch {
+	case self.Role != roles.Admin:
+	case len(others) == 0:
+		return gate.ErrLastAdmin
+	case reached(self) && !slices.ContainsFunc(others, reached):
+		return gate.Errorf(gate.ErrLastAdmin, "%s is the last admin who can be reached, since there is no bot on %s; make another admin on %s first",
+			who, others[0].Person.Platform().Title(), who.Platform().Title())
 	}
-	return self.Role == roles.Admin
+	return nil
 }
 
 // PutRole stores a role with no check of the actor, and returns the agents that it paused.
@@ -87,7 +101,7 @@ func (a *Admin) afterDemotion(tx *store.Tx, actor, who call.Person) (paused []st
 	gate.AuditRevoked(tx, tx.DeleteGrantsBy(who), actor, "its giver lost their role")
 	if tx.Roster().RoleOf(who) == roles.Guest {
 		for _, agent := range tx.Roster().AgentsOf(who) {
-			a.pauseAgent(tx, actor, agent, true, "its owner lost their role")
+			a.pauseAgent(tx, actor, agent, "its owner lost their role")
 			paused = append(paused, agent.Name)
 		}
 	}

@@ -6,13 +6,15 @@ import (
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
 // Setup is what the settings put into the record at each start.
 type Setup struct {
-	Agent      store.Agent // the default agent; without chats it keeps those that it has
+	Agent      store.Agent      // the default agent; without chats it keeps those that it has
+	Given      settings.Changes // those of its settings that people cannot change
 	AgentToken StartToken
 	AdminToken StartToken
 	TokenFixed bool          // the settings give the agent's token, so the next start would undo a rotation
@@ -39,6 +41,11 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 		if stored := tx.Roster().Agent(store.DefaultAgent); stored != nil {
 			old = *stored
 		}
+		sources := store.DefaultSources{Given: s.Given, Changed: tx.DefaultSources().Changed}
+		var err error
+		if agent.AgentSettings, err = agent.With(overlay(sources.Changed, sources.Given)); err != nil {
+			return gate.Errorf(gate.ErrConflict, "%v; `elfbot agents` shows what was set there, and `elfbot agents set default` changes it", err)
+		}
 		agent.TokenHash, agent.Paused = s.AgentToken.over(old.TokenHash), old.Paused
 		if len(agent.Chats) == 0 {
 			agent.Chats = old.Chats
@@ -49,6 +56,7 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 			other != nil && other.Name != store.DefaultAgent {
 			return gate.Errorf(gate.ErrConflict, "ELFBOT_AGENT_TOKEN or ELFBOT_ADMIN_TOKEN is already another token here; make each with `openssl rand -hex 32`")
 		}
+		tx.SetDefaultSources(sources)
 		a.PutAgent(tx, call.Settings, agent)
 		if adminHash != oldAdmin {
 			tx.EndSignIns(call.AdminToken)

@@ -95,7 +95,10 @@ func (c *Client) Events(ctx context.Context, f audit.Filter) iter.Seq2[audit.Eve
 
 func filterQuery(f audit.Filter) url.Values {
 	query := url.Values{}
-	for name, value := range map[string]string{"request": f.Request, "event": string(f.Event), "severity": string(f.Severity), "agent": f.Agent} {
+	for name, value := range map[string]string{
+		"q": f.Text, "session": f.Session, "person": string(f.Person),
+		"request": f.Request, "event": string(f.Event), "severity": string(f.Severity), "agent": f.Agent,
+	} {
 		if value != "" {
 			query.Set(name, value)
 		}

@@ -16,26 +16,38 @@ import (
 // oldest first. If it follows, it then writes new ones, across server restarts.
 func (c *Client) Tail(ctx context.Context, f audit.Filter, follow bool, write func(audit.Event) error) error {
 	if f.Limit > 0 {
-		for event, err := range c.Events(ctx, f) {
+		end, err := c.lastSeq(ctx)
+		if err != nil {
+			return err
+		}
+		latest := f
+		f.After = end
+		for event, err := range c.Events(ctx, latest) {
 			if err != nil {
 				return err
 			}
-			f.After = event.Seq - 1
+			f.After = min(f.After, event.Seq-1)
 		}
 	}
-	if f.Forward = true; follow {
+	f.Forward = true
+	if follow {
 		f.Limit = 0
 	}
 	for reached, failing := false, false; ; time.Sleep(500 * time.Millisecond) {
-		var failure error
-		for event, err := range c.Events(ctx, f) {
-			if failure = err; err != nil {
-				break
+		end, failure := c.lastSeq(ctx)
+		if failure == nil {
+			for event, err := range c.Events(ctx, f) {
+				if failure = err; err != nil {
+					break
+				}
+				if err := write(event); err != nil {
+					return err
+				}
+				f.After = event.Seq
 			}
-			if err := write(event); err != nil {
-				return err
-			}
-			f.After = event.Seq
+		}
+		if failure == nil {
+			f.After = max(f.After, end) // what did not match is not searched again
 		}
 		problem, refused := errors.AsType[*api.Problem](failure)
 		if !follow || failure != nil && (!reached || refused && problem.Status < http.StatusInternalServerError) {
@@ -46,4 +58,12 @@ func (c *Client) Tail(ctx context.Context, f audit.Filter, follow bool, write fu
 		}
 		reached, failing = true, failure != nil
 	}
+}
+
+func (c *Client) lastSeq(ctx context.Context) (int64, error) {
+	page, err := Get[api.Page](ctx, c, "/v1/audit?limit=1")
+	if len(page.Events) == 0 {
+		return 0, err
+	}
+	return page.Events[0].Seq, err
 }

@@ -65,10 +65,7 @@ func (t *ownToken) keep(db *store.DB, local settings.Local) error {
 // applySettings stores the default agent, the tokens and the first admins.
 func (sv *server) applySettings(ctx context.Context) (err error) {
 	s, local := sv.settings, settings.Local(sv.settings.Data)
-	setup := admin.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}}
-	if setup.Agent.AgentSettings, err = setup.Agent.With(s.AgentGiven); err != nil {
-		return err
-	}
+	setup := admin.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}, Given: s.AgentGiven}
 	agent, operator := newOwnTokens(s)
 	if setup.AgentToken, err = agent.offer(sv.DB, local); err != nil {
 		return err
@@ -96,7 +93,7 @@ func (sv *server) applySettings(ctx context.Context) (err error) {
 			sv.Log.Warn("this token is short enough to guess; make one with `openssl rand -hex 32`", "setting", t.variable)
 		}
 	}
-	if secret := sv.DB.Roster().Agent(store.DefaultAgent).WebhookSecret; secret != "" {
+	if secret := sv.DB.Roster().Agent(store.DefaultAgent).WebhookSecret; s.Webhook != "" {
 		if err := local.Write(settings.WebhookSecretFile, secret); err != nil {
 			sv.Log.Warn("the default agent's webhook secret could not be written down", "error", err)
 		}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -188,20 +189,71 @@ func spell(value jsontext.Value, target reflect.Type) (text string, ok bool) {
 	return fmt.Sprintf("%.0f", number), true
 }
 
+// Value is one of an agent's settings, for a form or a list.
+type Value struct {
+	Name, Doc, Sample string
+	Text              string   // spelt as its variable is; empty if it has no value
+	Shown             string   // Text without what may be a secret
+	Choices           []string // nil unless there are only a few
+}
+
+// Values lists the settings in the order of their declaration.
+func (a Agent) Values() (values []Value) {
+	for field, value := range reflect.ValueOf(a).Fields() {
+		v := Value{Name: jsonName(field), Doc: field.Tag.Get("doc"), Sample: field.Tag.Get("sample")}
+		if !value.IsZero() {
+			v.Text = fmt.Sprint(value.Interface())
+		}
+		switch setting := value.Interface().(type) {
+		case bool:
+			v.Text, v.Choices = strconv.FormatBool(setting), []string{"false", "true"}
+		case call.Mode:
+			v.Choices = spellAll(call.Modes)
+		case roles.Approvers:
+			v.Choices = spellAll([]roles.Approvers{roles.Admins, roles.Requester, roles.Members})
+		case []call.Chat:
+			v.Text = strings.Join(spellAll(setting), ",")
+		case Webhook:
+			v.Shown = setting.Host()
+		}
+		v.Shown = cmp.Or(v.Shown, v.Text)
+		values = append(values, v)
+	}
+	return values
+}
+
+func spellAll[T any](values []T) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, fmt.Sprint(value))
+	}
+	return texts
+}
+
 // Describe lists the settings that have a value, for the audit log.
 func (a Agent) Describe() string {
 	var parts []string
-	for field, value := range reflect.ValueOf(a).Fields() {
-		text := fmt.Sprint(value.Interface())
-		if hook, isWebhook := value.Interface().(Webhook); isWebhook {
-			text = hook.Host()
-		}
-		if !value.IsZero() && text != "[]" {
-			parts = append(parts, jsonName(field)+" "+text)
+	for _, v := range a.Values() {
+		if v.Shown != "" && v.Shown != "false" {
+			parts = append(parts, v.Name+" "+v.Shown)
 		}
 	}
 	return strings.Join(parts, ", ")
 }
+
+// DescribeChange lists the settings that differ from the old ones.
+func (a Agent) DescribeChange(old Agent) string {
+	var parts []string
+	before := old.Values()
+	for i, v := range a.Values() {
+		if v.Text != before[i].Text {
+			parts = append(parts, fmt.Sprintf("%s %s (was %s)", v.Name, cmp.Or(v.Shown, "none"), cmp.Or(before[i].Shown, "none")))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Variable is the variable that gives a setting.
+func Variable(name string) string { return variable(name) }
 
 // Host is all of the URL that may be logged, since its path or query may be a secret.
 func (w Webhook) Host() string {

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"maps"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/internal/settings"
+)
+
+// DefaultSources is where the default agent's settings come from. What neither names takes its default.
+type DefaultSources struct {
+	Given   settings.Changes `json:"given"`   // by flags, variables and elfbot.yaml, at the last start
+	Changed settings.Changes `json:"changed"` // by people, since then or before
+}
+
+// DefaultSources reads them.
+func (tx *Tx) DefaultSources() (sources DefaultSources) {
+	if text := defaultSources.Get(tx); text != "" {
+		tx.fail(json.Unmarshal([]byte(text), &sources))
+	}
+	return sources
+}
+
+// SetDefaultSources forgets changes to what is given, so that unsetting a variable brings its default back.
+// It forgets changes to the chats too: pairing adds to those, so the agent's own record keeps them.
+func (tx *Tx) SetDefaultSources(sources DefaultSources) {
+	maps.DeleteFunc(sources.Changed, func(name, _ string) bool { return sources.Given[name] != "" || name == "chats" })
+	defaultSources.Put(tx, encode(tx, &sources), 0)
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/elfbot/elfbot/audit"
+)
+
+// A search reads the rows of its stretch of time, since an index on their text would slow every decision.
+// The database passes over those that cannot match, and audit.Filter judges the rest.
+
+const (
+	searchWindow = 4000 // rows in one query, so that none keeps a connection or a snapshot for long
+	searchBatch  = 200  // rows read at once
+)
+
+// searchPage is Events for a filter that searches.
+func (db *DB) searchPage(ctx context.Context, f audit.Filter) (events []audit.Event, more bool, err error) {
+	bytes := 0
+	for hit, err := range db.search(ctx, f) {
+		if err != nil {
+			return nil, false, err
+		}
+		bytes += hit.bytes
+		if len(events) == f.Limit || len(events) > 0 && bytes > pageBytes {
+			return events, true, nil
+		}
+		events = append(events, hit.Event)
+	}
+	return events, false, nil
+}
+
+type hit struct {
+	audit.Event
+	bytes int
+}
+
+// search yields all that match, in the filter's order. The filter's times must have been turned into positions.
+func (db *DB) search(ctx context.Context, f audit.Filter) iter.Seq2[hit, error] {
+	return func(yield func(hit, error) bool) {
+		if err := db.walk(ctx, f, func(h hit) bool { return yield(h, nil) }); err != nil {
+			yield(hit{}, err)
+		}
+	}
+}
+
+func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(hit) bool) error {
+	ends, err := db.ends(ctx)
+	if err != nil {
+		return err
+	}
+	named, err := db.requestsNamed(ctx, f.Text)
+	if err != nil {
+		return err
+	}
+	anyText := f
+	anyText.Text = ""
+	sieve := db.sieve(f, named)
+	for after, before := max(f.After, ends.first-1), min(f.Before, ends.last+1); after+1 < before; {
+		low, high := max(after, before-searchWindow-1), before
+		if f.Forward {
+			low, high = after, min(before, after+searchWindow+1)
+		}
+		found, err := all(ctx, db.scans(), sizeFields, selectSizes+`WHERE seq > $1 AND seq < $2`+sieve.where+` ORDER BY seq`+direction(f),
+			append([]any{low, high}, sieve.args...)...)
+		if err != nil {
+			return err
+		}
+		for len(found) > 0 {
+			batch, _ := fitPage(found, searchBatch)
+			found = found[len(batch):]
+			rows, err := db.rows(ctx, batch, f)
+			if err != nil {
+				return err
+			}
+			for _, row := range rows {
+				e, err := row.Decode()
+				if err != nil {
+					return err
+				}
+				matches := f.Finds(e) || slices.Contains(named, e.Request) && anyText.Finds(e)
+				if matches && !visit(hit{e, len(row.Detail)}) {
+					return nil
+				}
+			}
+		}
+		if f.Forward {
+			after = high - 1
+		} else {
+			before = low + 1
+		}
+	}
+	return nil
+}
+
+// requestsNamed lists the requests whose id or code the text could be. Older rows do not hold their code.
+func (db *DB) requestsNamed(ctx context.Context, text string) ([]string, error) {
+	name := strings.ToLower(text)
+	if asID(name) != name {
+		return nil, nil
+	}
+	ids, err := all(ctx, db.reader, single[string], `SELECT id FROM requests WHERE code = $1`, name)
+	return append(ids, name), err
+}
+
+// A sieve is SQL that every matching row passes, and few others. Its parameters start at $3.
+type sieve struct {
+	where string
+	args  []any
+}
+
+func (s *sieve) parameter(value string) string {
+	s.args = append(s.args, value)
+	return fmt.Sprint("$", 2+len(s.args))
+}
+
+func (db *DB) sieve(f audit.Filter, named []string) (s sieve) {
+	for _, column := range [][2]string{{"event", string(f.Event)}, {"severity", string(f.Severity)}, {"agent", f.Agent}, {"request", f.Request}} {
+		if column[1] != "" {
+			s.where += ` AND ` + column[0] + ` = ` + s.parameter(column[1])
+		}
+	}
+	detail := `detail` // SQLite's LIKE folds ASCII by itself
+	if db.postgres {
+		detail = `lower(detail COLLATE "C")`
+	}
+	for _, text := range []string{f.Session, string(f.Person), f.Text} {
+		if text == "" {
+			continue
+		}
+		var either []string
+		for _, mark := range marks(text) {
+			either = append(either, detail+` LIKE `+s.parameter(likePattern(mark))+` ESCAPE '!'`)
+		}
+		if text == f.Text && named != nil {
+			either = append(either, `request || '' `+db.among(s.parameter(jsonText(named)), "text")) // the window's index is the one to use
+		}
+		s.where += ` AND (` + strings.Join(either, ` OR `) + `)`
+	}
+	return s
+}
+
+// marks lists texts of which a row that holds this one, in any letter case, must hold at least one.
+// The databases fold only ASCII, so each is a run with no other cased letter, or one case of such a letter.
+func marks(text string) (found []string) {
+	text = audit.Fold(text)
+	cased := func(c rune) bool { return c >= utf8.RuneSelf && unicode.SimpleFold(c) != c }
+	var longest string
+	for run := range strings.FieldsFuncSeq(text, cased) {
+		if len(run) > len(longest) {
+			longest = run
+		}
+	}
+	const telling = 6 // a shorter run is in too many rows
+	at := strings.IndexFunc(text, cased)
+	if at < 0 || len(longest) >= telling {
+		return []string{longest}
+	}
+	letter, _ := utf8.DecodeRuneInString(text[at:])
+	for c := letter; found == nil || c != letter; c = unicode.SimpleFold(c) {
+		found = append(found, string(c))
+	}
+	return found
+}
+
+// likePattern matches a text as it stands inside a JSON string.
+func likePattern(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // audit.Fold has made it UTF-8
+	return "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(string(quoted[1:len(quoted)-1])) + "%"
+}
