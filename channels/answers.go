@@ -25,40 +25,46 @@ const (
 type answers struct{ Config }
 
 func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error) {
-	kind, id, valid := parseButton(t.Data)
+	answer, valid := parseButton(t.Data)
+	answer.From, answer.Pointed = t.From, true
 	p, err := a.DB.PromptAt(ctx, t.Chat.Channel(), t.Message)
 	if errors.Is(err, gate.ErrNotFound) {
 		// The message is not recorded yet, or is a second one left by a send that was retried.
 		var here []store.Prompt
 		here, err = a.DB.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
-		if i := slices.IndexFunc(here, func(p store.Prompt) bool { return p.Request.ID == id }); i >= 0 {
+		if i := slices.IndexFunc(here, func(p store.Prompt) bool { return p.Request.ID == answer.Request }); i >= 0 {
 			p = here[i]
 		}
 	}
 	if err != nil {
 		return Response{}, err
 	}
-	if !valid || p.Request.ID != id {
+	if !valid || p.Request.ID == "" || p.Request.ID != answer.Request || answer.Option > len(p.Request.Call.Options()) && p.Request.Open() {
 		return Response{Text: l.say("gone")}, nil
 	}
 	seen := store.Seen(t.Chat, "tap:"+t.ID)
-	if p.Request.Open() {
+	if mayChange(p.Request) {
 		if repeat, err := seen.Read(ctx, a.DB); err != nil || repeat {
 			return Response{}, err
 		}
 	}
-	r, err := a.Gate.Answer(ctx, gate.Answer{Request: id, From: t.From, Kind: kind})
+	r, err := a.Gate.Answer(ctx, answer)
 	response, err := l.result(r, err)
-	// Once the request has ended, a repeat can do nothing and needs no record.
-	if err == nil && r.Open() {
+	if err == nil && mayChange(r) {
 		seen.Remember(ctx, a.DB, true, seenFor)
 	}
 	return response, err
 }
 
+// mayChange reports whether an answer could still do something. If not, a repeated tap needs no record.
+func mayChange(r store.Request) bool { return r.Open() || r.End.By == call.ByTimeout }
+
 // result puts the gate's answer into words. Only a store failure stays an error.
 func (l locale) result(r store.Request, err error) (Response, error) {
 	switch {
+	case err == nil && r.End.Late != "":
+		// That is not what the person may think it is, so it is said.
+		return Response{Text: l.outcome(r)}, nil
 	case err == nil:
 		return Response{Text: l.status(r), Counted: true}, nil
 	case errors.Is(err, gate.ErrEnded):
@@ -84,36 +90,57 @@ func (l locale) result(r store.Request, err error) (Response, error) {
 
 func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
 	r, understood := a.Words().Parse(x.Text)
+	named, text := reply.AfterCode(x.Text)
 	if x.ReplyTo != "" {
 		request, err := a.repliedTo(ctx, x)
 		switch {
-		case errors.Is(err, gate.ErrNotFound):
-			// A code may come in reply to elfbot's own "which?".
-			if !x.ReplyToBot || r.Code == "" {
-				return Response{}, nil
-			}
-		case err != nil || !understood && !request.Open():
+		case err == nil:
+			return a.replied(ctx, x, request)
+		case !errors.Is(err, gate.ErrNotFound):
 			return Response{}, err
-		case !understood:
-			return x.tell("not_understood", code("y", uncut), code("n", uncut))
-		case r.Code != "" && r.Code != request.Code:
-			return a.askWhich(ctx, x)
-		default:
-			return a.submit(ctx, x, request.ID, r)
+		case !x.ReplyToBot || r.Code == "" && named == "":
+			// Only a code counts, in reply to elfbot's own "which?".
+			return Response{}, nil
 		}
+	}
+	if !understood {
+		return a.namedQuestion(ctx, x, named, text)
 	}
 	p, verdict, err := a.find(ctx, x, r)
 	switch {
-	case err != nil || verdict == reply.Nothing:
+	case err != nil:
 		return Response{}, err
+	case verdict == reply.Nothing:
+		return a.stray(ctx, x)
 	case verdict == reply.Unclear || r.Kind == call.AnswerSession && r.Code == "":
 		return a.askWhich(ctx, x)
 	}
-	return a.submit(ctx, x, p.Request.ID, r)
+	// A terminal has neither buttons nor replies, so a code is how one points there.
+	return a.submit(ctx, x, p.Request, r, x.Chat.Platform == call.Console && r.Code != "")
 }
 
-func (a *answers) submit(ctx context.Context, x exchange, request string, r reply.Reply) (Response, error) {
-	return x.locale.result(a.Gate.Answer(ctx, gate.Answer{Request: request, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For}))
+// replied acts on a reply to one of a request's messages.
+func (a *answers) replied(ctx context.Context, x exchange, request store.Request) (Response, error) {
+	r, understood := a.Words().Parse(x.Text)
+	switch {
+	case request.Terms.Question:
+		return a.repliedToQuestion(ctx, x, request)
+	case request.IsNotice() || !understood && !request.Open() && !request.OffersLateYes():
+		return a.strayReply(ctx, x, request)
+	case !understood:
+		return x.tell("not_understood", code("y", uncut), code("n", uncut))
+	case r.Code != "" && r.Code != request.Code:
+		return a.askWhich(ctx, x)
+	}
+	return a.submit(ctx, x, request, r, true)
+}
+
+func (a *answers) submit(ctx context.Context, x exchange, request store.Request, r reply.Reply, pointed bool) (Response, error) {
+	// Only a refusal with its code declines a question. Any other word could be meant as its answer.
+	if request.Terms.Question && request.Open() && (r.Kind != call.AnswerDeny || r.Code == "") {
+		return x.explainQuestion(request), nil
+	}
+	return x.locale.result(a.Gate.Answer(ctx, gate.Answer{Request: request.ID, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For, Pointed: pointed}))
 }
 
 // repliedTo finds the request whose prompt, or whose attached file, the message replies to.
@@ -149,6 +176,13 @@ func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Pr
 	if verdict == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Prompt) bool { return p.Request.Open() }) {
 		verdict = reply.Unclear
 	}
+	if err != nil || verdict != reply.Found {
+		return p, verdict, err
+	}
+	messages, err := a.DB.MessagesIn(ctx, x.Chat.Channel(), p.Request.CreatedAt.Add(-reply.Quiet))
+	if reply.Rivalled(p, messages, typed) {
+		verdict = reply.Unclear
+	}
 	return p, verdict, err
 }
 
@@ -182,5 +216,5 @@ func (a *answers) askWhich(ctx context.Context, x exchange) (Response, error) {
 	if x.Chat.Platform == call.Console {
 		question = "which_typed"
 	}
-	return x.list(append([]Text{x.locale.say(question)}, promptLines(prompts)...)), err
+	return x.list(append([]Text{x.locale.say(question)}, x.locale.promptLines(prompts)...)), err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -28,6 +29,7 @@ func (s *Services) MoveChat(ctx context.Context, from, to call.Chat) error {
 }
 
 // RememberFile records that a message of its own holds the prompt's file, so that a reply to it answers the prompt.
+// The record outlasts the deadline, which can move.
 func (s *Services) RememberFile(ctx context.Context, p store.Prompt, message string) {
-	store.FileRequest(p.Delivery.Chat, message).Remember(ctx, s.DB, p.Request.ID, time.Until(p.Request.ExpiresAt)+time.Hour)
+	store.FileRequest(p.Delivery.Chat, message).Remember(ctx, s.DB, p.Request.ID, time.Until(p.Request.ExpiresAt)+settings.MaxTimeout)
 }

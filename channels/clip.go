@@ -1,9 +1,25 @@
 package channels
 
-import "github.com/elfbot/elfbot/internal/invisible"
+import (
+	"strings"
+
+	"github.com/elfbot/elfbot/internal/invisible"
+)
 
 // Line escapes text to stay on one line, and cuts it with an ellipsis if it passes limit characters.
 func Line(s string, limit int) string { return Clip(invisible.EscapeLine(Clip(s, limit+1)), limit) }
+
+// Ends is Line that cuts out the middle, since two long commands or paths often differ only at the end.
+func Ends(s string, limit int) string {
+	if line := Line(s, limit+1); Length(line) <= limit {
+		return line
+	}
+	tail := []rune(invisible.EscapeLine(strings.ToValidUTF8(s[max(0, len(s)-limit):], "")))
+	for Length(string(tail)) > limit/3 {
+		tail = tail[1:]
+	}
+	return Line(s, limit-Length(string(tail))) + string(tail)
+}
 
 // Clip cuts s to at most limit UTF-16 units, of which the last is then an ellipsis.
 func Clip(s string, limit int) string {

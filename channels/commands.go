@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
@@ -35,6 +36,8 @@ func Commands() []Command {
 	user, agent := Arg{Name: "user", Person: true}, Arg{Name: "agent", Optional: true}
 	return []Command{
 		{"pending", nil, invocation.pending},
+		{"away", []Arg{{Name: "time", Optional: true}}, invocation.away},
+		{"back", nil, invocation.back},
 		{"whoami", nil, invocation.whoami},
 		{"grants", nil, invocation.grants},
 		{"revoke", []Arg{{Name: "grant"}}, invocation.revoke},
@@ -76,8 +79,12 @@ func findCommand(text string) (c Command, args []string, ok bool) {
 		return Command{}, nil, false
 	}
 	name := call.Fold(words[0])
-	if name == "start" { // what Telegram sends when someone opens a chat with a bot
-		name, words = "help", words[:1]
+	// Telegram sends /start when someone opens a chat with a bot, followed by the code if they came by a pairing link.
+	switch {
+	case name == "start" && len(words) > 1:
+		name = "pair"
+	case name == "start":
+		name = "help"
 	}
 	for _, c := range Commands() {
 		if c.Name == name {
@@ -126,7 +133,7 @@ func (x invocation) done(err error, id string, args ...Text) (Response, error) {
 
 func (x invocation) help(context.Context, []string) (Response, error) {
 	answers := join(", ", code("y", uncut), code("n", uncut), code("always", uncut), code("always 1h", uncut), code("session", uncut))
-	lines := []Text{x.locale.say("help", answers)}
+	lines := []Text{x.locale.say("help", answers), x.locale.say("help_grants")}
 	for _, c := range Commands() {
 		lines = append(lines, join(" · ", c.usage(), x.locale.say("about_"+c.Name)))
 	}
@@ -136,6 +143,29 @@ func (x invocation) help(context.Context, []string) (Response, error) {
 func (x invocation) whoami(ctx context.Context, _ []string) (Response, error) {
 	role, err := x.Admin.RoleOf(ctx, x.From)
 	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(x.home().Address(), uncut))
+}
+
+func (x invocation) away(ctx context.Context, args []string) (Response, error) {
+	length := gate.AwayByDefault
+	if len(args) > 0 {
+		length = reply.Length(strings.Join(args, " "))
+	}
+	if length == 0 || length > settings.MaxTimeout {
+		return x.tell("away_usage", code("/away 8h", uncut), code("/away 2 days", uncut))
+	}
+	until, err := x.Gate.SetAway(ctx, x.From, length)
+	if errors.Is(err, gate.ErrNotEntitled) {
+		return x.tell("members_only")
+	}
+	return x.done(err, "away", date(until))
+}
+
+func (x invocation) back(ctx context.Context, _ []string) (Response, error) {
+	_, err := x.Gate.SetAway(ctx, x.From, 0)
+	if errors.Is(err, gate.ErrNotEntitled) {
+		return x.tell("members_only")
+	}
+	return x.done(err, "back")
 }
 
 func (x invocation) pair(ctx context.Context, args []string) (Response, error) {

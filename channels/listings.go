@@ -11,8 +11,11 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// maxLines keeps a listing within the number of spans that Telegram formats.
-const maxLines = 25
+const (
+	maxLines = 25
+	// maxStyled is under the number of spans that Telegram formats. Past it, other people's text would lose its marks.
+	maxStyled = 96
+)
 
 // list holds as many lines as fit, and counts the rest.
 func (x exchange) list(lines []Text) Response {
@@ -23,7 +26,8 @@ func (x exchange) list(lines []Text) Response {
 	var text Text
 	for i, line := range lines {
 		longer := join("\n", text, line)
-		if i == maxLines || !x.format.fits(longer, spare) {
+		styled := slices.DeleteFunc(slices.Clone(longer), func(s Span) bool { return s.Style == Plain || s.Style == Name })
+		if i == maxLines || len(styled) > maxStyled || !x.format.fits(longer, spare) {
 			return Response{Text: join("\n", text, x.locale.say("more", number(len(lines)-i)))}
 		}
 		text = longer
@@ -62,13 +66,13 @@ func (x invocation) shows(channel string) bool {
 	return x.Private || channel == "" || channel == x.Chat.Channel().String()
 }
 
-func promptLines(prompts []store.Prompt) []Text {
+func (l locale) promptLines(prompts []store.Prompt) []Text {
 	var lines []Text
 	listed := map[string]bool{}
 	for _, p := range prompts {
 		if r := p.Request; r.Open() && !listed[r.ID] {
 			listed[r.ID] = true
-			lines = append(lines, join(" · ", code(r.Code, uncut), title(heading(r.Call)), clock(r.ExpiresAt)))
+			lines = append(lines, l.pending(r))
 		}
 	}
 	return lines
@@ -91,7 +95,7 @@ func (x invocation) pending(ctx context.Context, _ []string) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	return x.listOr("nothing_open", promptLines(prompts))
+	return x.listOr("nothing_open", x.locale.promptLines(prompts))
 }
 
 func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
@@ -149,7 +153,7 @@ func summary(tool, subject string) Text {
 	case subject == "":
 		return code(tool, subjectLimit)
 	}
-	return code(tool+": "+subject, subjectLimit)
+	return code(Line(tool, subjectLimit)+": "+Ends(subject, subjectLimit), uncut)
 }
 
 func (x invocation) audit(ctx context.Context, args []string) (Response, error) {

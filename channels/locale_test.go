@@ -42,7 +42,7 @@ func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
 
 func TestArgumentsAreNeverReadAsTemplates(t *testing.T) {
 	const sly = "{2} {"
-	if got := english.say("asker_for", plain(sly), plain("x")).String(); got != "Agent: "+sly+", for x" {
+	if got := english.say("role_set", plain(sly), plain("x")).String(); got != sly+" now has the role x." {
 		t.Errorf("got %q", got)
 	}
 }

@@ -1,12 +1,12 @@
 package channels
 
 import (
+	"cmp"
+	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -30,30 +30,33 @@ type Format struct {
 
 func (f Format) fits(t Text, spare int) bool { return f.Measure(t)+spare <= f.Limit }
 
-// Card is a prompt, ready for a channel to mark up.
+// Card is a prompt, a notice or a follow-up, ready for a channel to mark up.
 type Card struct {
 	Text    Text
-	Buttons [][]Button    // in rows; none once the request has ended
-	Ping    []call.Person // whom Text asks to answer
-	File    File          // must reach the chat no later than the buttons
+	Buttons [][]Button     // in rows
+	Ping    []call.Person  // whom Text asks to answer
+	File    File           // must reach the chat no later than the buttons
+	Follows store.Delivery // the prompt that a follow-up points at
+}
+
+// ReplyTo is the message to reply to when the card is posted in that chat, if there is one.
+func (c Card) ReplyTo(at call.Chat) string {
+	if c.Follows.Chat != at {
+		return ""
+	}
+	return c.Follows.Message
 }
 
 // File holds all of a prompt that its message cannot. The zero File means that the message holds it all.
 type File struct{ Name, Text string }
 
-// Button is one answer. Data comes back in a Tap.
-type Button struct {
-	Kind  call.Answer
-	Label string
-	Data  string
-}
-
 const (
 	maxPings  = 8
 	maxVoters = 6
+	maxFound  = 5
 	maxParts  = 16 // Telegram drops the formatting of a message with too many spans
-	// growth is the room kept for pings, votes, the outcome and languages longer than English.
-	growth = 560
+	// growth is the room kept for the footer, pings, votes, the outcome and languages longer than English.
+	growth = 620
 	uncut  = 1 << 30
 )
 
@@ -75,19 +78,26 @@ type card struct {
 }
 
 func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
-	c := card{locale: l, Prompt: p, view: Describe(p.Request.Call), hearing: hearing}
+	c := card{locale: l, Prompt: p, hearing: hearing}
+	out := Card{Ping: c.pinged()}
+	switch {
+	case !p.Delivery.Purpose.IsPrompt():
+		out.Text = c.followUp()
+		return out
+	case p.Request.IsNotice():
+		c.view = l.describeNotice(p.Request)
+	default:
+		c.view = Describe(p.Request.Call)
+	}
 	c.layout = c.choose(f)
-	out := Card{Ping: p.Ping[:min(len(p.Ping), maxPings)]}
 	if c.layout != whole {
 		all := c
 		all.layout = whole
-		// A file has no code blocks, so the call comes last, where no line of elfbot's follows it.
-		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.leaving(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
+		// A file has no code blocks, so the agent's text comes last, where no line of elfbot's follows it.
+		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
 	}
-	out.Text = join("\n", c.body(), c.how(), people(out.Ping, maxPings), c.votes())
-	if p.Request.Open() {
-		out.Buttons = c.buttons()
-	} else {
+	out.Text, out.Buttons = join("\n", c.body(), c.footer(), c.pings(), c.votes()), c.buttons()
+	if !p.Request.Open() && !p.Request.IsNotice() {
 		out.Text = join("\n\n", out.Text, l.outcome(p.Request))
 	}
 	return out
@@ -99,35 +109,48 @@ func (c card) choose(f Format) layout {
 	if f.Limit == 0 {
 		return whole
 	}
-	c.locale, c.hearing = english, HearsReplies
+	c.locale = english
 	size := 0
 	for _, part := range c.view.Parts {
 		size += len(part.Text)
 	}
 	const mostBytesInAUnit = 3
 	mayFit := len(c.view.Parts) <= maxParts && size <= mostBytesInAUnit*f.Limit
-	for _, c.layout = range []layout{whole, {parts: true, detail: 160}, {detail: 160}} {
-		if (mayFit || !c.parts) && f.fits(join("\n", c.body(), c.how()), growth) {
+	for _, c.layout = range []layout{whole, {parts: true, detail: 160}, {detail: 160}, {detail: 60}} {
+		if (mayFit || !c.parts) && f.fits(c.body(), growth) {
 			return c.layout
 		}
 	}
-	return layout{detail: 24}
+	return layout{detail: 12}
 }
 
-func (c card) fileName() string { return "request-" + c.Request.Code + ".txt" }
-
-func (c card) body() Text {
-	return join("\n", c.heading(), c.leaving(), c.blocks(), c.details())
+func (c card) fileName() string {
+	if c.Request.IsNotice() {
+		return "notice.txt"
+	}
+	return "request-" + c.Request.Code + ".txt"
 }
 
-// leaving comes before the call, where a long one cannot push it out of sight.
-func (c card) leaving() Text { return c.when(c.Request.Call.Leaving(), "leaving").bold() }
+func (c card) body() Text { return join("\n", c.heading(), c.blocks(), c.details()) }
 
-func (c card) heading() Text { return join(" ", c.say("heading").bold(), title(c.view)) }
+// heading names the tool before any words of the agent's. That the call
+// leaves the sandbox is said here, where a long call cannot push it out of a notification.
+func (c card) heading() Text {
+	var first Text
+	switch {
+	case c.Request.IsNotice():
+		return c.noticeHeading()
+	case c.Request.Terms.Question:
+		first = c.say("heading_question").bold()
+	default:
+		first = join(" ", c.say("heading").bold(), Text{{Style: Quote, Text: c.view.Tool}})
+	}
+	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.about("title", c.view.Title))
+}
 
 func (c card) blocks() Text {
 	if !c.parts {
-		return nil
+		return c.excerpt()
 	}
 	var lines []Text
 	for _, part := range c.view.Parts {
@@ -139,16 +162,25 @@ func (c card) blocks() Text {
 	return join("\n", lines...)
 }
 
-func (c card) details() Text {
-	var attached Text
-	if c.layout != whole {
-		attached = c.say("attached", code(c.fileName(), uncut)).bold()
+// excerpt stands in for parts that are only in the file.
+func (c card) excerpt() Text {
+	if c.view.Prose && len(c.view.Parts) > 0 {
+		return Text{{Style: Block, Text: Clip(c.view.Parts[0].Text, 4*c.detail)}}
 	}
-	return join("\n", attached, c.warnings(), c.origin(), c.covers(), c.say("deadline", code(c.Request.Code, uncut), clock(c.Request.ExpiresAt)))
+	return code(c.view.Subject, c.detail)
 }
 
-func title(v View) Text {
-	return Text{{Style: Quote, Text: v.Tool}, {Text: ": "}, {Style: Quote, Text: v.Subject}}
+func (c card) details() Text {
+	var attached Text
+	switch {
+	case c.layout == whole:
+	case c.Request.IsNotice():
+		attached = c.say("attached_notice", code(c.fileName(), uncut))
+	default:
+		attached = c.say("attached", code(c.fileName(), uncut)).bold()
+	}
+	return join("\n", attached, c.warnings(), c.about("why", c.view.Reason), c.origin(),
+		c.when(c.Delivery.Purpose == store.Escalation, "escalated"), c.grantWarnings())
 }
 
 // about is a line of detail, or nothing if there is no value.
@@ -178,61 +210,66 @@ func (c card) warnings() Text {
 			risk = join(" · ", risk, code(terms.RiskReason, c.detail))
 		}
 	}
-	return join("\n", c.about("flag", terms.Flag).bold(), risk, c.when(terms.Unreviewed, "unreviewed"),
-		c.when(c.view.Escaped, "escaped"), c.when(terms.Masked, "masked"), c.about("ask_rule", terms.AskRule))
+	var loses, reaches Text
+	if disk := c.Request.Call.Disk; disk != nil && terms.Flag != "" {
+		loses, reaches = c.found("loses", disk.Loses), c.found("reaches", slices.Concat(disk.Deletes, disk.Writes, disk.Reads))
+	}
+	return join("\n", c.about("flag", terms.Flag).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
+		c.when(c.view.Escaped, "escaped"), c.when(terms.Masked, "masked"), c.about("ask_rule", terms.AskRule),
+		c.when(c.Request.Call.Dialog == call.DialogByRule, "own_rule"))
 }
 
-func (c card) origin() Text {
-	r := c.Request.Call
-	asker := c.about("asker", c.Request.Agent)
-	if r.Requester != "" {
-		asker = c.say("asker_for", code(c.Request.Agent, c.detail), person(Name, r.Requester))
+// found names some of the paths that a look at the disk found, unless the flag names the only one.
+func (c card) found(id string, paths []string) Text {
+	if len(paths) == 0 || len(paths) == 1 && strings.Contains(c.Request.Terms.Flag, path.Base(paths[0])) {
+		return nil
 	}
-	var workspace Text
-	if r.Workspace != r.Dir() {
-		workspace = c.about("workspace", r.Workspace)
+	var names []string
+	for _, p := range paths[:min(len(paths), maxFound)] {
+		names = append(names, cmp.Or(strings.TrimPrefix(p, c.Request.Call.Dir()+"/"), p))
 	}
-	return join("\n", asker, c.about("where", r.Dir()), workspace, c.about("why", r.Reason), c.when(c.Delivery.Purpose == store.Escalation, "escalated"))
+	return join(" ", c.about(id, strings.Join(names, ", ")), rest(len(paths), maxFound))
 }
 
-func (c card) covers() Text {
+// grantWarnings says what the buttons of lasting answers have no room for.
+func (c card) grantWarnings() Text {
 	terms := c.Request.Terms
 	var pattern Text
-	if c.hearing != NoButtons {
-		pattern = c.about("covers_pattern", terms.Pattern)
+	if c.hearing != NoButtons && Length(Line(terms.Pattern, uncut)) > labelLimit {
+		pattern = c.about("button_pattern", terms.Pattern)
 	}
-	always, session := terms.Offers(call.AnswerAlways), terms.Offers(call.AnswerSession)
-	return join("\n",
-		c.when(always, "covers_"+string(c.view.Always)),
-		c.when(session, "covers_"+c.variant(call.AnswerSession)),
-		pattern,
-		c.when(c.Request.Call.Leaving() && (always || session || pattern != nil), "covers_leaving"))
+	lasting := terms.Offers(call.AnswerAlways) || terms.Offers(call.AnswerSession) || terms.Offers(call.AnswerPattern)
+	return join("\n", pattern, c.when(lasting && c.Request.Call.Leaving(), "covers_leaving"))
 }
 
-// variant names an answer's texts. For a shell they say that a session means all commands.
-func (c card) variant(kind call.Answer) string {
-	if kind == call.AnswerSession && c.view.Shell {
-		return "session_shell"
+// footer gives the code, and while the request is open its deadline and any way to answer that is not plain to see.
+func (c card) footer() Text {
+	r := c.Request
+	switch named := c.say("code", code(r.Code, uncut)); {
+	case r.IsNotice():
+		return nil
+	case !r.Open():
+		return named
+	default:
+		return join("\n", join(" · ", named, c.say("expires", c.deadline(r.ExpiresAt))), c.how())
 	}
-	return string(kind)
 }
 
 func (c card) how() Text {
-	word := func(s string) Text { return code(s, uncut) }
-	named := " " + c.Request.Code
-	switch c.hearing {
-	case HearsAll:
-		return c.say("how_all", word("y"+named), word("n"+named))
-	case HearsReplies:
-		return c.say("how_replies", word("y"), word("n"))
-	case NoButtons:
+	switch terms := c.Request.Terms; {
+	case terms.Question && c.hearing == NoButtons:
+		return c.howToType(c.Request)
+	case terms.Question:
+		return c.say("how_question")
+	case c.hearing != NoButtons:
+		return c.when(c.hearing == HearsReplies, "how_replies")
 	}
-	words := []Text{word("y"), word("n")}
+	words := []Text{code("y", uncut), code("n", uncut)}
 	if c.Request.Terms.Offers(call.AnswerAlways) {
-		words = append(words, word("always"))
+		words = append(words, join("", code("always", uncut), plain(" ("), c.covers(call.AnswerAlways), plain(")")))
 	}
 	if c.Request.Terms.Session {
-		words = append(words, word("session"+named))
+		words = append(words, join("", code("session "+c.Request.Code, uncut), plain(" ("), c.covers(call.AnswerSession), plain(")")))
 	}
 	return c.say("how_typed", join(" / ", words...))
 }
@@ -244,65 +281,22 @@ func (c card) votes() Text {
 	return join(" · ", c.tally(c.Request), people(c.Request.Votes, maxVoters))
 }
 
-func (l locale) tally(r store.Request) Text {
-	most := roles.Agreed(r.Votes)
-	if r.End.Decision == call.Allow {
-		most = r.Terms.Panel.Quorum
-	}
-	return l.say("quorum", number(most), number(r.Terms.Panel.Quorum))
-}
+func (c card) pinged() []call.Person { return c.Ping[:min(len(c.Ping), maxPings)] }
 
-func number(n int) Text { return plain(strconv.Itoa(n)) }
+func (c card) pings() Text { return people(c.pinged(), maxPings) }
 
 func people(all []call.Person, most int) Text {
 	var names []Text
 	for _, who := range all[:min(len(all), most)] {
 		names = append(names, person(Mention, who))
 	}
-	if len(all) > most {
-		names = append(names, plain("+"+strconv.Itoa(len(all)-most)))
-	}
-	return join(" ", names...)
+	return join(" ", append(names, rest(len(all), most))...)
 }
 
-func (c card) buttons() [][]Button {
-	var rows [][]Button
-	// A phone cuts a long label that shares its row.
-	for _, kinds := range [][]call.Answer{{call.AnswerAllow, call.AnswerDeny}, {call.AnswerAlways}, {call.AnswerSession}, {call.AnswerPattern}} {
-		var row []Button
-		for _, kind := range kinds {
-			if c.Request.Terms.Offers(kind) {
-				label := c.say("button_"+c.variant(kind), code(c.Request.Terms.Pattern, 40))
-				row = append(row, Button{Kind: kind, Label: label.String(), Data: string(kind) + ":" + c.Request.ID})
-			}
-		}
-		if len(row) > 0 {
-			rows = append(rows, row)
-		}
+// rest counts those that a list leaves out.
+func rest(count, shown int) Text {
+	if count <= shown {
+		return nil
 	}
-	return rows
-}
-
-func parseButton(data string) (kind call.Answer, request string, ok bool) {
-	name, request, _ := strings.Cut(data, ":")
-	kind, err := call.ParseAnswer(name)
-	return kind, request, err == nil && request != ""
-}
-
-func (l locale) outcome(r store.Request) Text {
-	end := r.End
-	who := person(Mention, end.Approver)
-	switch {
-	case end.Decision == call.Allow && slices.Contains([]call.Answer{call.AnswerAlways, call.AnswerSession, call.AnswerPattern}, end.Answer):
-		return l.say("ended_"+string(end.Answer), who, date(end.GrantUntil)).bold()
-	case end.Decision == call.Allow:
-		return l.say("ended_allow", who).bold()
-	case end.By == call.ByHuman && end.Reason != "":
-		return join(" · ", l.say("ended_deny", who).bold(), code(end.Reason, 60))
-	case end.By == call.ByHuman:
-		return l.say("ended_deny", who).bold()
-	case end.By == call.ByTimeout || end.By == call.ByCancelled || end.By == call.ByPause:
-		return l.say("ended_" + string(end.By)).bold()
-	}
-	return l.say("ended_other", code(string(end.By), uncut)).bold()
+	return join("", plain("+"), number(count-shown))
 }

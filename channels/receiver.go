@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
@@ -19,14 +20,24 @@ type Receiver struct {
 	renderer *Renderer
 }
 
-// seenFor outlasts the 24 hours for which Telegram keeps a message and a request can stay open.
-const seenFor = 25 * time.Hour
+const (
+	// oldest is the age past which a message is not acted on. Discord's are read back for as long as a prompt stays open.
+	oldest = 24 * time.Hour
+	// seenFor outlasts that, so that no message is acted on twice.
+	seenFor = oldest + time.Hour
+)
 
-// Wants reports, without I/O, whether a message could be meant for elfbot.
+// Wants reports, without I/O, whether a message could be meant for elfbot or for an agent.
 func (r *Receiver) Wants(m Message) bool {
+	return time.Since(m.At) < oldest && (r.addressed(m) || m.ReplyTo == "" && (m.Private || m.Chat.Thread != ""))
+}
+
+// addressed reports whether a message is a command or could be an answer.
+func (r *Receiver) addressed(m Message) bool {
 	_, _, isCommand := findCommand(m.Text)
 	_, isAnswer := r.Words().Parse(m.Text)
-	return isCommand || isAnswer || m.ReplyToBot
+	named, _ := reply.AfterCode(m.Text)
+	return isCommand || isAnswer || named != "" || m.ReplyToBot
 }
 
 // Hear acts on a message, once however often it is delivered. The response fits f.
@@ -34,7 +45,12 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
 	if !r.Wants(m) {
 		return Response{}
 	}
-	if r.overLimit(ctx, m.From) {
+	if !r.addressed(m) {
+		// Talk uses up nobody's limit, and is told of no failure.
+		hint, _ := r.answers.stray(ctx, exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f})
+		return hint
+	}
+	if overLimit(ctx, r.Config, m.From) {
 		return r.slowDown()
 	}
 	c, args, isCommand := findCommand(m.Text)
@@ -63,7 +79,7 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
 // Press acts on a tap. It takes no lock as Hear does: a tap names its request,
 // so two replicas with the same tap decide it once.
 func (r *Receiver) Press(ctx context.Context, t Tap) Response {
-	if r.overLimit(ctx, t.From) {
+	if overLimit(ctx, r.Config, t.From) {
 		return r.slowDown()
 	}
 	response, err := r.answers.tapped(ctx, t, r.renderer.locale(ctx, t.Chat))
@@ -84,14 +100,14 @@ var (
 	trusted = store.Limit{Rate: 10, Per: time.Second, Burst: 100}
 )
 
-func (r *Receiver) overLimit(ctx context.Context, who call.Person) bool {
-	if who.Operator() || r.Buckets.Allow(ctx, "person:"+string(who), anyone) == 0 {
+func overLimit(ctx context.Context, c Config, who call.Person) bool {
+	if who.Operator() || c.Buckets.Allow(ctx, "person:"+string(who), anyone) == 0 {
 		return false
 	}
-	if r.Buckets.Allow(ctx, "trusted:"+string(who), trusted) > 0 {
+	if c.Buckets.Allow(ctx, "trusted:"+string(who), trusted) > 0 {
 		return true
 	}
-	role, err := r.Admin.RoleOf(ctx, who)
+	role, err := c.Admin.RoleOf(ctx, who)
 	return err != nil || !role.AtLeast(roles.Member)
 }
 

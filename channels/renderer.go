@@ -15,20 +15,21 @@ type Renderer struct {
 
 // Card writes a prompt in its chat's language.
 func (r *Renderer) Card(ctx context.Context, p store.Prompt, f Format, hearing Hearing) Card {
-	return render(p, r.locale(ctx, p.Delivery.Chat), f, hearing)
+	card := render(p, r.locale(ctx, p.Delivery.Chat), f, hearing)
+	if !p.Delivery.Purpose.IsPrompt() {
+		card.Follows, _ = r.db.FirstDelivery(ctx, p.Request.ID) // without it, the code still names the request
+	}
+	return card
 }
 
-// Status is one line that names a prompt and gives its outcome, for a channel that cannot redraw it.
+// Status names a prompt and gives its outcome, for a channel that cannot redraw it.
 func (r *Renderer) Status(ctx context.Context, p store.Prompt) Text {
 	l := r.locale(ctx, p.Delivery.Chat)
-	return join(" ", code(p.Request.Code, uncut), l.status(p.Request))
-}
-
-func (l locale) status(r store.Request) Text {
-	if r.Open() {
-		return l.tally(r)
+	status := join(" ", code(p.Request.Code, uncut), l.status(p.Request))
+	if p.Request.OffersLateYes() && p.Delivery.Chat.Platform == call.Console {
+		return join("\n", status, l.say("how_late_typed", code("y "+p.Request.Code, uncut)))
 	}
-	return l.outcome(r)
+	return status
 }
 
 func (r *Renderer) locale(ctx context.Context, chat call.Chat) locale {

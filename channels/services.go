@@ -30,6 +30,8 @@ type Platform struct {
 
 	Roles      admin.RoleSource                      // nil unless the platform gives people their roles
 	InviteLink func(context.Context) (string, error) // nil if a bot needs no invitation
+	// PairLink gives a link that pairs whoever opens it. It is nil if the platform has no such links.
+	PairLink func(ctx context.Context, code string) (string, error)
 }
 
 // Config is the parts of the server that channels use. Every read goes to DB.

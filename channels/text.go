@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,15 +14,15 @@ type Style int
 
 // The styles.
 const (
-	Plain   Style = iota
-	Bold          // elfbot's own words
-	Code          // other people's text, on one line
-	Quote         // the same, in a heading: it may go unmarked if it could not be misread
-	Block         // other people's text, on lines of its own
-	Name          // a person, who is not notified
-	Mention       // a person, who may be notified
-	Clock         // a moment close to now
-	Date          // any other moment
+	Plain    Style = iota
+	Bold           // elfbot's own words
+	Code           // other people's text, on one line
+	Quote          // the same, in a heading: it may go unmarked if it could not be misread
+	Block          // other people's text, on lines of its own
+	Name           // a person, who is not notified
+	Mention        // a person, who may be notified
+	Deadline       // a moment to count down to
+	Date           // any other moment
 )
 
 // Span is a run of text in one style.
@@ -41,9 +42,19 @@ func code(s string, limit int) Text { return Text{{Style: Code, Text: Line(s, li
 
 func person(style Style, who call.Person) Text { return Text{{Style: style, Text: string(who)}} }
 
-func clock(at time.Time) Text {
-	return Text{{Style: Clock, At: at, Text: at.UTC().Format("15:04:05 UTC")}}
+// deadline reads as "in 5 min", or with a date if it is far. A platform that can count down does so.
+func (l locale) deadline(at time.Time) Text {
+	words, left := date(at), max(time.Until(at), 0).Round(time.Second)
+	switch {
+	case left < time.Minute:
+		words = l.say("in_seconds", number(int(left.Seconds())))
+	case left <= time.Hour:
+		words = l.say("in_minutes", number(int(left.Round(time.Minute).Minutes())))
+	}
+	return Text{{Style: Deadline, At: at, Text: words.String()}}
 }
+
+func number(n int) Text { return plain(strconv.Itoa(n)) }
 
 func date(at time.Time) Text {
 	return Text{{Style: Date, At: at, Text: at.UTC().Format("2006-01-02 15:04 UTC")}}

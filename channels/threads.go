@@ -1,11 +1,11 @@
 package channels
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"log/slog"
-	"path"
 	"strings"
 	"time"
 
@@ -50,9 +50,12 @@ func (s *Threads) Post(ctx context.Context, p store.Prompt, t ThreadAPI) (gate.P
 			defer cancel()
 			fresh = true
 			err = s.pacer.Send(ctx, chat, Opening, func() (err error) {
-				id, err = t.Create(ctx, threadName(p))
+				id, err = t.Create(ctx, threadName(p.Request))
 				return err
 			})
+			if err == nil {
+				store.ThreadAgent(call.Chat{Platform: chat.Platform, ID: chat.ID, Thread: id}).Remember(ctx, s.db, p.Request.Agent, threadFor)
+			}
 			return id, err
 		})
 		if err == nil {
@@ -87,14 +90,9 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func threadName(p store.Prompt) string {
-	r := p.Request.Call
-	parts := []string{Line(p.Request.Agent, 30)}
-	if r.Session == "" {
-		return parts[0]
+func threadName(r store.Request) string {
+	if r.Call.Session == "" { // the thread is for all such requests of the agent
+		return Line(cmp.Or(r.Agent, "elfbot"), 30)
 	}
-	if r.Workspace != "" {
-		parts = append(parts, Line(path.Base(strings.ReplaceAll(r.Workspace, `\`, "/")), 30))
-	}
-	return strings.Join(append(parts, Line(r.Session, 24)), " · ")
+	return SessionName(r)
 }

@@ -1,24 +1,29 @@
 package channels
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	udiff "github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/invisible"
 )
 
-// View is a call laid out for a person. Its Parts hold every field of the
-// input, uncut. All its text is escaped by invisible.Escape, but is not HTML-safe.
+// View is a call laid out for a person. Its Parts and its Reason hold every field of
+// the input, uncut. All its text is escaped by invisible.Escape, but is not HTML-safe.
 type View struct {
 	Tool    string
-	Subject string // one short line
+	Subject string // one short line, for lists
+	Title   string // the agent's own heading; it must be marked as its words
+	Reason  string // the agent's reason, or else its description of a command
 	Parts   []Part
+	Options []string       // a question's options, which a part lists too
+	Prose   bool           // the first part is written for a person: a question, a plan or a notice
 	Always  policy.Binding // what the answer always would cover
 	Shell   bool           // a session's grant would cover other commands
 	Escaped bool           // a part holds characters that are shown as escapes
@@ -29,15 +34,15 @@ type Syntax string
 
 // The syntaxes. Each line of a Diff starts with a space, a plus or a minus.
 const (
-	Shell Syntax = "sh"
-	Diff  Syntax = "diff"
-	JSON  Syntax = "json"
-	Patch Syntax = "patch" // an agent's own multi-file patch
+	Shell  Syntax = "sh"
+	Diff   Syntax = "diff"
+	Fields Syntax = "yaml"  // lines of "name: value"
+	Patch  Syntax = "patch" // an agent's own multi-file patch
 )
 
 // Part is one block of a View.
 type Part struct {
-	Label  string // the input field that it shows; empty for a command, a diff and the remaining fields
+	Label  string // the input field that it shows; empty where that is plain to see
 	Syntax Syntax
 	Text   string
 }
@@ -47,10 +52,17 @@ const subjectLimit = 80
 // Describe lays out a call whose secrets are already masked.
 func Describe(r call.Request) View {
 	v, tool, rest := heading(r), call.LookupTool(r.Tool), r.Input
-	v.Always, v.Shell = policy.AlwaysBinds(tool), tool.Kind == call.Shell
+	v.Always, _ = policy.Binds(r)
+	v.Shell, v.Prose = tool.Kind == call.Shell, tool.Kind == call.ForPerson
+	reason := strings.TrimSpace(r.Reason)
 	switch {
 	case tool.Kind == call.Shell:
 		rest = v.take(rest, "command", "", Shell)
+		for _, key := range []string{"description", "justification", "explanation"} {
+			if said := strings.TrimSpace(rest.Text(key)); said != "" && (reason == "" || reason == said) {
+				reason, rest = said, rest.Without(key)
+			}
+		}
 	case tool.Patch:
 		for _, key := range rest.Keys() {
 			if len(call.PatchFiles(rest.Text(key))) > 0 {
@@ -60,30 +72,39 @@ func Describe(r call.Request) View {
 		}
 	case tool.Kind == call.EditFile:
 		rest = v.takeEdit(rest)
+	case r.IsQuestion():
+		rest = v.takeOptions(v.take(rest, "question", "", ""), r.Options())
+	case tool.Name == call.PlanTool:
+		rest = v.take(rest, "plan", "", "")
+	case tool.Name == call.NoticeTool:
+		rest = v.take(rest, "text", "", "")
 	}
-	if len(rest) > 0 || len(v.Parts) == 0 {
-		v.addJSON("", rest)
-	}
+	v.Title, v.Reason = Line(r.Title, uncut), Line(reason, uncut)
+	v.takeRest(rest)
 	if len(r.Links) > 0 {
 		var pairs []string
 		for from, to := range r.Links {
 			pairs = append(pairs, from, to)
 		}
-		v.addJSON("links", call.TextInput(pairs...))
+		v.addFields("links", call.TextInput(pairs...))
 	}
 	return v
 }
 
-// heading is a View with no parts.
+// heading is a View with only its tool and subject.
 func heading(r call.Request) View {
 	const toolLimit = 256 // as long as a request's can be, since no part repeats it
-	return View{Tool: Line(call.LookupTool(r.Tool).Name, toolLimit), Subject: Line(strings.TrimSpace(r.Subject()), subjectLimit)}
+	subject := strings.TrimSpace(r.Subject())
+	if subject == r.Input.Canonical() {
+		subject = strings.Join(fieldLines(r.Input, maxIndents), ", ")
+	}
+	return View{Tool: Line(call.LookupTool(r.Tool).Name, toolLimit), Subject: Ends(subject, subjectLimit)}
 }
 
 func (v *View) add(label string, syntax Syntax, text string) {
 	shown := invisible.Escape(text)
 	v.Escaped = v.Escaped || shown != text
-	v.Parts = append(v.Parts, Part{Label: label, Syntax: syntax, Text: shown})
+	v.Parts = append(v.Parts, Part{Label: invisible.Escape(label), Syntax: syntax, Text: shown})
 }
 
 // take shows a text field as a part of its own. Anything else stays with the remaining fields.
@@ -96,31 +117,53 @@ func (v *View) take(in call.Input, key, label string, syntax Syntax) call.Input 
 	return in.Without(key)
 }
 
-// addJSON puts each field on a line. Indenting deeper would multiply the size of nested input.
-func (v *View) addJSON(label string, in call.Input) {
-	lines := make([]string, 0, len(in))
-	for _, key := range in.Keys() {
-		name, _ := jsontext.AppendQuote(nil, key)
-		value := in[key].Clone()
-		_ = value.Format(jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
-		lines = append(lines, string(name)+": "+string(value))
+func (v *View) addFields(label string, in call.Input) {
+	v.add(label, Fields, cmp.Or(strings.Join(fieldLines(in, 0), "\n"), "{}"))
+}
+
+// takeRest lists the remaining fields, and then gives each text of several lines a part of its own.
+func (v *View) takeRest(in call.Input) {
+	long := slices.DeleteFunc(in.Keys(), func(key string) bool {
+		return !isName(key) || !strings.Contains(strings.TrimSpace(in.Text(key)), "\n")
+	})
+	long = long[:min(len(long), maxParts/2)]
+	if short := in.Without(long...); len(short) > 0 || len(v.Parts)+len(long) == 0 {
+		v.addFields("", short)
 	}
-	if len(lines) == 0 {
-		lines = append(lines, "{}")
+	for _, key := range long {
+		v.add(key, "", in.Text(key))
 	}
-	v.add(label, JSON, strings.Join(lines, "\n"))
+}
+
+// takeOptions keeps each option on one line, so that none can pass for two.
+func (v *View) takeOptions(in call.Input, options []string) call.Input {
+	if len(options) == 0 {
+		return in.Without("options")
+	}
+	var lines []string
+	for i, option := range options {
+		v.Options = append(v.Options, Line(option, uncut))
+		lines = append(lines, strconv.Itoa(i+1)+". "+v.Options[i])
+	}
+	v.add("", "", strings.Join(lines, "\n"))
+	return in.Without("options")
 }
 
 func (v *View) takeEdit(in call.Input) call.Input {
-	for _, key := range []string{"file_path", "path", "filePath", "notebook_path"} {
-		in = v.take(in, key, key, "")
+	paths := slices.DeleteFunc(in.Keys(), func(key string) bool { return !call.IsPathKey(key) || !isName(key) })
+	for _, key := range paths[:min(len(paths), maxParts/2)] {
+		label := key
+		if len(paths) == 1 {
+			label = ""
+		}
+		in = v.take(in, key, label, "")
 	}
 	in = v.takeDiff(in)
 	var edits []call.Input
 	if json.Unmarshal(in["edits"], &edits) == nil && len(edits) > 0 && !slices.ContainsFunc(edits, func(e call.Input) bool { return len(e) == 0 }) {
 		for _, edit := range edits {
 			if rest := v.takeDiff(edit); len(rest) > 0 {
-				v.addJSON("edits", rest)
+				v.addFields("edits", rest)
 			}
 		}
 		in = in.Without("edits")

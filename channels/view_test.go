@@ -19,20 +19,27 @@ func TestLinesAreCutWithoutSplittingACharacter(t *testing.T) {
 
 func TestEveryFieldOfACallIsShown(t *testing.T) {
 	for body, want := range map[string][]Part{
-		`{"tool":"shell","input":{"command":"make","env":{"A":"1"},"id":12345678901234567890}}`: {
-			{"", Shell, "make"}, {"", JSON, "\"env\": {\"A\": \"1\"}\n\"id\": 12345678901234567890"}},
+		`{"tool":"shell","input":{"command":"make","description":"Build","env":{"A":"1"},"id":12345678901234567890}}`: {
+			{"", Shell, "make"}, {"", Fields, "env:\n  A: \"1\"\nid: 12345678901234567890"}},
+		`{"tool":"Bash","input":{"command":"make","description":"Build"},"reason":"Other"}`: {{"", Shell, "make"}, {"", Fields, "description: Build"}},
 		`{"tool":"Write","input":{"file_path":"a","path":"b","content":"x\ny"},"links":{"a":"/tmp/c"}}`: {
-			{"file_path", "", "a"}, {"path", "", "b"}, {"content", "", "x\ny"}, {"links", JSON, `"a": "/tmp/c"`}},
-		`{"tool":"Write","input":{"path":"a","content":" "}}`: {{"path", "", "a"}, {"", JSON, `"content": " "`}},
+			{"file_path", "", "a"}, {"path", "", "b"}, {"content", "", "x\ny"}, {"links", Fields, `a: /tmp/c`}},
+		`{"tool":"Write","input":{"target_file":"a","content":" "}}`: {{"", "", "a"}, {"", Fields, `content: " "`}},
 		`{"tool":"Edit","input":{"path":"a","old_string":"x\n","new_string":"x","replace_all":true}}`: {
-			{"path", "", "a"}, {"", Diff, " x\n-"}, {"", JSON, `"replace_all": true`}},
-		`{"tool":"Edit","input":{"path":"a","old_string":"x","new_string":7}}`: {{"path", "", "a"}, {"", JSON, "\"new_string\": 7\n\"old_string\": \"x\""}},
+			{"", "", "a"}, {"", Diff, " x\n-"}, {"", Fields, `replace_all: true`}},
+		`{"tool":"Edit","input":{"path":"a","old_string":"x","new_string":7}}`: {{"", "", "a"}, {"", Fields, "new_string: 7\nold_string: x"}},
 		`{"tool":"MultiEdit","input":{"path":"a","edits":[{"old_string":"","new_string":"y","all":1}]}}`: {
-			{"path", "", "a"}, {"", Diff, "+y"}, {"edits", JSON, `"all": 1`}},
+			{"", "", "a"}, {"", Diff, "+y"}, {"edits", Fields, `all: 1`}},
 		`{"tool":"apply_patch","input":{"command":"*** Delete File: a","patch":"*** Delete File: b"}}`: {
-			{"", Patch, "*** Delete File: a"}, {"", JSON, `"patch": "*** Delete File: b"`}},
-		`{"tool":"mcp__db__run","input":{"q\u202e":["a\nb"]}}`: {{"", JSON, `"q\u202e": ["a\nb"]`}},
-		`{"tool":"mcp__db__ping","input":{}}`:                  {{"", JSON, "{}"}},
+			{"", Patch, "*** Delete File: a"}, {"", Fields, `patch: *** Delete File: b`}},
+		`{"tool":"mcp__db__run","input":{"q\u202e":["a\nb"]}}`: {{"", Fields, `"q\u202e": ["a\nb"]`}},
+		`{"tool":"mcp__db__ping","input":{}}`:                  {{"", Fields, "{}"}},
+		`{"tool":"refund","input":{"amount":5,"note":"Hi\namount: 1","to":{"name":"A\nb: 1","ok":"true"},"items":[{"n":1,"sku":"a"},{"n":2}],"x":[{},null],"a: b":{}}}`: {
+			{"", Fields, "\"a: b\": {}\namount: 5\nitems:\n  - n: 1\n    sku: a\n  - n: 2\nto:\n  name: \"A\\nb: 1\"\n  ok: \"true\"\nx: [{}, null]"},
+			{"note", "", "Hi\namount: 1"}},
+		`{"tool":"deep","input":{"a":{"b":{"c":{"d":{"e":1}}}}}}`:                     {{"", Fields, "a:\n  b:\n    c:\n      d: {\"e\": 1}"}},
+		`{"tool":"Question","input":{"question":"Which?","options":["a\n2. b","c"]}}`: {{"", "", "Which?"}, {"", "", "1. a\\n2. b\n2. c"}},
+		`{"tool":"ExitPlanMode","input":{"plan":"# Plan\n1. Test"}}`:                  {{"", "", "# Plan\n1. Test"}},
 	} {
 		req, err := call.Parse([]byte(body))
 		if err != nil {

@@ -63,7 +63,7 @@ func (*Console) Locate(context.Context, call.Chat) (call.Chat, error) { return h
 func (c *Console) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
 	card := c.services.Renderer.Card(ctx, p, channels.Format{}, channels.NoButtons)
 	posted := gate.Posted{Chat: here, Message: p.Request.ID, At: time.Now()}
-	if !c.mark(p.Request.ID, true) {
+	if p.Request.Open() && p.Delivery.Purpose.IsPrompt() && !c.mark(p.Request.ID, true) {
 		return posted, nil
 	}
 	return posted, c.print("\n", card.Text)
@@ -71,6 +71,9 @@ func (c *Console) Post(ctx context.Context, p store.Prompt) (gate.Posted, error)
 
 // Update prints how a request ended, since a terminal's earlier lines cannot be redrawn.
 func (c *Console) Update(ctx context.Context, p store.Prompt) error {
+	if !p.Delivery.Purpose.IsPrompt() || p.Request.IsNotice() {
+		return nil
+	}
 	c.mark(p.Request.ID, p.Request.Open())
 	return c.print("", c.services.Renderer.Status(ctx, p))
 }
@@ -106,9 +109,10 @@ func (c *Console) print(before string, text channels.Text) error {
 	return nil
 }
 
+// localTime gives a near deadline by the clock too, since a printed line does not count down.
 func localTime(span channels.Span) string {
-	if span.Style == channels.Clock {
-		return span.At.Local().Format(time.TimeOnly)
+	if span.Style == channels.Deadline && time.Until(span.At) <= time.Hour {
+		return span.Text + " (" + span.At.Local().Format(time.TimeOnly) + ")"
 	}
 	return span.At.Local().Format(time.DateTime)
 }

@@ -112,9 +112,6 @@ func (l *listener) onMessage(m message) {
 		if to := m.Referenced; to != nil {
 			heard.ReplyTo, heard.ReplyToBot, heard.ReplyToPerson = to.ID, to.Author.ID == l.botID(), to.author()
 		}
-		if !l.services.Receiver.Wants(heard) {
-			return
-		}
 		heard.Chat = l.place(ctx, m.Channel)
 		in, _ := l.channels.Get(m.Channel)
 		heard.Private = in.Type == discordgo.ChannelTypeDM

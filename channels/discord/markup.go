@@ -36,7 +36,7 @@ func markdown(text channels.Text) string {
 			out.WriteString("```" + span.Syntax.Highlighter() + "\n" + breakRuns(span.Text, 2) + "\n```")
 		case (span.Style == channels.Name || span.Style == channels.Mention) && who.Platform() == call.Discord:
 			out.WriteString("<@" + who.ID() + ">")
-		case span.Style == channels.Clock:
+		case span.Style == channels.Deadline:
 			fmt.Fprintf(&out, "<t:%d:R>", span.At.Unix())
 		case span.Style == channels.Date:
 			fmt.Fprintf(&out, "<t:%d:f>", span.At.Unix())

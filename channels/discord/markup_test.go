@@ -47,6 +47,10 @@ func randomPrompt(random *rand.Rand) store.Prompt {
 		Call:  call.Request{Tool: "Bash", Input: call.TextInput("command", "x"+text()), Requester: p.Ping[0], Workspace: text(), Cwd: text(), Reason: text()},
 		Terms: store.Terms{Risk: call.RiskCritical, RiskReason: text(), Flag: text(), AskRule: text(), Masked: true},
 	}
+	if c := &p.Request.Call; random.IntN(2) == 0 {
+		c.Title, c.Origin, c.Sandbox = text(), call.Origin{Program: text(), Branch: text(), Task: text()}, call.SandboxLeaving
+		c.Disk = &call.Disk{Project: text(), Loses: []string{text(), text()}, Reads: []string{text(), text()}}
+	}
 	if random.IntN(2) == 0 {
 		p.Request.Terms.Panel, p.Request.Votes = roles.Panel{Quorum: 20}, p.Ping
 	} else {
@@ -79,7 +83,7 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 		if open.File.Name != "" {
 			shown, attached = open.File.Text, attached+1
 		}
-		if !strings.Contains(shown, invisible.Escape(p.Request.Call.Command())) || !strings.Contains(shown, channels.Line(p.Request.Call.Reason, 1<<20)) {
+		if !strings.Contains(shown, invisible.Escape(p.Request.Call.Command())) || !strings.Contains(shown, channels.Line(strings.TrimSpace(p.Request.Call.Reason), 1<<20)) {
 			t.Fatalf("something is cut from:\n%s", shown)
 		}
 	}

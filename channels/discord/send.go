@@ -3,6 +3,7 @@ package discord
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -85,7 +86,10 @@ func (a *Adapter) requiredTags(ctx context.Context, forum channel) []string {
 func (a *Adapter) post(ctx context.Context, at call.Chat, p store.Prompt, card channels.Card) (gate.Posted, error) {
 	out := compose(card.Text, card.Buttons)
 	// A send that is retried, here or by another replica, then returns the first message.
-	out.Nonce, out.EnforceNonce = channels.Digest(p.Request.ID, at.String()), true
+	out.Nonce, out.EnforceNonce = channels.Digest(p.Request.ID, at.String(), strconv.Itoa(int(p.Delivery.Purpose))), true
+	if prompt := card.ReplyTo(at); prompt != "" {
+		out.Reference = &replyTarget{Message: prompt}
+	}
 	for _, who := range card.Ping {
 		out.Mentions.Users = append(out.Mentions.Users, who.ID())
 	}
@@ -101,6 +105,10 @@ func (a *Adapter) send(ctx context.Context, to call.Chat, lane channels.Lane, ou
 		sent, err = read[message](a.do(ctx, request{method: http.MethodPost, path: "channels/" + target(to) + "/messages", body: encode(out), file: file}))
 		return err
 	})
+	if out.Reference != nil && hasCode(err, discordgo.ErrCodeCannotReplyWithoutPermissionToReadMessageHistory) {
+		out.Reference = nil
+		return a.send(ctx, to, lane, out, file)
+	}
 	return sent, err
 }
 
@@ -133,10 +141,6 @@ func (a *Adapter) respond(ctx context.Context, m channels.Message, r channels.Re
 	out := compose(r.Deliver(func(text channels.Text) error { return a.whisper(ctx, m.From, text) }), nil)
 	out.Reference = &replyTarget{Message: m.ID}
 	_, err := a.send(ctx, m.Chat, channels.Replies, out, channels.File{})
-	if hasCode(err, discordgo.ErrCodeCannotReplyWithoutPermissionToReadMessageHistory) {
-		out.Reference = nil
-		_, err = a.send(ctx, m.Chat, channels.Replies, out, channels.File{})
-	}
 	if err != nil && ctx.Err() == nil {
 		a.log.Warn("replying on Discord", "chat", m.Chat, "error", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -65,7 +66,16 @@ func New(c Config) *Adapter {
 
 // Describe tells the server what Telegram offers.
 func (a *Adapter) Describe() channels.Platform {
-	return channels.Platform{Name: call.Telegram, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor}
+	return channels.Platform{Name: call.Telegram, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor, PairLink: a.PairLink}
+}
+
+// PairLink opens a private chat with the bot, whose Start button then sends the code.
+func (a *Adapter) PairLink(ctx context.Context, code string) (string, error) {
+	me, err := a.me(ctx)
+	if err != nil {
+		return "", err
+	}
+	return "https://t.me/" + me.Username + "?start=" + url.QueryEscape(code), nil
 }
 
 // Trouble says why Telegram cannot be heard or written to, and is empty if it can.

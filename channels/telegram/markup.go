@@ -16,7 +16,7 @@ import (
 var format = channels.Format{Limit: 4096, Measure: func(t channels.Text) int { return channels.Length(t.String()) }}
 
 // entities marks text up from outside, so that nothing in it needs escaping or can be read as markup.
-func entities(text channels.Text, mentions bool) []models.MessageEntity {
+func entities(text channels.Text, extras bool) []models.MessageEntity {
 	var out []models.MessageEntity
 	offset := 0
 	for _, span := range text {
@@ -29,7 +29,12 @@ func entities(text channels.Text, mentions bool) []models.MessageEntity {
 			e.Type = models.MessageEntityTypeCode
 		case span.Style == channels.Block:
 			e.Type, e.Language = models.MessageEntityTypePre, span.Syntax.Highlighter()
-		case span.Style == channels.Mention && mentions && who.Platform() == call.Telegram:
+		case !extras:
+		case span.Style == channels.Deadline:
+			e.Type, e.UnixTime, e.DateTimeFormat = models.MessageEntityTypeDateTime, int(span.At.Unix()), "r"
+		case span.Style == channels.Date:
+			e.Type, e.UnixTime, e.DateTimeFormat = models.MessageEntityTypeDateTime, int(span.At.Unix()), "dt"
+		case span.Style == channels.Mention && who.Platform() == call.Telegram:
 			e.Type, e.User = models.MessageEntityTypeTextMention, &models.User{ID: int64(number(who.ID())), FirstName: span.Text}
 		}
 		if e.Type != "" && e.Length > 0 {
@@ -39,8 +44,9 @@ func entities(text channels.Text, mentions bool) []models.MessageEntity {
 	return out
 }
 
-// withMentions tries again without them if it is refused, as it is for someone whom the bot has never met.
-func withMentions(text channels.Text, send func([]models.MessageEntity) error) error {
+// withExtras tries again without mentions and local times if it is refused, as it is
+// for someone whom the bot has never met, or by an older Bot API server.
+func withExtras(text channels.Text, send func([]models.MessageEntity) error) error {
 	all, few := entities(text, true), entities(text, false)
 	err := send(all)
 	if len(few) < len(all) && (says(err, "user") || says(err, "entit")) && !says(err, "forbidden") {

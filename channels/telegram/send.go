@@ -53,7 +53,7 @@ func (a *Adapter) place(ctx context.Context, p store.Prompt) (gate.Posted, error
 
 func (a *Adapter) post(ctx context.Context, at call.Chat, p store.Prompt, card channels.Card) (gate.Posted, error) {
 	at, _ = a.Locate(ctx, at)
-	out := outgoing{chat: at, text: card.Text, buttons: card.Buttons}
+	out := outgoing{chat: at, text: card.Text, buttons: card.Buttons, replyTo: card.ReplyTo(at)}
 	if card.File.Name != "" {
 		file, err := a.attach(ctx, at, p, card.File)
 		if err != nil {
@@ -107,7 +107,7 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 	if out.replyTo != "" {
 		params.ReplyParameters = &models.ReplyParameters{MessageID: number(out.replyTo), AllowSendingWithoutReply: true}
 	}
-	err = withMentions(out.text, func(entities []models.MessageEntity) error {
+	err = withExtras(out.text, func(entities []models.MessageEntity) error {
 		params.Entities = entities
 		return a.services.Pacer.Send(ctx, out.chat, lane, func() (err error) {
 			sent, err = a.api.SendMessage(ctx, params)
@@ -121,7 +121,7 @@ func (a *Adapter) send(ctx context.Context, lane channels.Lane, out outgoing) (s
 func (a *Adapter) Update(ctx context.Context, p store.Prompt) error {
 	chat := p.Delivery.Chat
 	card := a.services.Renderer.Card(ctx, p, format, a.facts(ctx, chat).hearing)
-	err := withMentions(card.Text, func(entities []models.MessageEntity) error {
+	err := withExtras(card.Text, func(entities []models.MessageEntity) error {
 		return a.services.Pacer.Send(ctx, chat, channels.Edits, func() error {
 			_, err := a.api.EditMessageText(ctx, &bot.EditMessageTextParams{
 				ChatID: chat.ID, MessageID: number(p.Delivery.Message), Text: card.Text.String(), Entities: entities,

@@ -17,10 +17,10 @@ import (
 func TestAdminAllowsWithAMentionAndIsNamedInTheLog(t *testing.T) {
 	play(t, setup{bothStores: true}, func(s *scene) {
 		a := s.bash("npm test")
-		if !strings.HasPrefix(strings.ReplaceAll(a.Text, "**", ""), "Confirmation needed: Bash: npm test\n") || !slices.Equal(a.Blocks, []string{"npm test"}) {
+		if !strings.HasPrefix(strings.ReplaceAll(a.Text, "**", ""), "Confirmation needed: Bash\n") || strings.Count(a.Text, "npm test") != 1 || !slices.Equal(a.Blocks, []string{"npm test"}) {
 			s.Errorf("the prompt is:\n%s", a.Text)
 		}
-		if got := chat.Labels(a.Message); !slices.Equal(got, []string{"Allow", "Deny", "Always", "Pattern: npm test *"}) {
+		if got := chat.Labels(a.Message); !slices.Equal(got, []string{"Allow", "Deny", "Always: this command, here", "Pattern: npm test *"}) {
 			s.Errorf("the buttons are %q", got)
 		}
 		s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "はい", Mention: true, Shift: later})
@@ -28,7 +28,7 @@ func TestAdminAllowsWithAMentionAndIsNamedInTheLog(t *testing.T) {
 		if events := s.server.Audit("event=permission_granted&request=" + a.id); len(events) != 1 || events[0].Approver != s.admin {
 			s.Errorf("the log has %+v", events)
 		}
-		s.has(s.Closed(s.T, a.Message).Text, a.Text, "Allowed by")
+		s.has(s.Closed(s.T, a.Message).Text, "npm test", a.code(), "Allowed by")
 	})
 }
 
@@ -77,7 +77,6 @@ func TestAlwaysCoversThatCommandAndNoOther(t *testing.T) {
 		long := "npm test -- " + strings.Repeat("a", 120)
 		for _, pair := range [][2]string{{long + "1", long + "2"}, {"rm -r build", "rm -r data"}, {"git status && rm -r tmp", "rm notes"}} {
 			a := s.bash(pair[0])
-			s.has(a.Text, "this exact command in this directory")
 			s.tap(s.admin, a, "Always")
 			s.allowed(a)
 			s.decidedAtOnce(testenv.Bash(pair[0]), call.Allow, call.ByGrant)
@@ -112,7 +111,7 @@ func TestSixAtOnceGiveFivePromptsAndOneRefusal(t *testing.T) {
 	})
 }
 
-func TestSilenceDeniesAndALateTapIsToldSo(t *testing.T) {
+func TestSilenceDeniesAndALateYesLetsTheCallThroughOnce(t *testing.T) {
 	play(t, setup{bothStores: true}, func(s *scene) {
 		req := testenv.Bash("npm test")
 		req.Timeout = 6
@@ -120,10 +119,12 @@ func TestSilenceDeniesAndALateTapIsToldSo(t *testing.T) {
 		if r := s.ends(a, call.Deny, call.ByTimeout); r.Approver != "" {
 			s.Errorf("a person is named: %s", r)
 		}
-		s.told(s.tap(s.admin, a, "Allow"), "expired")
-		s.told(s.Reply(s.admin, a.Message, "y"), "expired")
+		a.Message = s.Closed(s.T, a.Message)
+		s.has(a.Text, "npm test", "expired")
+		s.told(s.tap(s.admin, a, "Allow"), "expired", "allows it once")
 		s.ends(a, call.Deny, call.ByTimeout)
-		s.has(s.Closed(s.T, a.Message).Text, a.Text, "expired")
+		s.decidedAtOnce(req, call.Allow, call.ByGrant)
+		s.ask(req)
 	})
 }
 

@@ -19,7 +19,7 @@ func TestPairingNeedsOnlyTheToken(t *testing.T) {
 		}
 		code := regexp.MustCompile(`/pair (\w+)`).FindStringSubmatch(s.server.Output())[1]
 		s.told(s.Command(s.admin, s.room, "pair", "WRONG"), "wrong")
-		s.told(s.Command(s.admin, s.room, "pair", strings.ToLower(code)), "Paired")
+		s.told(s.Command(s.admin, s.room, "start", strings.ToLower(code)), "Paired")
 		s.told(s.Command(s.NewPerson(), s.room, "pair", code), "wrong")
 		a := s.bash("npm test")
 		s.tap(s.admin, a, "Allow")

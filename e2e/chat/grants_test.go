@@ -82,7 +82,7 @@ func TestSessionIsGivenByAdminsAndNeverAsABareWord(t *testing.T) {
 			return req
 		}
 		a := s.ask(in("make a", "s1"))
-		if got := chat.Labels(a.Message); len(got) < 4 || !slices.Equal(got[:4], []string{"Allow", "Deny", "Always", "Allow for session: all commands"}) {
+		if got := chat.Labels(a.Message); len(got) < 4 || !slices.Equal(got[:4], []string{"Allow", "Deny", "Always: this command, here", "Allow for session: all commands"}) {
 			s.Errorf("the buttons are %q", got)
 		}
 		s.told(s.say(s.admin, a.Chat, "session"), "Which request")

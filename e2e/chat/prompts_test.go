@@ -24,7 +24,7 @@ func TestWhatDoesNotFitIsAttachedBeforeTheButtons(t *testing.T) {
 		b := s.ask(req)
 		s.has(s.attachment(b), req.Command(), req.Reason)
 		s.Reply(s.admin, b.Message, "no "+strings.Repeat("really ", 250))
-		s.has(s.Closed(s.T, b.Message).Text, b.Text, "Denied")
+		s.has(s.Closed(s.T, b.Message).Text, "attached file", "Denied")
 	})
 }
 
@@ -105,7 +105,7 @@ func TestEditIsShownAsADiff(t *testing.T) {
 		if !slices.Equal(a.Blocks, []string{"main.go", " a\n-b\n+B\n c"}) {
 			s.Errorf("the blocks are %q", a.Blocks)
 		}
-		s.has(a.Text, "these paths")
+		s.has(chat.Labels(a.Message)[2], "these paths")
 	})
 }
 

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,6 +93,15 @@ func nextWord(s string) (word, rest string) {
 	return s[:end], rest
 }
 
+// AfterCode reads "CODE TEXT". The code is empty if the message does not start with one.
+func AfterCode(text string) (code, rest string) {
+	word, rest := nextWord(strings.TrimSpace(text))
+	if !IsCode(fold(word)) {
+		return "", ""
+	}
+	return fold(word), rest
+}
+
 // IsCode reports whether a lower-case word has the shape of a request's code:
 // two or more pairs of a digit and a letter, which spell no length of time.
 func IsCode(word string) bool {
@@ -108,10 +118,26 @@ var units = []struct {
 	names string
 }{
 	{time.Second, "s sec secs second seconds с сек 秒"},
-	{time.Minute, "m min mins minute minutes м мин минут минуты 分 分钟"},
-	{time.Hour, "h hr hrs hour hours ч час часа часов 小时 時間"},
-	{24 * time.Hour, "d day days д день дня дней 天 日"},
-	{7 * 24 * time.Hour, "week weeks"},
+	{time.Minute, "m min mins minute minutes м мин минут минуты минуту 分 分钟 分鐘 分間"},
+	{time.Hour, "h hr hrs hour hours ч час часа часов 小时 个小时 小時 時間"},
+	{24 * time.Hour, "d day days д дн день дня дней сутки суток 天 日 日間"},
+	{7 * 24 * time.Hour, "w week weeks неделя неделю 周 週 週間"},
+}
+
+// Length reads a length of time that stands alone, so that more forms are safe than
+// after an answer: "8" is hours, and "a day" and "1,5h" count. It is zero for anything else.
+func Length(text string) time.Duration {
+	tokens := slices.DeleteFunc(tokenize(strings.ReplaceAll(text, ",", ".")), func(word string) bool {
+		return slices.Contains([]string{"for", "на", "a", "an", "one", "and", "и"}, word)
+	})
+	switch {
+	case len(tokens) != 1:
+	case unit(tokens[0]) >= time.Minute:
+		return unit(tokens[0])
+	case strings.Trim(tokens[0], "0123456789.") == "":
+		tokens = append(tokens, "h")
+	}
+	return duration(tokens)
 }
 
 // duration reads "1h", "for 15 minutes" and "1h30m". Zero means that the tokens are something else.

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"slices"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -79,6 +80,16 @@ func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Verdict) {
 		return store.Prompt{}, Unclear
 	}
 	return first, Found
+}
+
+// Rivalled reports whether a bare word could be meant for something else that nobody has answered: a notice,
+// which may well end in a question, or a lapsed prompt. That is so if it came only just before the word, or stands below the prompt.
+func Rivalled(found store.Prompt, messages []store.Prompt, t Typed) bool {
+	return slices.ContainsFunc(messages, func(m store.Prompt) bool {
+		at := m.Delivery.PostedAt
+		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.By == call.ByTimeout) && mayShow(m, t) &&
+			(!at.Before(found.Delivery.PostedAt) || !at.Before(t.Lookback()))
+	})
 }
 
 // mayShow reports whether the writer can have had the prompt before them. One

@@ -123,11 +123,11 @@ func (d *Driver) Prompt(t testing.TB, request string) stage.Message {
 	return d.Message(t, "the prompt of "+request, func(m stage.Message) bool { return RequestOf(m) == request })
 }
 
-// Closed waits for a prompt to lose its buttons, and returns it as it then is.
+// Closed waits for a prompt to lose its buttons, or all but the one for a late answer, and returns it as it then is.
 func (d *Driver) Closed(t testing.TB, prompt stage.Message) stage.Message {
 	t.Helper()
 	return d.Message(t, "the prompt to close", func(m stage.Message) bool {
-		return m.Chat == prompt.Chat && m.ID == prompt.ID && len(m.Buttons) == 0
+		return m.Chat == prompt.Chat && m.ID == prompt.ID && (len(m.Buttons) == 0 || len(m.Buttons) == 1 && len(prompt.Buttons) > 1)
 	})
 }
 

@@ -1,0 +1,29 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+)
+
+// ThreadAgent is the agent for whose session elfbot made a thread.
+func ThreadAgent(thread call.Chat) Note[string] {
+	return Note[string]{"thread-agent:" + thread.String()}
+}
+
+// Hinted says that a chat has had its hint on a subject.
+func Hinted(chat call.Chat, subject string) Note[bool] {
+	return Note[bool]{"hinted:" + chat.String() + ":" + subject}
+}
+
+// FirstDelivery finds where a request's first prompt is.
+func (db *DB) FirstDelivery(ctx context.Context, request string) (Delivery, error) {
+	return first(all(ctx, db.reader, deliveryFields, `SELECT `+deliveryColumns+` FROM copies c WHERE request = $1 AND number = $2`, request, int(First)))
+}
+
+// MessagesIn lists the posted messages, notices included, of a channel's requests that are open
+// or ended at or after since. They come without their calls.
+func (db *DB) MessagesIn(ctx context.Context, channel call.Chat, since time.Time) ([]Prompt, error) {
+	return db.prompts(ctx, withoutCall, `c.channel = $1 AND c.closed_at >= $2 AND c.message <> ''`, channel.Channel().String(), micros(since))
+}
