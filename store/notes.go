@@ -27,6 +27,23 @@ var (
 // PausedBy says who paused an agent by choice. It is empty for a pause that only an admin can lift.
 func PausedBy(agent string) Note[call.Person] { return Note[call.Person]{"paused-by:" + agent} }
 
+// RulesRefusalTold says that the admins have just been told of a bad elfbot.yaml, by the hash of the mistake.
+func RulesRefusalTold(hash string) Note[bool] { return Note[bool]{"rules-refused:" + hash} }
+
+// ReplicaRules is the fingerprint of a running replica's rules.
+func ReplicaRules(replica string) Note[string] { return Note[string]{"rules-of:" + replica} }
+
+// ReplicasByRules lists the running replicas that have each fingerprint.
+func (db *DB) ReplicasByRules(ctx context.Context) (map[string][]string, error) {
+	notes, err := all(ctx, db.reader, func(n *[2]string) []any { return []any{&n[0], &n[1]} },
+		`SELECT name, value FROM notes WHERE name LIKE $1 AND expires_at > $2 ORDER BY name`, ReplicaRules("%").key, time.Now().UnixMicro())
+	replicas := map[string][]string{}
+	for _, n := range notes {
+		replicas[n[1]] = append(replicas[n[1]], strings.TrimPrefix(n[0], ReplicaRules("").key))
+	}
+	return replicas, err
+}
+
 // SignInLink says whom a link signs in, by the hash of its code.
 func SignInLink(hash string) Note[Credential] { return Note[Credential]{"link:" + hash} }
 

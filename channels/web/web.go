@@ -12,6 +12,7 @@ import (
 
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/gate/signin"
 )
 
@@ -21,7 +22,8 @@ var files embed.FS
 // Config is what the page needs.
 type Config struct {
 	channels.Config
-	PublicURL string // empty: the page answers only to localhost and IP addresses
+	PublicURL string                // empty: the page answers only to localhost and IP addresses
+	Policy    func() *policy.Policy // the rules in force
 }
 
 type site struct {

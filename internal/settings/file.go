@@ -13,7 +13,7 @@ import (
 )
 
 // sections are the keys of elfbot.yaml that hold policy, not a setting. The
-// package that owns each one reads it, and SIGHUP reloads them.
+// package that owns each one reads it, and a running server reloads them.
 var sections = []string{"rules", "agents", "projects", "firewall", "sandbox", "guardian_instructions", "words"}
 
 // File is elfbot.yaml, split into settings and sections.
@@ -21,6 +21,7 @@ type File struct {
 	Path     string
 	Sections map[string]*yaml.Node // a section that is absent or empty has no entry
 	values   map[string]fileValue
+	text     string
 }
 
 type fileValue struct {
@@ -44,6 +45,7 @@ func ReadFile(path string) (File, error) {
 	if err != nil {
 		return file, fmt.Errorf("reading the settings file: %w", err)
 	}
+	file.text = string(data)
 	if err := file.parse(data); err != nil {
 		return file, fmt.Errorf("%s: %w", path, err)
 	}
