@@ -164,6 +164,7 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 	if node.Kind != yaml.ScalarNode {
 		source = nil
 		readers := fieldReaders{"rule match pattern": func(value *yaml.Node) { source = value }}
+		readers["when"] = func(*yaml.Node) {} // read below, since an empty one must not pass for none
 		switch list {
 		case "allow":
 			readers["members"] = l.truth("members", &extras.members)
@@ -183,7 +184,29 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 		l.fail(source, fmt.Errorf("rule %.80q: %w", source.Value, err))
 	}
 	r.members, r.outside, r.approvers, r.quorum = extras.members, extras.outside, extras.approvers, extras.quorum
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		if settings.Key(node.Content[i].Value) == "when" {
+			l.condition(node.Content[i], resolve(node.Content[i+1]), &r)
+		}
+	}
 	return r
+}
+
+func (l *loader) condition(key, node *yaml.Node, r *rule) {
+	var err error
+	switch {
+	case node == nil:
+		err = errors.New("it is empty")
+	case node.Style&yaml.TaggedStyle != 0:
+		err = errors.New(`put a condition that starts with "!" in quotes`)
+	default:
+		text := l.text(node)
+		r.when, err = parseCondition(text)
+		r.text += " when " + strings.Join(strings.Fields(text), " ")
+	}
+	if err != nil {
+		l.fail(key, fmt.Errorf("when: %w", err))
+	}
 }
 
 func (l *loader) truth(name string, to *bool) func(*yaml.Node) {

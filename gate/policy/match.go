@@ -10,6 +10,15 @@ import (
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
+// matches reports whether an ask or deny rule matches the call, its condition included.
+func (a *Assessment) matches(r rule) certainty {
+	match := a.touches(r)
+	if match == no {
+		return no
+	}
+	return min(match, r.when.holds(a.req.Input))
+}
+
 // touches reports whether an ask or deny rule matches any part of the call.
 // Rules about commands, paths and hosts match the effects, whichever tool has them.
 func (a *Assessment) touches(r rule) (surest certainty) {

@@ -75,7 +75,14 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 		}
 	}
 	for _, r := range rules.ask {
-		if ctx.Err() == nil && a.touches(r) != no {
+		if ctx.Err() != nil {
+			break
+		}
+		match := a.matches(r)
+		if match == maybe && r.when != nil && r.approvers == roles.Members {
+			r.approvers = "" // a condition that cannot tell lets nobody more approve
+		}
+		if match != no {
 			a.asks = append(a.asks, r)
 		}
 	}
@@ -83,13 +90,16 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 		if ctx.Err() != nil {
 			break
 		}
-		switch match := a.touches(r); {
+		switch match := a.matches(r); {
 		case match == yes && a.denyRule == "":
 			a.denyRule = r.text
 		case match == maybe:
 			// Only running the call would tell, so a person looks.
 			a.asks = append(a.asks, r)
 		}
+	}
+	if slices.ContainsFunc(a.allow, func(r rule) bool { return r.when != nil }) {
+		a.allow = slices.DeleteFunc(slices.Clone(a.allow), func(r rule) bool { return r.when.holds(req.Input) != yes })
 	}
 	if len(a.asks) > 0 {
 		a.AskRule = a.asks[0].text

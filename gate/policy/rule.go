@@ -24,6 +24,7 @@ type rule struct {
 	domain  string
 	subject string // the kind of subagent, or the skill
 
+	when      *condition      // nil: always
 	members   bool            // an allow rule covers members too
 	outside   bool            // an allow rule covers leaving the sandbox too
 	grant     *Grant          // the grant whose pattern it is; nil for a rule from the settings

@@ -104,6 +104,9 @@ func forge(r *reader, c *invocation) string {
 			r.touch(effect.Read, file, false)
 		}
 	}
+	if slices.ContainsFunc(c.given, func(o option) bool { return (o.name == "-q" || o.name == "--jq") && jqReadsEnvironment(o.value) }) {
+		r.Flag("credentials", "prints the environment, which may hold credentials")
+	}
 	if len(c.operands) > 0 && c.operands[0] == "api" {
 		method := ""
 		for i, arg := range c.args {
@@ -118,3 +121,4 @@ func forge(r *reader, c *invocation) string {
 	}
 	return hidden
 }
+

@@ -195,7 +195,7 @@ func jq(r *reader, c *invocation) string {
 		default:
 			filterSeen = true
 			// These read the environment, or files that are not named as arguments.
-			if bare := strings.ReplaceAll(arg, ".env", ""); strings.Contains(strings.ToLower(bare), "env") || strings.Contains(bare, "import") || strings.Contains(bare, "include") {
+			if jqReadsEnvironment(arg) || strings.Contains(arg, "import") || strings.Contains(arg, "include") {
 				r.impure(c)
 			}
 			if c.name == "yq" && i == len(c.args)-1 && c.stdin == "" {
@@ -204,6 +204,10 @@ func jq(r *reader, c *invocation) string {
 		}
 	}
 	return c.transformed(c.stdin)
+}
+
+func jqReadsEnvironment(filter string) bool {
+	return strings.Contains(strings.ToLower(strings.ReplaceAll(filter, ".env", "")), "env")
 }
 
 func tee(r *reader, c *invocation) string {

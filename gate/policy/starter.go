@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+)
+
+// StarterGroup is some allow rules that `elfbot setup` offers to write into elfbot.yaml.
+type StarterGroup struct {
+	Comment string // one line
+	Rules   []string
+	Outside bool   // each is written with "outside: true", since it needs the network or a sign-in that the sandbox keeps out
+	When    string // each one's condition; empty for none
+}
+
+// YAML is the group as items of an allow list, under its comment.
+func (g StarterGroup) YAML(indent string) string {
+	var extras string
+	if g.Outside {
+		extras += ", outside: true"
+	}
+	if g.When != "" {
+		extras += ", when: '" + g.When + "'"
+	}
+	var out strings.Builder
+	out.WriteString(indent + "# " + g.Comment + "\n")
+	for _, rule := range g.Rules {
+		if extras != "" {
+			rule = "{rule: " + rule + extras + "}"
+		}
+		fmt.Fprintf(&out, "%s- %s\n", indent, rule)
+	}
+	return out.String()
+}
+
+// StarterRules are for commands and MCP tools that only look. A command has a wildcard
+// only if none of its options runs a program, writes a file or shows a token.
+func StarterRules() []StarterGroup {
+	return []StarterGroup{
+		{
+			Comment: "Fetch from the project's own remote. No wildcard, since options of git fetch can run a program.",
+			Rules:   []string{"Bash(git fetch)", "Bash(git fetch origin)", "Bash(git fetch origin main)", "Bash(git fetch origin master)"},
+			Outside: true,
+		},
+		{
+			Comment: "Read pull requests, issues and CI runs on GitHub.",
+			Rules: []string{
+				"Bash(gh pr view *)", "Bash(gh pr list *)", "Bash(gh pr diff *)", "Bash(gh pr checks *)", "Bash(gh pr status)",
+				"Bash(gh issue view *)", "Bash(gh issue list *)", "Bash(gh run view *)", "Bash(gh run list *)", "Bash(gh run watch *)",
+			},
+			Outside: true,
+		},
+		{
+			Comment: "Read the same through GitHub's MCP server.",
+			Rules:   []string{"mcp__github__get_*", "mcp__github__list_*", "mcp__github__search_*", "mcp__github__issue_read", "mcp__github__pull_request_read"},
+		},
+		{
+			Comment: "Look up the documentation of libraries.",
+			Rules:   []string{"mcp__context7__resolve-library-id", "mcp__context7__get-library-docs", "mcp__context7__query-docs"},
+		},
+		{
+			Comment: "Look at the page that the browser has open, and save nothing. Going elsewhere and clicking still ask.",
+			Rules: []string{
+				"mcp__playwright__browser_snapshot", "mcp__playwright__browser_console_messages", "mcp__playwright__browser_wait_for",
+			},
+			When: `"filename" not in input`,
+		},
+	}
+}
