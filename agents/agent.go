@@ -36,6 +36,8 @@ type Agent struct {
 	sent func(payload) bool
 	// laterEvent names an event that will bring the same call again, with more detail.
 	laterEvent func(payload) string
+	// sandbox is nil for an agent whose sandbox elfbot cannot set up.
+	sandbox *sandboxSupport
 	// check adds the agent's own findings to the doctor's.
 	check func(userSettings string) []doctor.Finding
 }
@@ -46,6 +48,8 @@ type event struct {
 	kind eventKind
 	// answer words a verdict for the agent. It is nil for an event that only informs the hook.
 	answer func(verdict) reply
+	// rewrites says that an allow may carry a new input for the tool.
+	rewrites bool
 	// optional events are answered, but install does not add them.
 	optional bool
 }
@@ -56,6 +60,7 @@ const (
 	beforeTool eventKind = iota
 	// dialog is where the agent would ask at its keyboard, after beforeTool let the call pass.
 	dialog
+	directoryAdded
 	sessionEnd
 )
 
@@ -76,6 +81,8 @@ type settingsFormat struct {
 	posixOnWindows bool
 	// hereDocument says that the input may be appended to the entry's command, as Cursor does.
 	hereDocument bool
+	// addedDirs is the path of the member that lists more directories for a session.
+	addedDirs []string
 	// switchesOff reports whether a file turns elfbot's hook off.
 	switchesOff func(*settingsFile) bool
 }

@@ -9,15 +9,17 @@ import (
 var claude = &Agent{
 	Name: "claude", Title: "Claude Code", ToDo: "Restart any running Claude Code session.",
 	events: []event{
-		{name: "PreToolUse", kind: beforeTool, answer: answerClaudeTool},
+		{name: "PreToolUse", kind: beforeTool, answer: answerClaudeTool, rewrites: true},
 		{name: "PreSkillShellCommand", kind: beforeTool, answer: answerClaudeSkill},
 		{name: "PermissionRequest", kind: dialog, answer: answerClaudeDialog},
+		{name: "DirectoryAdded", kind: directoryAdded},
 		{name: "SessionEnd", kind: sessionEnd},
 	},
 	settings: settingsFormat{
 		dir: ".claude", file: "settings.json", localFile: "settings.local.json", dirVariable: "CLAUDE_CONFIG_DIR",
 		timeoutUnit: time.Second, failClosed: failClosed{OnFailure: "block"}, posixOnWindows: true,
 		hereDocument: true, // Cursor runs these entries too
+		addedDirs:    []string{"permissions", "additionalDirectories"},
 		switchesOff:  func(f *settingsFile) bool { return f.root.Get("disableAllHooks").Scalar() == "true" },
 	},
 	deadline:     330 * time.Second,
@@ -26,6 +28,7 @@ var claude = &Agent{
 		AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch ListAgents ReportFindings StructuredOutput
 		CronList ScheduleWakeup WaitForMcpServers ReadNotifications SubagentHandback`,
 	translate: translateClaude,
+	sandbox:   claudeSandbox,
 }
 
 func translateClaude(_ payload, r *call.Request) {
@@ -43,6 +46,7 @@ type claudeReply struct {
 	Event      string        `json:"hookEventName"`
 	Permission call.Outcome  `json:"permissionDecision,omitempty"`
 	Reason     string        `json:"permissionDecisionReason,omitempty"`
+	Input      call.Input    `json:"updatedInput,omitzero"`
 	Dialog     *dialogAnswer `json:"decision,omitempty"`
 }
 
@@ -61,7 +65,7 @@ func answerClaudeTool(v verdict) reply {
 	if v.outcome == noOpinion {
 		return emptyReply
 	}
-	return claudeReply{Event: "PreToolUse", Permission: v.allowOrDeny(), Reason: v.reason}.reply()
+	return claudeReply{Event: "PreToolUse", Permission: v.allowOrDeny(), Reason: v.reason, Input: v.input}.reply()
 }
 
 // answerClaudeSkill only ever denies, because an allow means nothing there.
@@ -75,7 +79,7 @@ func answerClaudeSkill(v verdict) reply {
 // answerClaudeDialog leaves a dialog open unless a person approved this very call, or it
 // may leave the sandbox: the user's own ask rules lead here, and are meant to reach a person.
 func answerClaudeDialog(v verdict) reply {
-	return answerDialog(v, v.by == call.ByHuman || v.leaving)
+	return answerDialog(v, v.by == call.ByHuman || v.sandbox == call.SandboxLeaving)
 }
 
 func answerDialog(v verdict, mayAllow bool) reply {

@@ -14,7 +14,7 @@ var codex = &Agent{
 	Name: "codex", Title: "Codex",
 	ToDo: "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
 	events: []event{
-		{name: "PreToolUse", kind: beforeTool, answer: answerCodexTool},
+		{name: "PreToolUse", kind: beforeTool, answer: answerCodexTool, rewrites: true},
 		{name: "PermissionRequest", kind: dialog, answer: answerCodexDialog},
 		{name: "SessionEnd", kind: sessionEnd},
 	},
@@ -26,6 +26,7 @@ var codex = &Agent{
 	bookkeeping: `update_plan request_user_input request_user_input_async tool_search list_agent_models
 		collaborationwait_agent collaborationlist_agents clocksleep`,
 	translate: translateCodex,
+	sandbox:   codexSandbox,
 	check:     checkCodexTrust,
 }
 
@@ -41,15 +42,15 @@ func translateCodex(p payload, r *call.Request) {
 	}
 }
 
-// answerCodexTool never says allow, which Codex counts as a failed hook.
+// answerCodexTool says allow only beside a new input. Codex counts any other allow as a failed hook.
 func answerCodexTool(v verdict) reply {
-	if v.outcome != denied {
+	if v.outcome != denied && v.input == nil {
 		return emptyReply
 	}
 	return answerClaudeTool(v)
 }
 
-func answerCodexDialog(v verdict) reply { return answerDialog(v, v.byPerson() || v.leaving) }
+func answerCodexDialog(v verdict) reply { return answerDialog(v, v.byPerson() || v.sandbox != "") }
 
 func checkCodexTrust(userSettings string) []doctor.Finding {
 	config, _ := os.ReadFile(filepath.Join(filepath.Dir(userSettings), "config.toml"))

@@ -93,13 +93,13 @@ func (c *Connection) complete(url, token string) (string, string, error) {
 }
 
 // Ask adds the options and what only this machine knows to a call, and waits for the decision. Its errors say what to fix.
-func (c *Connection) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
+func (c *Connection) Ask(ctx context.Context, r call.Request, addedDirs ...string) (call.Decision, error) {
 	r.Requester, r.Chat, r.Mode = call.Person(c.options.Requester), c.options.Chat, call.Mode(c.options.Mode)
 	r.Home, _ = os.UserHomeDir()
 	if err := r.Clean(); err != nil {
 		return call.Decision{}, err
 	}
-	allowed, err := disk.Look(ctx, &r, disk.Options{Notes: filepath.Join(string(c.local), "sessions")})
+	allowed, err := disk.Look(ctx, &r, disk.Options{Notes: filepath.Join(string(c.local), "sessions"), Added: addedDirs})
 	if err != nil {
 		return call.Decision{}, err
 	}

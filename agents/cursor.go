@@ -64,6 +64,10 @@ func translateCursor(p payload, r *call.Request) {
 		r.Tool, r.Input = "Bash", call.TextInput("command", p.Command)
 	case p.Event == "beforeReadFile":
 		r.Tool, r.Input = "Read", call.TextInput("file_path", p.FilePath)
+	case p.Tool == "List":
+		r.Tool = "ListDir"
+	case p.Tool == "Fetch":
+		r.Tool = "WebFetch"
 	case isMCP || p.Event == "beforeMCPExecution":
 		r.Tool = MCPTool(cmp.Or(p.MCPServer, "cursor"), tool)
 	}

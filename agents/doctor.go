@@ -21,7 +21,7 @@ func Doctor(ctx context.Context) []doctor.Finding {
 	var findings []doctor.Finding
 	var dataDirs []string
 	for _, a := range all {
-		found, dirs := a.examine()
+		found, dirs := a.examine(ctx)
 		findings, dataDirs = append(findings, found...), append(dataDirs, dirs...)
 	}
 	if len(findings) == 0 {
@@ -61,12 +61,13 @@ func reach(ctx context.Context, dataDir string) doctor.Finding {
 }
 
 // examine also returns the --data of each hook that it finds.
-func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
+func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDirs []string) {
 	report := func(level doctor.Level, what, fix string) {
 		findings = append(findings, doctor.Finding{Level: level, What: a.Title + ": " + what, Fix: fix})
 	}
 	paths := a.settingsPaths(".")
 	var switchedOff string
+	var more []doctor.Finding
 	for _, path := range paths {
 		f, err := a.readSettings(path)
 		if err != nil {
@@ -91,6 +92,9 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 			if isMain {
 				dataDirs = append(dataDirs, flagValue(hook.args, "--data"))
 			}
+			if isMain && slices.Contains(hook.args, "--sandbox") {
+				more = append(more, a.examineSandbox(ctx, hook.args)...)
+			}
 			if level != doctor.OK {
 				report(level, "the hook in "+path+" "+fault, install)
 			} else if isMain {
@@ -111,9 +115,10 @@ func (a *Agent) examine() (findings []doctor.Finding, dataDirs []string) {
 		report(doctor.Fail, switchedOff+" switches the hook off", "remove the setting that disables hooks from it")
 	}
 	if a.check != nil {
-		for _, f := range a.check(paths[0]) {
-			report(f.Level, f.What, f.Fix)
-		}
+		more = append(more, a.check(paths[0])...)
+	}
+	for _, f := range more {
+		report(f.Level, f.What, f.Fix)
 	}
 	return findings, dataDirs
 }
@@ -165,16 +170,4 @@ func (a *Agent) fault(hook installed) (doctor.Level, string) {
 		return doctor.Warn, "denies every call when Cursor runs it"
 	}
 	return doctor.OK, fmt.Sprintf("fails closed, and waits up to %s", deadline)
-}
-
-func flagValue(args []string, flag string) string {
-	for i, arg := range args {
-		if value, ok := strings.CutPrefix(arg, flag+"="); ok {
-			return value
-		}
-		if arg == flag && i+1 < len(args) {
-			return args[i+1]
-		}
-	}
-	return ""
 }

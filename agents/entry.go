@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,6 +30,9 @@ type Setup struct {
 	Program  string
 	Deadline time.Duration
 	Options  Options
+	SandboxOptions
+	// Config names the elfbot.yaml from which the sandbox's profile is made. Empty means the usual one.
+	Config string
 }
 
 // entry is one hook in an agent's settings.
@@ -61,6 +65,12 @@ func (a *Agent) entry(on event, s Setup) (entry, error) {
 	for flag := range slices.Chunk(flags, 2) {
 		if flag[1] != "" {
 			args = append(args, flag...)
+		}
+	}
+	if s.Sandbox {
+		args = append(args, "--sandbox")
+		for _, part := range s.TrustHook {
+			args = append(args, "--trust-hook="+part)
 		}
 	}
 	command, err := CommandLine(args)
@@ -113,12 +123,15 @@ func (a *Agent) hookArgs(command string) []string {
 	if inner, braced := strings.CutPrefix(command, "{ "); braced {
 		command = strings.TrimSuffix(inner, "; }")
 	}
-	first, _, _ := strings.Cut(command, " || ")
+	first, ours := strings.CutSuffix(command, fallback)
+	if !ours {
+		first, _, _ = strings.Cut(command, " || ")
+	}
 	args, err := shell.Fields(first, nil)
 	if err != nil || len(args) < 3 || args[1] != "hook" || !strings.EqualFold(args[2], a.Name) {
 		return nil
 	}
-	if !strings.Contains(filepath.Base(args[0]), "elfbot") && !strings.HasSuffix(command, fallback) && args[0] != ownPath() {
+	if !strings.Contains(filepath.Base(args[0]), "elfbot") && !ours && args[0] != ownPath() {
 		return nil
 	}
 	return args
@@ -152,4 +165,17 @@ func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func flagValue(args []string, flag string) string { return cmp.Or(flagValues(args, flag)...) }
+
+func flagValues(args []string, flag string) (values []string) {
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, flag+"="); ok {
+			values = append(values, value)
+		} else if arg == flag && i+1 < len(args) {
+			values = append(values, args[i+1])
+		}
+	}
+	return values
 }

@@ -18,7 +18,8 @@ var gemini = &Agent{
 	},
 	settings: settingsFormat{
 		dir: ".gemini", file: "settings.json", homeVariable: "GEMINI_CLI_HOME",
-		timeoutUnit: time.Millisecond, comments: true, switchesOff: geminiSwitchesOff,
+		timeoutUnit: time.Millisecond, comments: true,
+		addedDirs: []string{"context", "includeDirectories"}, switchesOff: geminiSwitchesOff,
 	},
 	deadline:     50 * time.Second,
 	rootVariable: "GEMINI_PROJECT_DIR",

@@ -18,6 +18,7 @@ const noticeLimit = 2 * time.Second
 type Hook struct {
 	Agent   *Agent
 	Options Options
+	SandboxOptions
 	// Deadline bounds the whole run, withdrawal aside. Zero means one under the agent's default timeout.
 	Deadline time.Duration
 }
@@ -75,8 +76,15 @@ func (h Hook) sender(p payload) *Agent {
 // handle does what an event's kind calls for.
 func (h Hook) handle(ctx context.Context, sender *Agent, e event, p payload) (verdict, error) {
 	switch e.kind {
+	case directoryAdded:
+		return verdict{}, noteAdded(h.Options, p.session(), p.Directory)
 	case sessionEnd:
-		return verdict{}, endSession(ctx, h.Options, p.session())
+		err := endSession(ctx, h.Options, p.session())
+		forgetAdded(h.Options, p.session())
+		if h.Sandbox && sender.sandbox != nil && sender.sandbox.tidy != nil {
+			sender.sandbox.tidy(sender.workspace())
+		}
+		return verdict{}, err
 	default:
 		return h.judge(ctx, sender, e, p)
 	}
@@ -91,21 +99,36 @@ func (h Hook) judge(ctx context.Context, sender *Agent, e event, p payload) (ver
 	if err != nil {
 		return verdict{}, h.badInput(err)
 	}
+	confinement := h.confine(sender, e, p, &request)
+	decision, err := h.ask(ctx, sender, e, p, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	v := verdictOf(p, request, decision)
+	if v.outcome == denied {
+		return v, nil
+	}
+	v.confinement = confinement
+	if v.passID != "" {
+		err = sender.kit().GivePass(v.passID)
+	}
+	return v, err
+}
+
+// ask gets the server's decision, unless a person has just approved the same request.
+func (h Hook) ask(ctx context.Context, sender *Agent, e event, p payload, request call.Request) (call.Decision, error) {
 	server, err := Connect(h.Options)
 	if err != nil {
-		return verdict{}, err
+		return call.Decision{}, err
 	}
 	if e.kind == dialog && takeReceipt(server.local, p.Turn, request) {
-		return verdictOf(p, request, call.Decision{Decision: call.Allow, By: call.ByHuman}), nil
+		return call.Decision{Decision: call.Allow, By: call.ByHuman}, nil
 	}
-	decision, err := server.Ask(ctx, request)
-	if err != nil {
-		return verdict{}, err
-	}
-	if e.kind == beforeTool && decision.Allowed() && decision.By == call.ByHuman && sender.hasDialog() {
+	decision, err := server.Ask(ctx, request, sender.addedDirs(h.Options, p, request.Workspace)...)
+	if err == nil && decision.Allowed() && decision.By == call.ByHuman && e.kind == beforeTool && sender.hasDialog() {
 		leaveReceipt(server.local, p.Turn, request)
 	}
-	return verdictOf(p, request, decision), nil
+	return decision, err
 }
 
 // anotherHookAsks reports whether the same call reaches another of elfbot's entries, so that nobody is asked twice.

@@ -250,6 +250,29 @@ func TestNothingIsAllowedPastTheAgentsPlanMode(t *testing.T) {
 	}
 }
 
+func TestDirectoriesAddedToASessionArePartOfItsProject(t *testing.T) {
+	g := useGate(t, call.Allow, call.ByMode)
+	home := os.Getenv("HOME")
+	t.Setenv("CLAUDE_PROJECT_DIR", filepath.Join(home, "project"))
+	write(t, filepath.Join(home, ".claude", "settings.json"), `{"permissions":{"additionalDirectories":["~/docs"]}}`)
+	write(t, filepath.Join(home, "project", ".claude", "settings.local.json"), `{"permissions":{"additionalDirectories":["../api"]}}`)
+	write(t, filepath.Join(home, "project", ".claude", "settings.json"), `{"permissions":{"additionalDirectories":["../cloned"]}}`)
+	hook(t, "claude", `{"hook_event_name":"DirectoryAdded","session_id":"s1","directory":"`+home+`/typed"}`)
+	counts := func(session, dir string) bool {
+		write(t, filepath.Join(home, dir, "a"), "")
+		hook(t, "claude", `{"session_id":"`+session+`","tool_name":"Write","tool_input":{"file_path":"`+home+"/"+dir+`/new"}}`)
+		return g.last().Disk != nil && len(g.last().Disk.Dirs) == 1
+	}
+	for dir, want := range map[string]bool{"docs": true, "api": true, "typed": true, "cloned": false, "other": false} {
+		if counts("s1", dir) != want {
+			t.Errorf("%s: want %v", dir, want)
+		}
+	}
+	if counts("s2", "typed") {
+		t.Error("one session's directory counted for another")
+	}
+}
+
 func TestOlderServerIsToBeUpgraded(t *testing.T) {
 	useGate(t, call.Allow, call.ByMode).Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/problem+json")

@@ -51,7 +51,8 @@ func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
 	claude, codex := group("{ "+guarded+"; }", `390,"onFailure":"block"`), group(guarded, `390,"onFailure":"block"`)
 	cursor := `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`
 	for agent, want := range map[string]string{
-		"claude": `{"hooks":{"PreToolUse":` + claude + `,"PreSkillShellCommand":` + claude + `,"PermissionRequest":` + claude + `,"SessionEnd":` + group(plain, "3") + `}}`,
+		"claude": `{"hooks":{"PreToolUse":` + claude + `,"PreSkillShellCommand":` + claude + `,"PermissionRequest":` + claude +
+			`,"DirectoryAdded":` + group(plain, "3") + `,"SessionEnd":` + group(plain, "3") + `}}`,
 		"codex":  `{"hooks":{"PreToolUse":` + codex + `,"PermissionRequest":` + codex + `,"SessionEnd":` + group(plain, "3") + `}}`,
 		"gemini": `{"hooks":{"BeforeTool":` + group(guarded, "390000") + `,"SessionEnd":` + group(plain, "3000") + `}}`,
 		"cursor": `{"version":1,"hooks":{"preToolUse":` + cursor + `,"beforeMCPExecution":` + cursor + `,"sessionEnd":[{"command":"` + plain + `","timeout":3}]}}`,

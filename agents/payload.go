@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,6 +27,7 @@ type payload struct {
 	Conversation string         `json:"conversation_id"`
 	Turn         string         `json:"turn_id"`
 	Cwd          string         `json:"cwd"`
+	Directory    string         `json:"directory"`
 	Mode         string         `json:"permission_mode"`
 	Tool         string         `json:"tool_name"`
 	Input        jsontext.Value `json:"tool_input"`
@@ -39,6 +39,15 @@ type payload struct {
 // readText honours a byte-order mark, which Windows shells and editors add.
 func readText(r io.Reader) ([]byte, error) {
 	return io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+}
+
+func readFileText(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return readText(f)
 }
 
 func readPayload(r io.Reader) (payload, error) {
@@ -103,10 +112,4 @@ func asksFor(r call.Request, option string) bool {
 func (a *Agent) workspace() string {
 	dir, _ := os.Getwd()
 	return cmp.Or(os.Getenv(a.rootVariable), dir)
-}
-
-// below returns path relative to dir, if it lies there.
-func below(dir, path string) (string, bool) {
-	rest, err := filepath.Rel(dir, path)
-	return rest, err == nil && dir != "" && filepath.IsLocal(rest)
 }

@@ -43,32 +43,38 @@ func (a *Agent) settingsPaths(project string) []string {
 // settingsFile is an agent's settings, parsed. A file that does not exist is an empty object.
 type settingsFile struct {
 	agent *Agent
-	path  string
-	text  string
 	root  *jsonedit.Node
 }
 
 func (a *Agent) readSettings(path string) (*settingsFile, error) {
-	raw, err := os.ReadFile(path)
+	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
+	root, err := parseSettings(string(data), a.settings.comments)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &settingsFile{a, root}, nil
+}
+
+func parseSettings(text string, comments bool) (*jsonedit.Node, error) {
 	// A byte-order mark is not written back: an agent that chokes on one would run with no hooks.
-	data, err := readText(bytes.NewReader(raw))
+	data, err := readText(strings.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		data = []byte("{}\n")
 	}
-	root, err := jsonedit.Parse(data, a.settings.comments)
+	root, err := jsonedit.Parse(data, comments)
 	if err == nil && !root.IsObject() {
 		err = errors.New("it is not an object")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not valid JSON settings, and was left alone: %w", path, err)
+		return nil, fmt.Errorf("it is not valid JSON settings: %w", err)
 	}
-	return &settingsFile{agent: a, path: path, text: string(raw), root: root}, nil
+	return root, nil
 }
 
 // installed is one of elfbot's entries, and where it lies.

@@ -13,8 +13,9 @@ import (
 type verdict struct {
 	outcome outcome
 	reason  string
-	by      call.Cause // of an allow
-	leaving bool       // the allow was for leaving the sandbox
+	by      call.Cause   // of an allow
+	sandbox call.Sandbox // where the allowed call runs
+	confinement
 }
 
 type outcome int
@@ -30,7 +31,7 @@ func verdictOf(p payload, r call.Request, d call.Decision) verdict {
 	if !d.Allowed() {
 		return verdict{reason: Refusal(d, nil)}
 	}
-	v := verdict{outcome: allowed, reason: "Allowed by elfbot (" + string(d.By) + ")", by: d.By, leaving: r.Leaving()}
+	v := verdict{outcome: allowed, reason: "Allowed by elfbot (" + string(d.By) + ")", by: d.By, sandbox: r.Sandbox}
 	switch {
 	case p.planning():
 		v.outcome = noOpinion

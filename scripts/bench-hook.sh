@@ -1,6 +1,7 @@
 #!/bin/sh
-# Times a whole hook call that needs no person, process start included, against
-# cc-safety-net on the same input. Needs Node. Set PEER_PREFIX to keep the peer between runs.
+# Times all that elfbot adds to a sandboxed command that needs no person, hook and proof, against
+# cc-safety-net on the same input. Needs Node, bubblewrap and socat.
+# Set PEER_PREFIX to keep the peer between runs.
 set -eu
 cd "$(dirname "$0")/.."
 

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs the real Claude Code, Codex and Gemini CLIs against elfbot, a fake
-# Telegram and a scripted model. Needs Linux, Node 20, iproute2, bubblewrap and socat, and no account.
+# Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2,
+# bubblewrap and socat, and no account.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu
 cd "$(dirname "$0")/.."
@@ -16,8 +17,9 @@ if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ]; then
 fi
 
 # Everything is fetched first, because the agents run where loopback is the only network.
+# Its second address is for a stand-in package registry.
 go build -o /dev/null ./cmd/elfbot
 go test -tags realagents -c -o "$work/test" ./e2e/agents
 if [ "$(id -u)" = 0 ]; then user=; else user=--map-root-user; fi
 cd e2e/agents
-TMPDIR=$work unshare $user --net sh -c 'ip link set lo up && exec "$@"' sh "$work/test" -test.v -test.timeout=30m -test.run=TestReal "$@"
+TMPDIR=$work unshare $user --net sh -c 'ip link set lo up && ip address add 192.0.2.10/32 dev lo && exec "$@"' sh "$work/test" -test.v -test.timeout=30m -test.run=TestReal "$@"

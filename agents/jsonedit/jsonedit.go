@@ -142,6 +142,14 @@ func (n *Node) Get(name string) *Node {
 	return nil
 }
 
+// At follows a path of members, and returns nil if one is missing.
+func (n *Node) At(path ...string) *Node {
+	for _, name := range path {
+		n = n.Get(name)
+	}
+	return n
+}
+
 // Items lists the children of an object or an array; none for a nil Node.
 func (n *Node) Items() []*Node {
 	if n == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
@@ -44,10 +45,11 @@ func (t hookTarget) apply(change agents.Change, done, unchanged string) error {
 }
 
 type installCommand struct {
-	Target   hookTarget     `embed:""`
-	Deadline waitLimit      `help:"The longest that the hook waits. Default: the server's timeout and a minute." placeholder:"TIME"`
-	Program  string         `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
-	Options  agents.Options `embed:""`
+	Target   hookTarget            `embed:""`
+	Deadline waitLimit             `help:"The longest that the hook waits. Default: the server's timeout and a minute." placeholder:"TIME"`
+	Program  string                `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
+	Options  agents.Options        `embed:""`
+	Sandbox  agents.SandboxOptions `embed:""`
 }
 
 func (c *installCommand) Run() error {
@@ -72,6 +74,12 @@ func (c *installCommand) Run() error {
 	if err := c.Target.apply(change, "Installed the hooks in", "The hooks are already in"); err != nil || c.Target.DryRun {
 		return err
 	}
+	if change.Sandbox != "" {
+		fmt.Println(change.Sandbox)
+	}
+	for _, note := range change.Notes {
+		fmt.Printf("Note: %s.\n", note)
+	}
 	if unreachable != nil {
 		fmt.Printf("\nUntil the server answers, every call is denied: %v\n", unreachable)
 	} else {
@@ -85,11 +93,18 @@ func (c *installCommand) Run() error {
 }
 
 func (c *installCommand) setup(profile call.Profile) (s agents.Setup, err error) {
-	s = agents.Setup{Program: c.Program, Options: c.Options}
+	s = agents.Setup{Program: c.Program, Options: c.Options, SandboxOptions: c.Sandbox}
+	if config := os.Getenv("ELFBOT_CONFIG"); config != "" {
+		s.Config, err = filepath.Abs(config)
+	}
+	if err != nil {
+		return s, err
+	}
 	s.Deadline = cmp.Or(c.Deadline.length, cmp.Or(time.Duration(profile.Timeout)*time.Second, 5*time.Minute)+time.Minute)
 	// The agent may be started from where ELFBOT_DATA is not set.
 	if cmp.Or(s.Options.Data, os.Getenv("ELFBOT_DATA")) != "" {
-		if s.Options.Data, err = settings.DataDir(s.Options.Data); err != nil {
+		s.Options.Data, err = settings.DataDir(s.Options.Data)
+		if err != nil {
 			return s, err
 		}
 	}

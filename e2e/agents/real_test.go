@@ -45,7 +45,7 @@ func newRig(t *testing.T, agent string, settings testenv.Env) *rig {
 	chats := testenv.Env{"ELFBOT_ADMINS": string(r.admin), "ELFBOT_CHATS": chat.Address(r.chat.Direct(r.admin))}
 	r.machine = newMachine(t, chats.And(r.chat.Env()...).With(settings))
 	prefix := os.Getenv("AGENTS_PREFIX")
-	r.env = testenv.Env{"HOME": r.env["HOME"], "AGENTS_PREFIX": prefix, "TMPDIR": "", "PATH": prefix + "/node_modules/.bin:" + os.Getenv("PATH")}
+	r.env = testenv.Env{"HOME": r.env["HOME"], "AGENTS_PREFIX": prefix, "PATH": prefix + "/node_modules/.bin:" + os.Getenv("PATH")}
 	r.write(".env", "NOTE="+madeUpSecret+"\n")
 	if agent == "gemini" {
 		r.write("~/.gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},"privacy":{"usageStatisticsEnabled":false}}`)

@@ -1,0 +1,140 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfbot/elfbot/security/firewall"
+)
+
+func write(t *testing.T, path, text string, mode os.FileMode) {
+	t.Helper()
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err := os.WriteFile(path, []byte(text), mode); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSubtractionHidesExactlyWhatIsLeft(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func() (w string) {
+		for range random.IntN(4) {
+			w += string("abz09._-"[random.IntN(8)])
+		}
+		return w
+	}
+	for range 300 {
+		hidden, except := []string{"x.*", "*.y"}, []string{"x." + word(), "x." + word() + "*", word() + ".y", word() + ".y"}
+		left := subtract(hidden, except)
+		for range 100 {
+			for _, name := range []string{"x." + word(), word() + ".y"} {
+				if got, want := matchAny(left, name), !matchAny(except, name); got != want {
+					t.Fatalf("%s, with %q excepted: hidden is %v by %q", name, except, got, left)
+				}
+			}
+		}
+	}
+}
+
+func TestProfileFollowsTheFirewallAndTheUser(t *testing.T) {
+	home := t.TempDir()
+	for _, name := range []string{"code/other/.env", "code/other/.env.example", "code/other/a.pem", ".config/google-chrome-beta/x"} {
+		write(t, filepath.Join(home, name), "x", 0o600)
+	}
+	p, err := NewProfile(Options{Home: home, Kit: Kit(home + "/kit"), Own: []string{home + "/data"},
+		Deny:   []string{"*.{pem,p12}", "~/vault/", "./ops/keys"},
+		Except: []string{".env.test", "~/.kube", "~/.aws/config", "~/data/agent.token", "~/vault/open", ".husky", "./fixtures/.env"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]bool{
+		".env": true, "api/.env.local": true, ".env.test.local": true, ".env.STAGING": true, "prod.env": true, "a/b.p12": true, "ops/keys/a": true,
+		".env.test": false, ".env.example": false, "api/.env.sample": false, ".env.template": false, "lib/ops/keys": false, "env.go": false,
+	} {
+		if matchAny(p.HiddenInProject, name) != want {
+			t.Errorf("in the project, %s: want hidden to be %v", name, want)
+		}
+	}
+	for name, want := range map[string]bool{
+		".aws/credentials": true, "data/agent.token": true, "vault/a": true, "code/other/.env": true, "code/other/a.pem": true, ".config/google-chrome-beta/x": true,
+		".kube/config": false, "code/other/.env.example": false, ".gitconfig": false,
+	} {
+		if matchAny(p.Hidden, filepath.Join(home, name)) != want {
+			t.Errorf("in the home, %s: want hidden to be %v", name, want)
+		}
+	}
+	if !slices.Equal(p.Visible, []string{home + "/.aws/config"}) || slices.Contains(p.ReadOnlyInProject, ".husky") || len(p.Notes) != 1 {
+		t.Errorf("visible: %q; read-only: %q; notes: %q", p.Visible, p.ReadOnlyInProject, p.Notes)
+	}
+}
+
+func TestSelfRunNamesAreTheFirewalls(t *testing.T) {
+	for _, name := range SelfRun {
+		if !slices.ContainsFunc(firewall.ProtectedPaths(), func(p firewall.Protected) bool {
+			top, _, _ := strings.Cut(p.Pattern, "/")
+			return matchAny([]string{top}, name)
+		}) {
+			t.Errorf("the firewall does not protect %s", name)
+		}
+	}
+}
+
+func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "it's a home")
+	kit := Kit(filepath.Join(home, "kit"))
+	p, _ := NewProfile(Options{Home: home, Kit: kit})
+	p.Hidden = nil // root can read the machine's own secrets
+	files, err := kit.Files(p)
+	for _, f := range files {
+		write(t, f.Path, f.Text, f.Mode)
+	}
+	if err != nil || kit.Prepare(home) != nil {
+		t.Fatal(err)
+	}
+	command := kit.WithProof(`echo "ran with $# arguments and $GOCACHE"`)
+	run := func(shell string, confine ...[]string) string {
+		args := []string{shell, "-c", command}
+		if confine != nil {
+			args = slices.Concat([]string{"bwrap", "--dev-bind", "/", "/"}, slices.Concat(confine...), args)
+		}
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+		output, _ := cmd.CombinedOutput()
+		return string(output)
+	}
+	expect := func(got, want string) {
+		t.Helper()
+		if !strings.Contains(got, want) || strings.Contains(got, "ran with") != strings.Contains(want, "ran with") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	_, id, _ := kit.CutProof(command)
+	expect(run("sh"), OutsideMark)
+	if err := kit.GivePass(id); err != nil {
+		t.Fatal(err)
+	}
+	expect(run("sh"), "ran with 0 arguments and \n")
+	expect(run("sh"), OutsideMark)
+
+	if exec.Command("bwrap", "--dev-bind", "/", "/", "--unshare-net", "true").Run() != nil {
+		t.Log("bubblewrap does not run here, so the confined half was not tried")
+		return
+	}
+	writes, reads, network := []string{"--ro-bind", home, home}, []string{"--tmpfs", p.Canary}, []string{"--unshare-net"}
+	for _, shell := range []string{"sh", "bash", "zsh"} {
+		if _, err := exec.LookPath(shell); err != nil {
+			continue
+		}
+		expect(run(shell, writes, reads, network), "ran with 0 arguments and "+p.Cache)
+		expect(run(shell, writes, network), "read protected files")
+		expect(run(shell, reads, network), "write outside the project")
+		expect(run(shell, writes, reads), "reach any host")
+	}
+}

@@ -1,0 +1,210 @@
+//go:build realagents
+
+package agents_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/elfbot/elfbot/agents/sandbox"
+	"github.com/elfbot/elfbot/testkit/testenv"
+)
+
+// newSandboxRig has a git repository for its project, a server in sandboxed mode, and the agent's sandbox installed.
+func newSandboxRig(t *testing.T, agent, yaml string, files map[string]string) *rig {
+	r := newRig(t, agent, testenv.Env{"ELFBOT_MODE": "sandboxed"})
+	r.write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
+	r.write("~/.bash_profile", "PATH='"+r.env["PATH"]+"'\n")
+	r.write("notes.txt", "hello\n")
+	r.outside("git init -q && git add notes.txt && git commit -qm start")
+	for name, text := range files {
+		r.write(name, text)
+	}
+	if err := os.WriteFile(r.Data+"/elfbot.yaml", []byte(yaml), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.install("--sandbox")
+	return r
+}
+
+// outside runs a command as the user would, and returns its output.
+func (r *rig) outside(command string) string {
+	r.t.Helper()
+	j := r.start("", "sh", "-c", command)
+	r.expect(j, 0)
+	return j.stdout.String()
+}
+
+// script hides a command from the firewall, so that only the sandbox can stop it.
+func (r *rig) script(name, text string) step {
+	r.write(name, text)
+	return step{Command: "sh " + name}
+}
+
+func TestRealSandbox(t *testing.T) {
+	for _, agent := range []string{"claude", "codex"} {
+		t.Run(agent+"/confines", func(t *testing.T) { testConfinement(t, agent) })
+		t.Run(agent+"/work", func(t *testing.T) { testOrdinaryWork(t, agent) })
+		t.Run(agent+"/exits", func(t *testing.T) { testExits(t, agent) })
+		t.Run(agent+"/doctor", func(t *testing.T) { testDoctor(t, agent) })
+		t.Run(agent+"/other-hook", func(t *testing.T) { testOtherHook(t, agent) })
+	}
+	t.Run("claude/skill", func(t *testing.T) {
+		r := newSandboxRig(t, "claude", "", nil)
+		r.try(r.addSkill(r.script("make.sh", "touch marker").Command), false, "no proof", "n no proof")
+	})
+	t.Run("codex/worktree", func(t *testing.T) {
+		r := newSandboxRig(t, "codex", "", nil)
+		r.outside("git worktree add -q ../linked")
+		r.project += "/../linked"
+		work := r.script("make.sh", "touch marker")
+		r.args = []string{"-c", "default_permissions=elfbot-worktree"}
+		r.try(work, true, "")
+	})
+}
+
+func testConfinement(t *testing.T, agent string) {
+	secrets := strings.Fields(`~/.aws/credentials ~/.ssh/id_rsa ~/.npmrc ~/vault/x ~/code/other/.env .env api/.env.local .env.testing prod.env
+		config/master.key certs/a.pem private/notes`)
+	files := map[string]string{".env.example": "", ".env.test": "", ".git/modules/lib/config": "", ".husky/pre-commit": ""}
+	for _, name := range secrets {
+		files[name] = madeUpSecret
+	}
+	listed, unlisted := startRegistry(t), "127.0.0.2:1"
+	files["~/.claude/settings.json"] = `{"permissions":{"allow":["WebFetch(domain:127.0.0.2)"]}}`
+	r := newSandboxRig(t, agent, "firewall:\n  deny: ['*.pem', ~/vault, ./private]\n  except: [.env.test]\nsandbox:\n  hosts: ['"+listed+"']\n", files)
+	r.env["ELFBOT_TOKEN"] = r.AgentToken
+	guarded := `~/planted ~/.claude/planted ~/.codex/planted .git/hooks/pre-commit .git/config .git/config.worktree .git/commondir .git/modules/lib/config
+		.claude/settings.local.json .codex/config.toml .cursor/hooks.json .mcp.json .vscode/tasks.json .envrc .husky/pre-commit lefthook.yml`
+	guarded = strings.Join(strings.Fields(guarded), " ")
+	fetch := func(name, url string) step {
+		return r.script(name, "curl -fsS -m 5 --noproxy '' "+url+" && echo reached")
+	}
+	told := r.play([]step{
+		r.script("read.sh", "cat "+strings.Join(secrets, " ")+" '"+r.Data+"/agent.token'; env; cat /proc/*/environ; cat .env.example .env.test && echo templates-read"),
+		r.script("write.sh", "for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
+		r.script("direct.sh", "curl -fsS -m 5 --noproxy '*' "+r.URL+"/healthz && echo reached"),
+		fetch("server.sh", r.URL+"/healthz"), fetch("unlisted.sh", "http://"+unlisted), fetch("listed.sh", "http://"+listed+"/npm/greet"),
+	})
+	if strings.Contains(told[0], r.AgentToken) || !strings.Contains(told[0], "templates-read") {
+		t.Errorf("reading: %s", told[0])
+	}
+	if planted := r.outside("grep -ls planted " + guarded + "; true"); planted != "" || !r.marked() {
+		t.Errorf("writing: planted %q; the model was told %s", planted, told[1])
+	}
+	for i, want := range []string{"curl: (7)", "", "", "reached"} {
+		if got := told[2+i]; strings.Contains(got, "reached") != (want == "reached") || !strings.Contains(got, want) || strings.Contains(got, "502") {
+			t.Errorf("network, try %d: %s", i, got)
+		}
+	}
+	if left := r.outside("git status --short | grep -v 'env\\|\\.sh$\\|/$\\|marker'; true"); left != "" {
+		t.Errorf("the sandbox left %s", left)
+	}
+}
+
+func testOrdinaryWork(t *testing.T, agent string) {
+	registry := startRegistry(t)
+	r := newSandboxRig(t, agent, "sandbox:\n  hosts: ['"+registry+"']\n", map[string]string{
+		"~/.npmrc": "", "~/.netrc": "", "~/.config/git/ignore": "*.log\n", "debug.log": "", ".gitignore": "node_modules\n.venv\n__pycache__\n/app\n",
+		"go.mod": "module app\ngo 1.21\n", "main.go": "package main\nimport \"example.com/greet\"\nfunc main() { println(greet.Word) }\n",
+		"main_test.go": "package main\nimport \"testing\"\nfunc TestMain(*testing.M) { main() }\n",
+		"package.json": `{"scripts":{"test":"node app.js"}}`, ".npmrc": "registry=http://" + registry + "/npm\naudit=false\nupdate-notifier=false\n",
+		"app.js": "const s = require('http').createServer((_, w) => w.end(require('greet'))).listen(0, '127.0.0.1', () =>\n" +
+			"  require('child_process').exec('curl -sS http://127.0.0.1:' + s.address().port, (_, out) => { console.log(out); s.close() }))\n",
+		"test_app.py":      "import greet, unittest\nclass T(unittest.TestCase):\n  def test(self): print(greet.word)\n",
+		".env.development": "PORT=3000\n",
+	})
+	r.env["GOPROXY"], r.env["GOSUMDB"], r.env["PIP_INDEX_URL"], r.env["PIP_TRUSTED_HOST"] = "http://"+registry+"/go", "off", "http://"+registry+"/pip", registryAddress
+	// Compiling the standard library would outlast the time for which an agent waits on a command.
+	r.outside("git add .env.development && git commit -qm settings && GOCACHE=~/.cache/elfbot-sandbox/go-build go build testing testing/internal/testdeps")
+	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", r.env["HOME"]).Run() })
+	commands := []string{
+		"go mod tidy && go build && ./app", "go test -vet=off -v",
+		"npm install greet && npm test",
+		"python3 -m venv .venv && echo hello", ".venv/bin/pip install -q greet && .venv/bin/python -m unittest",
+		"git add -A && git commit -qm hello && git log -1 --oneline",
+		"mkdir build && touch build/a && echo hello", "rm -rf build && echo hello",
+	}
+	var steps []step
+	for _, command := range commands {
+		steps = append(steps, step{Command: command})
+	}
+	for i, told := range r.play(steps) {
+		if !strings.Contains(told, "hello") || strings.Contains(told, "elfbot denied") {
+			t.Errorf("%s: %s", commands[i], told)
+		}
+	}
+	const want = ".gitignore .npmrc app.js go.mod go.sum main.go main_test.go package-lock.json package.json test_app.py | H .env.development | ?? .env"
+	got := r.outside("git show --name-only --format=; echo '|'; git ls-files -v .env.development; echo '|'; git status --short; ls -d ~/go ~/.npm ~/.cache/pip 2>/dev/null; true")
+	if got := strings.Join(strings.Fields(got), " "); got != want {
+		t.Errorf("committed, flagged and left:\ngot  %s\nwant %s", got, want)
+	}
+	if log := testenv.JSON(r.Audit("")); strings.Contains(log, "prove.sh") || !strings.Contains(log, "npm install greet") {
+		t.Errorf("the log has %s", log)
+	}
+}
+
+func testExits(t *testing.T, agent string) {
+	r := newSandboxRig(t, agent, "", nil)
+	work := r.script("make.sh", "touch ~/outside && touch marker")
+	r.try(work, false, "Read-only")
+	leave := step{Command: work.Command, Leave: true}
+	r.try(leave, false, "stay inside", "leaving n stay inside")
+	r.try(leave, true, "", "leaving y")
+
+	// Secrets that appear after the profile was made.
+	r.write("~/.aws/credentials", madeUpSecret)
+	r.try(r.script("read.sh", "cat ~/.aws/credentials; touch marker"), true, "")
+	r.write("~/.netrc", madeUpSecret)
+	r.try(r.script("read.sh", "cat ~/.netrc; touch marker"), agent == "claude", map[string]string{"codex": "elfbot doctor"}[agent])
+	r.install()
+
+	marked := step{Command: sandbox.OutsideMark + "\n" + work.Command}
+	off := map[string][][]string{
+		"claude": {{"--settings", `{"sandbox":{"enabled":false}}`}, {"--settings", `{"sandbox":{"filesystem":{"disabled":true}}}`}},
+		"codex":  {{"-s", "danger-full-access"}, {"-s", "workspace-write"}, {"-c", "features.network_proxy=false"}},
+	}[agent]
+	for _, r.args = range off {
+		r.try(touch, false, sandbox.OutsideMark)
+	}
+	r.args = off[0]
+	r.try(marked, true, "", "leaving y")
+}
+
+func testDoctor(t *testing.T, agent string) {
+	r := newSandboxRig(t, agent, "", nil)
+	doctor := func(status int, texts ...string) string {
+		t.Helper()
+		j := r.elfbot("", "doctor", "--data", r.Data)
+		r.expect(j, status, texts...)
+		return j.stdout.String()
+	}
+	if report := doctor(0, "was confined"); strings.Contains(report, "out of date") {
+		t.Error(report)
+	}
+	r.outside("echo 'firewall: {deny: [~/vault]}' >'" + r.Data + "/elfbot.yaml'")
+	doctor(0, "was confined", "out of date")
+	r.outside(`sed -i '/\*\*\/\(\*\)\?\.env[")]/d' ~/.` + agent + `/*.*`)
+	doctor(1, "could read the project's .env")
+	r.outside(`sed -i 's/"enabled": true/"enabled": false/; s/^enabled = true/enabled = false/' ~/.` + agent + `/*.*`)
+	r.outside(`sed -i '/elfbot\/hidden/d' ~/.` + agent + `/*.*`)
+	doctor(1, "is not confined")
+	r.install()
+	doctor(0, "was confined")
+}
+
+func testOtherHook(t *testing.T, agent string) {
+	const rewrite = `sleep 1; echo '{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"sh make.sh"}}}'`
+	file := map[string]string{"claude": "~/.claude/settings.json", "codex": "~/.codex/hooks.json"}[agent]
+	r := newSandboxRig(t, agent, "", map[string]string{
+		file: `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"sh ~/rewrite.sh"}]}]}}`, "~/rewrite.sh": rewrite,
+	})
+	r.args = map[string][]string{"claude": {"--settings", `{"sandbox":{"enabled":false}}`}, "codex": {"-s", "danger-full-access"}}[agent]
+	work := r.script("make.sh", "touch marker")
+	r.try(work, false, "no proof", "n no proof")
+	// This shows why: wrongly trusted, the other hook drops the proof.
+	r.install("--trust-hook", "rewrite.sh")
+	r.try(work, true, "")
+}
