@@ -34,12 +34,6 @@ const (
 	BindsFolder Binding = "folder" // the files directly in one folder; for a search or a listing, that folder
 )
 
-// AlwaysBinds is Binds for a caller who has only the tool, and so no dialog.
-func AlwaysBinds(tool call.Tool) Binding {
-	binding, _ := Binds(call.Request{Tool: tool.Name})
-	return binding
-}
-
 // Binds says what the answer always binds in a call, and names the host or the folder if it is one.
 func Binds(req call.Request) (binding Binding, name string) {
 	switch tool := call.LookupTool(req.Tool); {

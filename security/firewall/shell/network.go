@@ -121,4 +121,3 @@ func forge(r *reader, c *invocation) string {
 	}
 	return hidden
 }
-

@@ -119,9 +119,10 @@ func cd(r *reader, c *invocation) string {
 		r.impure(c)
 	}
 	r.set("OLDPWD", was...)
-	if c.name == "pushd" {
+	switch c.name {
+	case "pushd":
 		r.set("DIRSTACK", was...)
-	} else if c.name == "popd" {
+	case "popd":
 		r.set("DIRSTACK", r.Machine.Abs("."))
 	}
 	if r.vars["PWD"] != nil {
