@@ -148,3 +148,16 @@ func TestEveryKeyFitsAnACLOfOurPrefix(t *testing.T) {
 		t.Errorf("the other replica waits %s; trouble: %q", wait, one.Trouble())
 	}
 }
+
+func TestSilentRedisIsSkippedUntilItAnswersAgain(t *testing.T) {
+	t.Parallel()
+	proxy := testenv.NewProxy(t, testenv.SharedRedis(t).Address)
+	r, _ := redisPair(t, &testenv.Redis{URL: "redis://" + proxy.Address})
+	limit := Limit{Rate: 1, Per: time.Hour, Burst: 1}
+	proxy.Silence()
+	first, second := r.Allow(t.Context(), "k", limit), r.Allow(t.Context(), "k", limit)
+	if first != 0 || second == 0 || r.Trouble() == "" {
+		t.Errorf("waits of %s and %s; trouble: %q", first, second, r.Trouble())
+	}
+	testenv.Eventually(t, "Redis to be used again", func() bool { return r.Trouble() == "" })
+}

@@ -1,8 +1,10 @@
 package bench_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/elfbot/elfbot/audit"
@@ -75,7 +77,7 @@ func BenchmarkGrowth(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		for name, query := range map[string]string{
 			"latest": "", "request": fmt.Sprintf("request=%024d", 50_001), "event": "event=firewall_block",
-			"severity": "severity=critical", "agent": "agent=rare", "time": "since=2001-01-01T00:00:00Z&order=oldest",
+			"severity": "severity=critical", "agent": "agent=rare", "mixed": "agent=rare&event=firewall_block&severity=critical", "time": "since=2001-01-01T00:00:00Z&order=oldest",
 		} {
 			read := func(s *testenv.Server) func() float64 {
 				return func() float64 {
@@ -89,5 +91,28 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 		rates := medians(5, func() float64 { return throughput(b, small.URL, false) }, func() float64 { return throughput(b, large.URL, false) })
 		b.ReportMetric(rates[0]/rates[1], "x-decision")
+	})
+}
+
+// BenchmarkVerify reports the cost of checking 250 rows of 1 MB as a multiple of that for 25.
+func BenchmarkVerify(b *testing.B) {
+	body := testenv.JSON(testenv.Call("Notify", "text", strings.Repeat(rand.Text(), 40_000)))
+	eachStore(b, func(b *testing.B, env testenv.Env) {
+		s := testenv.Start(b, env)
+		after := func(more int) float64 {
+			for range more {
+				millis(b, func() error {
+					return exchange(http.MethodPost, s.URL+"/v1/requests", s.AgentToken, "", body, `"allow"`)
+				})
+			}
+			return medians(3, func() float64 {
+				return millis(b, func() error {
+					return exchange(http.MethodGet, s.URL+"/v1/admin/audit/verify", s.AdminToken, "", "", `"intact":true`)
+				})
+			})[0]
+		}
+		few := after(25)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(after(225)/few, "x-verify")
 	})
 }

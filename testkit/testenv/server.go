@@ -134,6 +134,9 @@ func (s *Server) Stop() int {
 // Signal sends a signal and does not wait.
 func (s *Server) Signal(signal os.Signal) { _ = s.process.cmd.Process.Signal(signal) }
 
+// PID is the server's process id.
+func (s *Server) PID() int { return s.process.cmd.Process.Pid }
+
 // Output is all that the server has printed, across restarts.
 func (s *Server) Output() string { return s.output.String() }
 
