@@ -23,6 +23,7 @@ import (
 	"github.com/elfbot/elfbot/gate/pairing"
 	"github.com/elfbot/elfbot/gate/screening"
 	"github.com/elfbot/elfbot/gate/signin"
+	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -37,6 +38,7 @@ type Config struct {
 	Log      *slog.Logger
 	Version  string
 
+	Doctor  func(context.Context) []doctor.Finding
 	Health  func() Health
 	Metrics http.Handler
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/elfbot/elfbot/internal/doctor"
 )
 
 // Health says that the process runs, and what works less well than it should.
@@ -16,7 +18,17 @@ type Health struct {
 	Redis     string            `json:"redis,omitempty" doc:"What is wrong with Redis, if anything is."`
 }
 
+// Findings is what a server finds when it checks its own stores, chats and guardian.
+type Findings struct {
+	Findings []doctor.Finding `json:"findings"`
+}
+
 func (s *server) healthRoutes() {
+	adminRoute(s, "doctor", http.MethodGet, "/v1/admin/doctor", "Have the server check its stores, chats and guardian",
+		func(ctx context.Context, _ *noInput) (*reply[Findings], error) {
+			return ok(Findings{s.Doctor(ctx)}, nil)
+		})
+
 	route(s, noToken, huma.Operation{
 		OperationID: "health", Method: http.MethodGet, Path: "/healthz", Summary: "Is the process alive?",
 	}, func(context.Context, *noInput) (*reply[Health], error) { return ok(s.health(), nil) })

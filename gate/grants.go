@@ -118,7 +118,7 @@ func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
 	grant := newGrant(r, a)
 	switch a.Kind {
 	case call.AnswerAlways:
-		grant.Digest, grant.Covers = r.Terms.Digest, audit.Summarize(r.Call.Subject())
+		grant.Digest, grant.Covers = r.Terms.Digest, policy.AlwaysCovers(r.Call)
 	case call.AnswerPattern:
 		grant.Covers, grant.Project = r.Terms.Pattern, r.Terms.Project
 	case call.AnswerSession:

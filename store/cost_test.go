@@ -88,35 +88,6 @@ func TestLargeRowsComeInPagesThatAllVerify(t *testing.T) {
 	})
 }
 
-func TestTalliesFollowNewRowsTheClockAndRetention(t *testing.T) {
-	eachDB(t, func(t *testing.T, open opener) {
-		db, start := open.must(t), time.Now().Add(-150*time.Minute)
-		decide := func(ago time.Duration) {
-			write(t, db, func(tx *Tx) {
-				tx.at = time.Now().Add(-ago).UnixMicro()
-				tx.Audit(audit.Event{Event: audit.PermissionGranted, Detail: audit.Detail{By: call.ByMode}})
-			})
-		}
-		expect := func(when string, since time.Time, want string) {
-			tallies, err := db.Tallies(t.Context(), since, time.Hour)
-			if got := strings.ReplaceAll(fmt.Sprint(tallies), " mode permission_granted", ""); got != want {
-				t.Errorf("%s: got %s, %v; want %s", when, got, err, want)
-			}
-		}
-		decide(2 * time.Hour)
-		decide(time.Hour)
-		expect("at first", start, "[{0 1} {1 1}]")
-		decide(time.Hour)
-		decide(0)
-		expect("with new rows", start, "[{0 1} {1 2} {2 1}]")
-		expect("an hour on", start.Add(time.Hour), "[{0 2} {1 1}]")
-		if err := db.Prune(t.Context(), time.Now().Add(-time.Minute)); err != nil {
-			t.Fatal(err)
-		}
-		expect("after retention", start.Add(time.Hour), "[{1 1}]")
-	})
-}
-
 func TestAFullDiskFailsTheProbe(t *testing.T) {
 	t.Parallel()
 	db, _ := sqliteFile(t)

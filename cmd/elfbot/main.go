@@ -10,6 +10,8 @@ import (
 )
 
 type cli struct {
+	Service serviceCommands `cmd:"" group:"Start" help:"Keep the server running as your own service."`
+
 	Server serverCommands `embed:""`
 	Agent  agentCommands  `embed:""`
 	Policy policyCommands `embed:""`

@@ -42,7 +42,8 @@ func TestTheFirstRunNeedsOnlyATerminalAndCurl(t *testing.T) {
 	if err := curl.Start(); err != nil {
 		t.Fatal(err)
 	}
-	shows("Confirmation needed: Bash: npm test")
+	shows("Confirmation needed: Bash")
+	shows("│ npm test")
 	_, _ = io.WriteString(terminal, "y\n")
 	if err := curl.Wait(); err != nil || !strings.Contains(answer.String(), `"decision":"allow","by":"human","approver":"console"`) {
 		t.Errorf("curl got %s, %v; the terminal shows:\n%s", &answer, err, &screen)

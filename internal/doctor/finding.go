@@ -19,9 +19,9 @@ const (
 
 // Finding is the result of one check. It holds no secret.
 type Finding struct {
-	Level Level
-	What  string
-	Fix   string // empty when there is nothing to do
+	Level Level  `json:"level"`
+	What  string `json:"what"`
+	Fix   string `json:"fix,omitempty"` // empty when there is nothing to do
 }
 
 // Print writes the findings and reports whether none failed.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"log/slog"
 	"os"
 	"time"
 
@@ -9,21 +10,54 @@ import (
 	"github.com/elfbot/elfbot/channels/console"
 	"github.com/elfbot/elfbot/channels/discord"
 	"github.com/elfbot/elfbot/channels/telegram"
+	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // startup is how soon a platform's final refusal must come to count as a bad setting, and stop the server.
 const startup = 10 * time.Second
 
-// newPlatforms is the one place that names the adapters. It makes those that have a token.
+// Bot is a kind of chat bot that elfbot can run.
+type Bot struct {
+	Platform call.Platform
+	Guide    string // how to make one
+	token    func(*settings.Settings) secret.Value
+	describe func(secret.Value, *settings.Settings, *channels.Services) channels.Platform
+}
+
+// Bots is the one place that names the adapters.
+func Bots() []Bot {
+	return []Bot{{
+		Platform: call.Telegram,
+		Guide:    "Open https://t.me/BotFather, send /newbot, and choose a name. It answers with a token.",
+		token:    func(s *settings.Settings) secret.Value { return s.TelegramToken },
+		describe: func(token secret.Value, s *settings.Settings, services *channels.Services) channels.Platform {
+			return telegram.New(telegram.Config{Token: token, URL: s.TelegramURL, Services: services}).Describe()
+		},
+	}, {
+		Platform: call.Discord,
+		Guide: "Open https://discord.com/developers/applications and make an application.\n" +
+			"On its Bot page, switch on Message Content Intent, then press Reset Token and copy the token.",
+		token: func(s *settings.Settings) secret.Value { return s.DiscordToken },
+		describe: func(token secret.Value, s *settings.Settings, services *channels.Services) channels.Platform {
+			return discord.New(discord.Config{Token: token, URL: s.DiscordURL, Roles: s.DiscordRoles, Services: services}).Describe()
+		},
+	}}
+}
+
+// newPlatforms makes the adapters that have a token.
 func newPlatforms(s *settings.Settings, services *channels.Services) (platforms []channels.Platform) {
-	if s.TelegramToken.IsSet() {
-		platforms = append(platforms, telegram.New(telegram.Config{Token: s.TelegramToken, URL: s.TelegramURL, Services: services}).Describe())
-	}
-	if s.DiscordToken.IsSet() {
-		platforms = append(platforms, discord.New(discord.Config{Token: s.DiscordToken, URL: s.DiscordURL, Roles: s.DiscordRoles, Services: services}).Describe())
+	for _, bot := range Bots() {
+		if token := bot.token(s); token.IsSet() {
+			platforms = append(platforms, bot.describe(token, s, services))
+		}
 	}
 	return platforms
+}
+
+// Platforms makes the adapters that have a token, for their checks and links alone.
+func Platforms(s *settings.Settings) []channels.Platform {
+	return newPlatforms(s, channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)}))
 }
 
 func (sv *server) channelConfig() channels.Config {

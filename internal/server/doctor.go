@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
@@ -40,55 +42,99 @@ func (e *examination) check(err error, good, fix string) bool {
 	return err == nil
 }
 
-// Doctor checks all that a server with these settings depends on. It may run beside that server.
+// CheckSettings refuses settings and rules with which a server would not start.
+func CheckSettings(s *settings.Settings) error { return cmp.Or(s.CheckServe(), new(rules).load(s)) }
+
+// doctorLimit leaves a slow model the time for its two reviews.
+func doctorLimit(s *settings.Settings) time.Duration { return time.Minute + 2*s.GuardianTimeout }
+
+// Doctor checks all that a server depends on. A server that runs on this machine is
+// asked about its own stores, chats and guardian, since it may have settings that this shell lacks.
 func Doctor(ctx context.Context, where settings.Where) []doctor.Finding {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	var loaded rules
 	s, err := where.Load()
 	if err == nil {
-		err = s.CheckServe()
-	}
-	if err == nil {
-		err = loaded.load(s)
+		err = CheckSettings(s)
 	}
 	e := &examination{settings: s}
 	if !e.check(err, "The settings and the policy are valid.", "Correct it, and run `elfbot doctor` again.") && s == nil {
 		return e.findings
 	}
-	roster := e.stores(ctx)
-	e.ruledAgents(loaded.policy.Load(), roster)
+	ctx, cancel := context.WithTimeout(ctx, 2*doctorLimit(s))
+	defer cancel()
+	servers, asked := e.server(ctx)
+
+	own := &examination{settings: s}
+	roster := own.stores(ctx)
+	if !asked {
+		own.chatsAndGuardian(ctx, roster)
+	}
+	if !asked || s.DatabaseURL.IsSet() {
+		servers = append(servers, own.findings...)
+	}
+	for _, finding := range servers {
+		if !slices.Contains(e.findings, finding) {
+			e.findings = append(e.findings, finding)
+		}
+	}
+	if p, err := policy.Load(s); err == nil && len(roster.Agents) > 0 {
+		e.ruledAgents(p, roster)
+	}
 	e.tokens(roster)
-	e.server(ctx)
+	return e.findings
+}
+
+// examine is the running server's part of Doctor.
+func (sv *server) examine(ctx context.Context) []doctor.Finding {
+	ctx, cancel := context.WithTimeout(ctx, doctorLimit(sv.settings))
+	defer cancel()
+	e := &examination{settings: sv.settings}
+	e.redis(ctx, sv.coordinator)
+	e.chatsAndGuardian(ctx, e.database(ctx, sv.DB, nil))
+	return e.findings
+}
+
+func (e *examination) chatsAndGuardian(ctx context.Context, roster *store.Roster) {
 	e.chats(ctx, roster)
-	if s.Guardian != "off" && s.GuardianURL != "" {
+	if s := e.settings; s.Guardian != "off" && s.GuardianURL != "" {
 		e.findings = append(e.findings, newGuardian(s, nil).Doctor(ctx)...)
 	}
-	return e.findings
 }
 
 // stores returns what the database holds, which is nothing before the first start.
 func (e *examination) stores(ctx context.Context) *store.Roster {
 	s := e.settings
-	if s.RedisURL.IsSet() {
-		c, err := openCoordinator(ctx, s, "doctor", slog.New(slog.DiscardHandler))
-		if err == nil {
-			defer c.Close()
-			err = c.Check(ctx)
-		}
-		e.check(err, "Redis answers, and runs scripts.", "Start Redis or correct ELFBOT_REDIS_URL; a server that needs TLS takes rediss://, and an ACL must allow ~elfbot:* and &elfbot:*.")
+	if c, err := openCoordinator(ctx, s, "doctor", slog.New(slog.DiscardHandler)); err != nil {
+		e.add(doctor.Fail, err.Error(), redisFix)
+	} else {
+		defer c.Close()
+		e.redis(ctx, c)
 	}
 	if !HasDB(s) {
 		e.add(doctor.OK, "There is no database yet; `elfbot serve` makes one in "+s.Data+".", "")
 		return &store.Roster{}
 	}
 	db, err := OpenDB(ctx, s)
+	if err == nil {
+		defer db.Close()
+	}
+	return e.database(ctx, db, err)
+}
+
+const redisFix = "Start Redis or correct ELFBOT_REDIS_URL; a server that needs TLS takes rediss://, and an ACL must allow ~elfbot:* and &elfbot:*."
+
+func (e *examination) redis(ctx context.Context, c coordinator) {
+	if e.settings.RedisURL.IsSet() {
+		e.check(c.Check(ctx), "Redis answers, and runs scripts.", redisFix)
+	}
+}
+
+// database checks a database, or reports why it could not be opened.
+func (e *examination) database(ctx context.Context, db *store.DB, err error) *store.Roster {
 	kind, fix := "SQLite", "Check that ELFBOT_DATA is writable, and that its disk has room."
-	if s.DatabaseURL.IsSet() {
+	if e.settings.DatabaseURL.IsSet() {
 		kind, fix = "Postgres", "Start Postgres or correct ELFBOT_DATABASE_URL; its user must be able to create tables."
 	}
 	if err == nil {
-		defer db.Close()
 		err = db.Probe(ctx)
 	}
 	if !e.check(err, kind+" answers, and takes writes.", fix) {
@@ -97,6 +143,7 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 	if db.Roster().Paused {
 		e.add(doctor.Warn, "The gate is paused, so every request is denied.", "Run `elfbot resume`.")
 	}
+	e.replicaRules(ctx, db)
 	troubles, _ := db.WebhookTroubles(ctx) // the database has just answered
 	for _, t := range troubles {
 		e.add(doctor.Warn, fmt.Sprintf("The webhook of the agent %s has not taken %d of its endings: %s.", t.Agent, t.Waiting, t.Problem),
@@ -111,9 +158,6 @@ func (e *examination) stores(ctx context.Context) *store.Roster {
 }
 
 func (e *examination) ruledAgents(p *policy.Policy, roster *store.Roster) {
-	if p == nil {
-		return
-	}
 	for _, name := range p.Agents() {
 		if name != store.DefaultAgent && roster.Agent(name) == nil {
 			e.add(doctor.Warn, fmt.Sprintf("elfbot.yaml has rules for the agent %q, but there is none of that name.", name), "Correct the name, or run `elfbot agents add`.")
@@ -147,11 +191,13 @@ func (e *examination) tokens(roster *store.Roster) {
 	}
 }
 
-func (e *examination) server(ctx context.Context) {
-	health, err := Ready(ctx, e.settings)
+// server checks the server on this machine, and returns its own findings if it gives them.
+func (e *examination) server(ctx context.Context) (findings []doctor.Finding, asked bool) {
+	s := e.settings
+	health, err := Ready(ctx, s)
 	if err != nil {
-		e.add(doctor.Warn, err.Error(), "Run `elfbot serve`, unless the server is on another machine.")
-		return
+		e.add(doctor.Warn, err.Error(), "Run `elfbot service install` or `elfbot serve`, unless the server is on another machine.")
+		return nil, false
 	}
 	e.add(doctor.OK, "The server on this machine is ready.", "")
 	for _, platform := range slices.Sorted(maps.Keys(health.Platforms)) {
@@ -159,11 +205,19 @@ func (e *examination) server(ctx context.Context) {
 			e.add(doctor.Warn, fmt.Sprintf("Its connection to %s is in trouble: %s", platform, state), "See docs/"+platform+".md.")
 		}
 	}
+	for _, platform := range Platforms(s) {
+		if health.Platforms[string(platform.Name)] == "" {
+			e.add(doctor.Warn, platform.Name.TokenVariable()+" is set here, but the server was started without it.", "Restart the server.")
+		}
+	}
+	token, _ := settings.Local(s.Data).Read(settings.AdminTokenFile)
+	report, err := askLocal[api.Findings](ctx, s, "/v1/admin/doctor", cmp.Or(s.AdminToken.Reveal(), token))
+	return report.Findings, err == nil
 }
 
 func (e *examination) chats(ctx context.Context, roster *store.Roster) {
 	s := e.settings
-	platforms := newPlatforms(s, channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)}))
+	platforms := Platforms(s)
 	chats := gate.Chats(roster)
 	for _, chat := range append(slices.Clone(s.Chats), s.EscalateTo) {
 		chat = roster.Current(chat)

@@ -40,14 +40,11 @@ type server struct {
 
 // Serve runs until ctx ends, and then drains. Each value from reload rereads the policy.
 func Serve(ctx context.Context, s *settings.Settings, version string, reload <-chan os.Signal) (err error) {
-	if err := s.CheckServe(); err != nil {
+	// A mistake must stop the start before it has changed anything.
+	if err := CheckSettings(s); err != nil {
 		return err
 	}
 	sv, log := &server{settings: s, fatal: make(chan error, 8)}, newLogger(s)
-	// A mistake in the rules must stop the start before it has changed anything.
-	if err := new(rules).load(s); err != nil {
-		return err
-	}
 	socket, err := net.Listen("tcp", s.Listen)
 	if err != nil {
 		return fmt.Errorf("ELFBOT_LISTEN: %w; is elfbot running already? Another address is ELFBOT_LISTEN=127.0.0.1:8421", err)
@@ -118,10 +115,10 @@ func localURL(addr *net.TCPAddr) string {
 
 func (sv *server) routes() http.Handler {
 	mux, config := http.NewServeMux(), sv.Config
-	config.Health, config.Metrics = sv.health, sv.metrics.Handler()
+	config.Health, config.Doctor, config.Metrics = sv.health, sv.examine, sv.metrics.Handler()
 	config.TrustedProxies, config.ProxyHeader = sv.settings.TrustedProxy, settings.ProxyHeader()
 	api.Mount(mux, config)
-	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL})
+	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL, Policy: sv.rules.policy.Load})
 	return mux
 }
 
@@ -146,7 +143,7 @@ func (sv *server) serveHTTP(socket net.Listener, handler http.Handler) *http.Ser
 		Handler: handler, ErrorLog: slog.NewLogLogger(sv.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		// Both outlast an upload, a review and the longest wait together.
-		ReadTimeout: 3*time.Minute + sv.settings.GuardianTimeout, WriteTimeout: 3*time.Minute + sv.settings.GuardianTimeout,
+		ReadTimeout: 3*time.Minute + 2*sv.settings.GuardianTimeout, WriteTimeout: 3*time.Minute + 2*sv.settings.GuardianTimeout,
 	}
 	go func() {
 		if err := srv.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
@@ -178,6 +175,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 	sv.greet(ctx)
 	running.Go(func() { sv.Gate.Run(working) })
 	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: http.DefaultTransport}).Run(working) })
+	running.Go(func() { sv.watchRules(listening) })
 	running.Go(func() { sv.offerPairing(listening) })
 	for _, l := range sv.listeners {
 		running.Go(func() { l.run(listening) })

@@ -252,9 +252,6 @@ func (a Agent) DescribeChange(old Agent) string {
 	return strings.Join(parts, ", ")
 }
 
-// Variable is the variable that gives a setting.
-func Variable(name string) string { return variable(name) }
-
 // Host is all of the URL that may be logged, since its path or query may be a secret.
 func (w Webhook) Host() string {
 	u, _ := url.Parse(string(w)) // it was checked when it was set

@@ -12,12 +12,13 @@ import (
 // runs on the same machine.
 type Local string
 
-// The files that serve leaves there.
+// The files that lie there.
 const (
 	AgentTokenFile    = "agent.token"
 	AdminTokenFile    = "admin.token"
 	WebhookSecretFile = "webhook.secret"
 	URLFile           = "server.url"
+	FileName          = "elfbot.yaml"
 	DatabaseFile      = "elfbot.db"
 	// PostgresFile names the Postgres database that holds the records, once one does.
 	PostgresFile = "postgres.id"

@@ -55,11 +55,12 @@ func count(most int) func(string) (int, error) {
 	}
 }
 
-func boolean(s string) (bool, error) {
+// ParseBool reads a yes or a no.
+func ParseBool(s string) (bool, error) {
 	switch strings.ToLower(s) {
-	case "true", "yes", "on", "1":
+	case "true", "yes", "y", "on", "1":
 		return true, nil
-	case "false", "no", "off", "0":
+	case "false", "no", "n", "off", "0":
 		return false, nil
 	}
 	return false, fmt.Errorf("%q is neither true nor false", s)
@@ -176,3 +177,5 @@ func webhook(s string) (Webhook, error) {
 	}
 	return Webhook(u.String()), nil
 }
+
+var boolean = ParseBool

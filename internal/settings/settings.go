@@ -59,6 +59,9 @@ type Settings struct {
 	AuditRetention time.Duration // zero keeps every row
 	AuditAsync     bool
 
+	// Unsaved holds the settings that come from variables, and so would be missing from a service. Data is left out.
+	Unsaved Given
+
 	// File is the elfbot.yaml in use. Its Path is set even if it does not exist.
 	File File
 }
@@ -75,18 +78,21 @@ func Load(flags Given) (*Settings, error) {
 	path := given(flags, "config")
 	named := path != ""
 	if !named {
-		path = filepath.Join(data, "elfbot.yaml")
+		path = filepath.Join(data, FileName)
 	}
 	file, err := ReadFile(path)
 	if err != nil && (named || !errors.Is(err, os.ErrNotExist)) {
 		return nil, err
 	}
-	s := &Settings{Data: data, File: file, AgentGiven: Changes{}}
+	s := &Settings{Data: data, File: file, AgentGiven: Changes{}, Unsaved: Given{}}
 	var problems []error
 	for _, def := range table {
 		value, where := def.find(flags, file)
 		if def.forAgent && value != "" {
 			s.AgentGiven[def.name] = value
+		}
+		if fromShell := given(nil, def.name); fromShell != "" && fromShell != file.values[def.name].text && def.name != "data" {
+			s.Unsaved[def.name] = fromShell
 		}
 		value = cmp.Or(value, def.fallback)
 		if value == "" {
@@ -126,7 +132,8 @@ func absolute(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func variable(name string) string { return "ELFBOT_" + strings.ToUpper(name) }
+// Variable is the environment variable for a setting.
+func Variable(name string) string { return "ELFBOT_" + strings.ToUpper(name) }
 
 func flagName(name string) string { return strings.ReplaceAll(name, "_", "-") }
 
@@ -134,7 +141,7 @@ func given(flags Given, name string) string {
 	if value := strings.TrimSpace(flags[name]); value != "" {
 		return value
 	}
-	return strings.TrimSpace(os.Getenv(variable(name)))
+	return strings.TrimSpace(os.Getenv(Variable(name)))
 }
 
 // CheckServe refuses combinations under which a server would silently split or lose its state.

@@ -50,7 +50,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.File, s.AgentGiven = File{}, nil
+		s.File, s.AgentGiven, s.Unsaved = File{}, nil, nil
 		return *s
 	}
 	clean := read("mode: acceptEdits\nadmins: telegram:1,discord:2\ntimeout: 90m\nrequire_requester: true\nlanguage: ja\ndiscord_roles: 7=admin\n")
@@ -81,7 +81,7 @@ func TestEverySettingRefusesNonsenseAndAcceptsItsOwnExample(t *testing.T) {
 		if def.name == "data" || def.name == "guardian_model" {
 			continue // any text names a directory or a model
 		}
-		name := variable(def.name)
+		name := Variable(def.name)
 		_, err := load(t, t.TempDir(), "", nil, name, nonsense)
 		if err == nil || !strings.Contains(err.Error(), name+"="+def.example) || def.secret && strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%s: got %v", name, err)
@@ -98,8 +98,8 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, def := range table {
-		if !strings.Contains(string(page), "`"+variable(def.name)+"`") {
-			t.Errorf("docs/settings.md lacks %s", variable(def.name))
+		if !strings.Contains(string(page), "`"+Variable(def.name)+"`") {
+			t.Errorf("docs/settings.md lacks %s", Variable(def.name))
 		}
 	}
 }

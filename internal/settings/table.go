@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,22 +93,27 @@ var serverDefinitions = []definition{
 	{name: "audit_retention", example: "90d", help: "Drop audit rows older than this. Default: keep all.",
 		set: into(func(s *Settings) *time.Duration { return &s.AuditRetention }, span(time.Second, 100*365*24*time.Hour))},
 	{name: "audit_async", fallback: "false", example: "true", help: "Answer automatic decisions before their audit rows commit.",
-		set: into(func(s *Settings) *bool { return &s.AuditAsync }, boolean)},
+		set: into(func(s *Settings) *bool { return &s.AuditAsync }, ParseBool)},
 }
 
 // find returns the value that was given, if one was, and where.
 func (d definition) find(flags Given, file File) (value, where string) {
 	switch inFile := file.values[d.name]; {
 	case strings.TrimSpace(flags[d.name]) != "":
-		return given(flags, d.name), fmt.Sprintf("--%s (%s)", flagName(d.name), variable(d.name))
+		return given(flags, d.name), fmt.Sprintf("--%s (%s)", flagName(d.name), Variable(d.name))
 	case given(nil, d.name) != "":
-		return given(nil, d.name), variable(d.name)
+		return given(nil, d.name), Variable(d.name)
 	case inFile.text != "":
-		return inFile.text, fmt.Sprintf("%s: line %d: %s (%s)", file.Path, inFile.line, d.name, variable(d.name))
+		return inFile.text, fmt.Sprintf("%s: line %d: %s (%s)", file.Path, inFile.line, d.name, Variable(d.name))
 	}
-	return "", variable(d.name)
+	return "", Variable(d.name)
 }
 
 func (d definition) refuse(where string, err error) error {
-	return fmt.Errorf("%s: %w; a valid example is %s=%s", where, err, variable(d.name), d.example)
+	return fmt.Errorf("%s: %w; a valid example is %s=%s", where, err, Variable(d.name), d.example)
+}
+
+// IsSecret reports whether a setting's value must never be shown.
+func IsSecret(name string) bool {
+	return slices.ContainsFunc(table, func(d definition) bool { return d.name == name && (d.secret || d.name == "webhook") })
 }
