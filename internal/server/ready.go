@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -60,5 +61,14 @@ func AwaitReady(ctx context.Context, s *settings.Settings) error {
 		if err == nil || time.Now().After(deadline) || !ctxtime.Sleep(ctx, 100*time.Millisecond) {
 			return err
 		}
+	}
+}
+
+// showSignsOfLife keeps the time of the URL's file fresh, up to the moment of stopping. A hook
+// that finds no server can then tell a restart, which is worth waiting for, from a server that is not running.
+func (sv *server) showSignsOfLife(ctx context.Context) {
+	for running := true; running; {
+		running = ctxtime.Sleep(ctx, 5*time.Second)
+		_ = os.Chtimes(settings.Local(sv.settings.Data).Path(settings.URLFile), time.Time{}, time.Now()) // a replica may have no such file
 	}
 }

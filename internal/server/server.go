@@ -176,6 +176,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 	running.Go(func() { sv.Gate.Run(working) })
 	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: http.DefaultTransport}).Run(working) })
 	running.Go(func() { sv.watchRules(listening) })
+	running.Go(func() { sv.showSignsOfLife(working) })
 	running.Go(func() { sv.offerPairing(listening) })
 	for _, l := range sv.listeners {
 		running.Go(func() { l.run(listening) })
