@@ -149,7 +149,7 @@ func (a *answers) repliedTo(ctx context.Context, x exchange) (store.Request, err
 	if !errors.Is(err, gate.ErrNotFound) || x.ReplyToPerson != "" {
 		return p.Request, err
 	}
-	if _, err := a.recorded(ctx, x, time.Now()); err != nil {
+	if err := a.awaitPosts(ctx, x.Chat); err != nil {
 		return store.Request{}, err
 	}
 	if id := store.FileRequest(x.Chat, x.ReplyTo).Recall(ctx, a.DB); id != "" {
@@ -186,18 +186,22 @@ func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Pr
 	return p, verdict, err
 }
 
-// recorded lists the channel's prompts, after a short wait for those that were being posted.
+// recorded lists the channel's prompts, once those that were being posted are recorded.
 func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time) ([]store.Prompt, error) {
+	if err := a.awaitPosts(ctx, x.Chat); err != nil {
+		return nil, err
+	}
+	return a.DB.PromptsIn(ctx, x.Chat.Channel(), endedSince)
+}
+
+func (a *answers) awaitPosts(ctx context.Context, chat call.Chat) error {
 	for start := time.Now(); ; {
-		prompts, err := a.DB.PromptsIn(ctx, x.Chat.Channel(), endedSince)
-		posting := slices.ContainsFunc(prompts, func(p store.Prompt) bool {
-			return p.Request.Open() && p.Delivery.Message == "" && p.Request.CreatedAt.Before(start)
-		})
+		posting, err := a.DB.Posting(ctx, chat)
 		if err != nil || !posting || time.Since(start) > recording {
-			return prompts, err
+			return err
 		}
 		if !ctxtime.Sleep(ctx, poll) {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	fold "golang.org/x/text/width"
 
@@ -29,22 +30,26 @@ type Arg struct {
 	Person   bool
 	Choices  []string // empty: any text
 	Optional bool
+	suggest  suggester
 }
 
 // Commands lists the chat commands in the order of their menu.
 func Commands() []Command {
-	user, agent := Arg{Name: "user", Person: true}, Arg{Name: "agent", Optional: true}
+	user, text := Arg{Name: "user", Person: true}, Arg{Name: "text", Optional: true}
+	agent := Arg{Name: "agent", Optional: true, suggest: suggestAgents}
 	return []Command{
 		{"pending", nil, invocation.pending},
 		{"away", []Arg{{Name: "time", Optional: true}}, invocation.away},
 		{"back", nil, invocation.back},
 		{"whoami", nil, invocation.whoami},
-		{"grants", nil, invocation.grants},
-		{"revoke", []Arg{{Name: "grant"}}, invocation.revoke},
+		{"grants", []Arg{text}, invocation.grants},
+		{"revoke", []Arg{{Name: "grant", suggest: suggestGrants}}, invocation.revoke},
 		{"role", []Arg{user, {Name: "role", Choices: []string{"admin", "member", "guest"}}}, invocation.role},
 		{"roles", nil, invocation.people},
 		{"remove", []Arg{user}, invocation.remove},
-		{"audit", []Arg{{Name: "count", Optional: true}}, invocation.audit},
+		{"audit", []Arg{text}, invocation.audit},
+		{"agents", nil, invocation.agents},
+		{"mode", []Arg{{Name: "agent", suggest: suggestAgents}, {Name: "mode", Choices: modeNames()}}, invocation.mode},
 		{"pause", []Arg{agent}, invocation.pause},
 		{"resume", []Arg{agent}, invocation.resume},
 		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, invocation.setLanguage},
@@ -124,6 +129,15 @@ func (x invocation) run(ctx context.Context, c Command, args []string) (Response
 		return x.tell("slow_down")
 	}
 	return response, err
+}
+
+// asTyped is what follows the command's name, with its spaces and widths as they were.
+func (x invocation) asTyped() string {
+	text := strings.TrimSpace(x.Text)
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		return strings.TrimSpace(text[end:])
+	}
+	return ""
 }
 
 // done is the response to a change, unless the change failed.
@@ -222,7 +236,14 @@ func (x invocation) remove(ctx context.Context, args []string) (Response, error)
 	if errors.Is(err, gate.ErrNotFound) {
 		return x.tell("not_found", person(Name, who))
 	}
-	return x.withPaused(x.locale.say("removed", person(Name, who)), paused), err
+	said := x.locale.say("removed", person(Name, who))
+	if err == nil && x.Admin.Maps(who.Platform()) {
+		// If the platform cannot say now, the role may still come back.
+		if role, unknown := x.Admin.RoleOf(ctx, who); unknown != nil || role != roles.Guest {
+			said = x.locale.say("removed_mapped", person(Name, who), code("/role "+who.ID()+" guest", uncut))
+		}
+	}
+	return x.withPaused(said, paused), err
 }
 
 // withPaused adds a line for each agent that was paused because its owner lost their role.
@@ -234,33 +255,11 @@ func (x invocation) withPaused(said Text, agents []string) Response {
 	return x.list(lines)
 }
 
-func (x invocation) agentPaused(name string) Text {
-	return x.locale.say("agent_paused", code(name, subjectLimit), code("/resume "+name, subjectLimit))
-}
-
 func (x invocation) revoke(ctx context.Context, args []string) (Response, error) {
 	if len(args) != 1 {
 		return Response{}, errUsage
 	}
 	return x.done(x.Admin.Revoke(ctx, x.From, args[0]), "revoked", code(args[0], subjectLimit))
-}
-
-func (x invocation) pause(ctx context.Context, args []string) (Response, error) {
-	if len(args) == 1 {
-		err := x.Admin.SetAgentPaused(ctx, x.From, args[0], true)
-		if !errors.Is(err, gate.ErrNotFound) {
-			return Response{Text: x.agentPaused(args[0])}, err
-		}
-	}
-	// "/pause now!" names no agent, and must not leave everything running.
-	return x.done(x.Admin.SetPaused(ctx, x.From, true), "paused")
-}
-
-func (x invocation) resume(ctx context.Context, args []string) (Response, error) {
-	if len(args) > 0 {
-		return x.done(x.Admin.SetAgentPaused(ctx, x.From, strings.Join(args, " "), false), "resumed")
-	}
-	return x.done(x.Admin.SetPaused(ctx, x.From, false), "resumed")
 }
 
 func (x invocation) setLanguage(ctx context.Context, args []string) (Response, error) {

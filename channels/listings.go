@@ -1,18 +1,24 @@
 package channels
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
 const (
 	maxLines = 25
+	// mostEvents is how many of the log's matching rows /audit looks at.
+	mostEvents = 200
 	// maxStyled is under the number of spans that Telegram formats. Past it, other people's text would lose its marks.
 	maxStyled = 96
 )
@@ -59,6 +65,19 @@ func (x invocation) adminMayList(ctx context.Context, action string) error {
 		return err
 	}
 	return x.mayList(ctx)
+}
+
+// memberMayList is adminMayList for a listing in which a member sees what is their own.
+func (x invocation) memberMayList(ctx context.Context, action string) (*store.Roster, error) {
+	role, err := x.Admin.RoleOf(ctx, x.From)
+	switch {
+	case err != nil:
+	case role == roles.Member:
+		err = x.mayList(ctx)
+	default:
+		err = x.adminMayList(ctx, action)
+	}
+	return x.DB.Roster(), err
 }
 
 // shows reports whether a record of that channel belongs in the response: a group sees only its own.
@@ -117,33 +136,62 @@ func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
 	return x.listOr("no_people", lines)
 }
 
+// grantsFor lists the grants that someone may revoke: all for an admin, and those that a member gave.
+func grantsFor(ctx context.Context, db *store.DB, roster *store.Roster, who call.Person) ([]store.Grant, error) {
+	role := roster.RoleOf(who)
+	if !role.AtLeast(roles.Member) {
+		return nil, nil
+	}
+	grants, err := db.Grants(ctx)
+	return slices.DeleteFunc(grants, func(g store.Grant) bool { return role != roles.Admin && g.Giver != who }), err
+}
+
 func (x invocation) grants(ctx context.Context, _ []string) (Response, error) {
-	role, err := x.Admin.RoleOf(ctx, x.From)
+	roster, err := x.memberMayList(ctx, "list grants")
 	if err != nil {
 		return Response{}, err
 	}
-	// A member sees the grants that they gave, since they may revoke those.
-	if role == roles.Member {
-		err = x.mayList(ctx)
-	} else {
-		err = x.adminMayList(ctx, "list grants")
-	}
-	if err != nil {
-		return Response{}, err
-	}
-	grants, err := x.DB.Grants(ctx)
+	grants, err := grantsFor(ctx, x.DB, roster, x.From)
 	if err != nil {
 		return Response{}, err
 	}
 	var lines []Text
+	wanted := x.asTyped()
 	for _, g := range grants {
-		if !x.shows(g.Channel) || role != roles.Admin && g.Giver != x.From {
-			continue
+		if line := x.locale.grant(g); x.shows(g.Channel) && holds(line.String(), wanted) {
+			lines = append(lines, line)
 		}
-		lines = append(lines, join(" · ", code(g.ID, uncut), plain(string(g.Kind)), summary(g.Tool, g.Covers),
-			x.locale.say("grant", person(Name, g.Giver), date(g.ExpiresAt))))
+	}
+	if lines == nil && wanted != "" {
+		return Response{}, gate.ErrNotFound
 	}
 	return x.listOr("no_grants", lines)
+}
+
+// grant says what a grant covers, where it holds and where it came from.
+func (l locale) grant(g store.Grant) Text {
+	const coversLimit = 450 // more than a stored call and its directory take
+	about := func(id, value string) Text {
+		if value == "" {
+			return nil
+		}
+		return l.say(id, code(value, 2*subjectLimit))
+	}
+	covers := code(g.Tool, subjectLimit)
+	if g.Covers != "" {
+		covers = code(Line(g.Tool, subjectLimit)+": "+g.Covers, coversLimit)
+	}
+	scope := []Text{about("agent", g.Agent), about("in_project", g.Project), about("in_session", g.Session)}
+	if g.Requester != "" {
+		scope = append(scope, l.say("for", person(Name, g.Requester)))
+	}
+	if g.Leaving {
+		scope = append(scope, l.say("grant_leaving").bold())
+	}
+	return join("\n",
+		join(" · ", code(g.ID, uncut), l.say("grant_"+string(g.Kind), covers)),
+		join(" · ", scope...),
+		join(" · ", l.say("grant", person(Name, g.Giver), date(g.ExpiresAt)), about("on_request", g.Request)))
 }
 
 func summary(tool, subject string) Text {
@@ -160,35 +208,69 @@ func (x invocation) audit(ctx context.Context, args []string) (Response, error) 
 	if err := x.adminMayList(ctx, "read the audit log"); err != nil {
 		return Response{}, err
 	}
-	count := 10
-	if len(args) > 0 {
-		var err error
-		count, err = strconv.Atoi(args[0])
-		if err != nil || count < 1 {
-			return Response{}, errUsage
-		}
+	count, query := 10, audit.ParseQuery(x.asTyped())
+	if n, err := strconv.Atoi(strings.Join(args, " ")); err == nil {
+		count, query = n, audit.Query{}
 	}
-	events, _, err := x.DB.Events(ctx, audit.Filter{})
+	if count < 1 {
+		return Response{}, errUsage
+	}
+	filter, err := query.Filter(time.UTC)
+	if err != nil {
+		return x.tell("bad_search", code(err.Error(), 300))
+	}
+	filter.Limit = min(count, mostEvents)
+	if !x.Private {
+		filter.Limit = mostEvents // other chats' events are dropped below
+	}
+	events, _, err := x.DB.Events(ctx, filter)
 	if err != nil {
 		return Response{}, err
 	}
-	// An event about a call that names no channel may be another team's.
-	events = slices.DeleteFunc(events, func(e audit.Event) bool {
-		return !x.shows(e.Channel) || !x.Private && e.Channel == "" && e.Tool != ""
-	})
 	var lines []Text
-	for _, e := range events[:min(count, len(events))] {
-		who := e.Approver
-		if who == "" {
-			who = e.Person
+	hidden := false
+	for _, e := range events {
+		switch {
+		case len(lines) == count:
+		case x.shows(e.Channel) && (x.Private || e.Channel != "" || e.Tool == ""):
+			lines = append(lines, x.locale.event(e))
+		default: // an event about a call that names no channel may be another team's
+			hidden = true
 		}
-		line := join(" · ", date(e.Time), code(string(e.Event), uncut), summary(e.Tool, e.Summary))
-		if who != "" {
-			line = join(" · ", line, person(Name, who))
-		} else if e.By != "" {
-			line = join(" · ", line, code(string(e.By), uncut))
-		}
-		lines = append(lines, line)
+	}
+	if hidden {
+		lines = append(lines, x.locale.say("rest_in_private"))
 	}
 	return x.listOr("no_events", lines)
+}
+
+// event says what happened and who did it, and below that to which call.
+func (l locale) event(e audit.Event) Text {
+	facts := []Text{date(e.Time), plain(string(e.Event))}
+	if e.Agent != "" {
+		facts = append(facts, l.say("agent", code(e.Agent, subjectLimit)))
+	}
+	if who := cmp.Or(e.Approver, e.Actor); who != "" {
+		facts = append(facts, l.say("by", person(Name, who)))
+	} else if e.By != "" {
+		facts = append(facts, l.say("by", plain(string(e.By))))
+	}
+	if e.Requester != "" {
+		facts = append(facts, l.say("for", person(Name, e.Requester)))
+	}
+	// On an event about an agent, the person is only its owner.
+	if e.Person != "" && e.Person != e.Actor && e.Agent == "" {
+		facts = append(facts, l.say("about", person(Name, e.Person)))
+	}
+	if e.Count > 1 {
+		facts = append(facts, join("", plain("×"), number(e.Count)))
+	}
+	what := summary(e.Tool, e.Summary)
+	if e.Call != nil {
+		what = summary(e.Tool, heading(*e.Call).Subject)
+	}
+	if e.Code != "" {
+		what = join(" · ", code(e.Code, uncut), what)
+	}
+	return join("\n", join(" · ", facts...), what)
 }

@@ -2,6 +2,7 @@ package channels
 
 import (
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
@@ -42,6 +43,9 @@ func (l locale) ending(r store.Request) Text {
 		return l.say("ended_keyboard_" + string(end.Decision))
 	case end.By == call.ByHuman && r.Terms.Question:
 		return l.say("ended_question_"+string(end.Decision), who)
+	case end.Answer == call.AnswerAlways:
+		binding, _ := policy.Binds(r.Call)
+		return l.say("ended_always", who, date(end.GrantUntil), l.say("covers_"+string(binding)))
 	case !end.GrantUntil.IsZero() && end.Decision == call.Allow:
 		return l.say("ended_"+string(end.Answer), who, date(end.GrantUntil), code(r.Terms.Pattern, labelLimit))
 	case end.By == call.ByHuman:

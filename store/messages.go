@@ -27,3 +27,10 @@ func (db *DB) FirstDelivery(ctx context.Context, request string) (Delivery, erro
 func (db *DB) MessagesIn(ctx context.Context, channel call.Chat, since time.Time) ([]Prompt, error) {
 	return db.prompts(ctx, withoutCall, `c.channel = $1 AND c.closed_at >= $2 AND c.message <> ''`, channel.Channel().String(), micros(since))
 }
+
+// Posting reports whether a message is being posted in a channel, and so may be showing before its id is known.
+func (db *DB) Posting(ctx context.Context, channel call.Chat) (bool, error) {
+	found, err := all(ctx, db.reader, single[string],
+		`SELECT request FROM copies WHERE due = 1 AND channel = $1 AND message = '' AND claim_by <> '' LIMIT 1`, channel.Channel().String())
+	return len(found) > 0, err
+}

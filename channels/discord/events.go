@@ -3,13 +3,11 @@ package discord
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
@@ -143,107 +141,4 @@ func (l *listener) ownRoles(ctx context.Context, m message) (ids []string) {
 		}
 	}
 	return ids
-}
-
-type interaction struct {
-	ID          string                    `json:"id"`
-	Application string                    `json:"application_id"`
-	Token       string                    `json:"token"`
-	Type        discordgo.InteractionType `json:"type"`
-	ChannelID   string                    `json:"channel_id"`
-	Channel     channel                   `json:"channel"`
-	Member      member                    `json:"member"` // in a server
-	User        user                      `json:"user"`   // in a direct message
-	Message     message                   `json:"message"`
-	Data        struct {
-		Name     string `json:"name"`
-		CustomID string `json:"custom_id"`
-		Options  []struct {
-			Value jsontext.Value `json:"value"`
-		} `json:"options"`
-	} `json:"data"`
-}
-
-func (l *listener) onInteraction(i interaction) {
-	from, at := cmp.Or(i.Member.User.person(), i.User.person()), cmp.Or(i.ChannelID, i.Channel.ID)
-	if from == "" {
-		return
-	}
-	if i.Channel.isThread() && i.Channel.Parent != "" {
-		l.learn(i.Channel)
-	}
-	switch i.Type {
-	case discordgo.InteractionMessageComponent:
-		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.services.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
-		}, l.acknowledger(i))
-	case discordgo.InteractionApplicationCommand:
-		text := "/" + i.Data.Name
-		for _, option := range i.Data.Options {
-			value, err := decode[string](option.Value)
-			if err != nil {
-				value = string(option.Value)
-			}
-			text += " " + value
-		}
-		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.services.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
-		}, l.acknowledger(i))
-	default:
-	}
-}
-
-type callback[T any] struct {
-	Type discordgo.InteractionResponseType `json:"type"`
-	Data T                                 `json:"data,omitzero"`
-}
-
-type flagsOnly struct {
-	Flags discordgo.MessageFlags `json:"flags"`
-}
-
-// acknowledger shows responses to the actor alone. An answer that counted needs none, since the gate redraws the prompt.
-func (l *listener) acknowledger(i interaction) channels.Acknowledger {
-	call := func(ctx context.Context, method, path string, body []byte) {
-		// A repeated event finds its interaction answered already, so a failure here is no news.
-		if _, err := l.retry(ctx, request{method: method, path: path, body: body}); err != nil {
-			l.log.Debug("responding to a Discord interaction", "error", err)
-		}
-	}
-	first := func(ctx context.Context, body []byte) {
-		call(ctx, http.MethodPost, "interactions/"+i.ID+"/"+i.Token+"/callback", body)
-	}
-	private := func(r channels.Response) outgoing {
-		out := compose(r.Text, nil)
-		out.Flags |= discordgo.MessageFlagsEphemeral
-		return out
-	}
-	webhook := "webhooks/" + cmp.Or(i.Application, l.botID()) + "/" + i.Token
-	tap := i.Type == discordgo.InteractionMessageComponent
-	stall := func(ctx context.Context) {
-		if tap {
-			first(ctx, encode(callback[flagsOnly]{Type: discordgo.InteractionResponseDeferredMessageUpdate}))
-		} else {
-			first(ctx, encode(callback[flagsOnly]{discordgo.InteractionResponseDeferredChannelMessageWithSource, flagsOnly{discordgo.MessageFlagsEphemeral}}))
-		}
-	}
-	return channels.Acknowledger{
-		Stall: stall,
-		Now: func(ctx context.Context, r channels.Response) {
-			if len(r.Text) > 0 && !r.Counted {
-				first(ctx, encode(callback[outgoing]{discordgo.InteractionResponseChannelMessageWithSource, private(r)}))
-			} else if tap {
-				stall(ctx)
-			}
-		},
-		Later: func(ctx context.Context, r channels.Response) {
-			switch {
-			case len(r.Text) == 0 || r.Counted:
-			case tap:
-				call(ctx, http.MethodPost, webhook, encode(private(r)))
-			default:
-				call(ctx, http.MethodPatch, webhook+"/messages/@original", encode(compose(r.Text, nil)))
-			}
-		},
-	}
 }

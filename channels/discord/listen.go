@@ -126,12 +126,13 @@ func (l *listener) onReady(r ready, intents discordgo.Intent) {
 }
 
 type command struct {
-	Type        int       `json:"type"`
-	Name        string    `json:"name"`
-	Description string    `json:"description"`
-	Required    bool      `json:"required,omitzero"`
-	Options     []command `json:"options,omitempty"`
-	Choices     []choice  `json:"choices,omitempty"`
+	Type         int       `json:"type"`
+	Name         string    `json:"name"`
+	Description  string    `json:"description"`
+	Required     bool      `json:"required,omitzero"`
+	Autocomplete bool      `json:"autocomplete,omitzero"`
+	Options      []command `json:"options,omitempty"`
+	Choices      []choice  `json:"choices,omitempty"`
 }
 
 type choice struct {
@@ -146,6 +147,7 @@ func (l *listener) register(ctx context.Context, application string) bool {
 		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.services.Renderer.About(c)}
 		for _, arg := range c.Args {
 			option := command{Type: int(discordgo.ApplicationCommandOptionString), Name: arg.Name, Description: arg.Name, Required: !arg.Optional}
+			option.Autocomplete = arg.Completes()
 			if arg.Person {
 				option.Type = int(discordgo.ApplicationCommandOptionUser)
 			}

@@ -47,7 +47,7 @@ func (a *Adapter) createThread(ctx context.Context, in channel, name string) (st
 		Type    discordgo.ChannelType `json:"type,omitzero"` // without it, the thread would be private
 		Message *outgoing             `json:"message,omitempty"`
 		Tags    []string              `json:"applied_tags,omitempty"`
-	}{Name: name, Archive: 24 * 60}
+	}{Name: name, Archive: 7 * 24 * 60} // a request can wait that long
 	switch {
 	case in.isForum():
 		first := compose(channels.Text{{Style: channels.Code, Text: name}}, nil)

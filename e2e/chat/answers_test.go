@@ -218,7 +218,6 @@ func TestDeafBotAsksOnlyForWhatItCanHear(t *testing.T) {
 		s.Settle(s.T, s.room)
 		a, b := s.bash("make a"), s.bash("make b")
 		s.has(a.Text, "reply to this message")
-		s.lacks(a.Text, "or type")
 		s.Reply(s.admin, a.Message, "y")
 		s.allowed(a)
 		s.tap(s.admin, b, "Deny")

@@ -30,7 +30,7 @@ func TestPairingNeedsOnlyTheToken(t *testing.T) {
 func TestCommandsAreRegisteredAndExplained(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
 		help := s.told(s.Command(s.NewPerson(), s.room, "help"))
-		for _, name := range strings.Fields("pair role roles whoami pending grants revoke audit pause resume help remove language open") {
+		for _, name := range strings.Fields("pair role roles whoami pending grants revoke audit pause resume help remove language open away back agents mode") {
 			if s.has(help.Text, "/"+name); !slices.Contains(s.Menu(), name) {
 				s.Errorf("/%s is not registered", name)
 			}

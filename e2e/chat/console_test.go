@@ -77,4 +77,12 @@ func TestTerminalAsksAndTakesAnswers(t *testing.T) {
 	if r := server.Await(second); !r.Is(call.Deny, call.ByHuman) || !strings.Contains(r.Reason, "not now") || !server.Peek(first).Pending() {
 		t.Errorf("got %s and %s", r, server.Peek(first))
 	}
+
+	question := server.Open(call.Question{Question: "Which store?", Options: []string{"SQLite", "Postgres"}}.Request())
+	term.shows("declines")
+	_, prompt, _ = strings.Cut(term.screen.String(), "│ 2. Postgres")
+	term.enter(codeLine.FindStringSubmatch(prompt)[1] + " 2")
+	if r := server.Await(question); r.Answer != "Postgres" {
+		t.Errorf("got %s", r)
+	}
 }

@@ -68,7 +68,7 @@ func TestPromptsWorkInDirectMessagesEvenWhenTheBotIsDeaf(t *testing.T) {
 		s.server.Env["ELFBOT_CHATS"] = s.room.String()
 	}}, func(s *scene) {
 		a := s.ask(inSession("make a", "s1"))
-		s.has(a.Text, "or type")
+		s.lacks(a.Text, "reply to this")
 		s.say(s.admin, s.room, "y")
 		s.allowed(a)
 		b := s.bash("make b")

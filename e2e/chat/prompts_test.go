@@ -22,7 +22,7 @@ func TestWhatDoesNotFitIsAttachedBeforeTheButtons(t *testing.T) {
 		req := testenv.Bash("echo '" + strings.Repeat("&", 3700) + "'")
 		req.Reason = strings.Repeat("because ", 1000)
 		b := s.ask(req)
-		s.has(s.attachment(b), req.Command(), req.Reason)
+		s.has(s.attachment(b), req.Command(), strings.TrimSpace(req.Reason))
 		s.Reply(s.admin, b.Message, "no "+strings.Repeat("really ", 250))
 		s.has(s.Closed(s.T, b.Message).Text, "attached file", "Denied")
 	})
@@ -82,7 +82,7 @@ func TestPromptSaysWhoWhereWhyAndHowRisky(t *testing.T) {
 		s.has(a.Text, "default", req.Requester.ID(), req.Cwd, "tidy up", "Firewall flag", "high", "changes shared notes",
 			`\u202eniam`, "dangerouslyDisableSandbox", "expires")
 		s.lacks(a.Text, "\u202e")
-		if len(a.Pings) != 2 {
+		if !slices.Equal(a.Pings, []call.Person{req.Requester}) {
 			s.Errorf("the prompt pings %v", a.Pings)
 		}
 	})

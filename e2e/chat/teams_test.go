@@ -62,6 +62,8 @@ func TestServerRoleMakesAnAdminUntilThePersonLeaves(t *testing.T) {
 		s.Discord.SetRoles(holder, role)
 		s.tap(holder, a, "Allow")
 		s.allowed(a)
+		s.told(s.Command(s.admin, s.room, "role", holder.ID(), "guest"), "guest")
+		s.told(s.Command(s.admin, s.room, "remove", holder.ID()), "gives them a role again", "/role "+holder.ID()+" guest")
 		s.Discord.Leave(holder)
 		s.told(s.tap(holder, b, "Allow"), "may not")
 		s.stillOpen(b)

@@ -150,3 +150,17 @@ func FuzzOnlyListedWordsConsent(f *testing.F) {
 		}
 	})
 }
+
+func TestLengthsAreReadAsPeopleTypeThem(t *testing.T) {
+	const day = 24 * time.Hour
+	for text, want := range map[string]time.Duration{
+		"8h": 8 * time.Hour, " ８Ｈ ": 8 * time.Hour, "8": 8 * time.Hour, "for 2 days.": 2 * day, "an hour": time.Hour, "1w": 7 * day,
+		"1,5h": 90 * time.Minute, "1h 30m": 90 * time.Minute, "1 hour and 30 minutes": 90 * time.Minute,
+		"на неделю": 7 * day, "8 часов": 8 * time.Hour, "3个小时": 3 * time.Hour, "2日間": 2 * day,
+		"": 0, "0": 0, "-1h": 0, "until 9": 0, "9:30": 0, "9pm": 0, "half a day": 0, "1e9": 0,
+	} {
+		if got := Length(text); got != want {
+			t.Errorf("%q is %s, want %s", text, got, want)
+		}
+	}
+}

@@ -18,6 +18,7 @@ type interaction struct {
 	chat     call.Chat
 	at       time.Time
 	tap      bool
+	typing   bool // it asks for suggestions
 	answered bool
 	private  bool // as the first response fixed it
 }
@@ -26,7 +27,7 @@ var unknownInteraction = refuse(http.StatusNotFound, 10062, "Unknown interaction
 
 func (s *Server) interact(who call.Person, in *room, body object) string {
 	id := s.snowflake()
-	s.interactions["token-"+id] = &interaction{id: id, chat: in.chat(), at: time.Now(), tap: body["type"] == 3}
+	s.interactions["token-"+id] = &interaction{id: id, chat: in.chat(), at: time.Now(), tap: body["type"] == 3, typing: body["type"] == 4}
 	body["id"], body["token"], body["application_id"], body["channel_id"], body["channel"] = id, "token-"+id, BotID, in.id, in.json()
 	if in.kind == direct {
 		body["user"] = userOf(who)
@@ -48,6 +49,8 @@ func (s *Server) callback(r request) answer {
 		return refuse(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
 	case i == nil || time.Since(i.at) > 3*time.Second:
 		return unknownInteraction
+	case i.typing:
+		return s.suggest(i, r.body)
 	case json.Unmarshal(r.body, &body) != nil || body.Type < 4 || body.Type > 6 || body.Type == 6 && !i.tap:
 		return s.invalid("interaction response type")
 	}
@@ -57,6 +60,50 @@ func (s *Server) callback(r request) answer {
 	}
 	s.Acknowledge(i.id)
 	return answer{status: http.StatusNoContent}
+}
+
+type choice struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func validChoices(list []choice) bool {
+	return len(list) <= 25 && !slices.ContainsFunc(list, func(c choice) bool {
+		return c.Name == "" || utf8.RuneCountInString(c.Name) > 100 || utf8.RuneCountInString(c.Value) > 100
+	})
+}
+
+// suggest shows suggestions as a private message, with a button for each.
+func (s *Server) suggest(i *interaction, raw []byte) answer {
+	var body struct {
+		Type int `json:"type"`
+		Data *struct {
+			Choices []choice `json:"choices"`
+		} `json:"data"`
+	}
+	if json.Unmarshal(raw, &body) != nil || body.Type != 8 || body.Data == nil || !validChoices(body.Data.Choices) {
+		return s.invalid("autocomplete result")
+	}
+	i.answered = true
+	m := stage.Message{ID: s.snowflake(), Chat: i.chat, Answers: i.id, Private: true}
+	for _, c := range body.Data.Choices {
+		m.Buttons = append(m.Buttons, stage.Button{Label: c.Name, Data: c.Value})
+	}
+	s.Show(m)
+	return answer{status: http.StatusNoContent}
+}
+
+// Complete starts to type a command's option, and returns the interaction's id. The option must have been registered for that.
+func (s *Server) Complete(who call.Person, chat call.Chat, name, option, typed string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.commands, func(c command) bool {
+		return c.Name == name && slices.ContainsFunc(c.Options, func(o command) bool { return o.Name == option && o.Autocomplete })
+	}) {
+		s.Violation("/%s has no option %s that completes", name, option)
+	}
+	options := []object{{"name": option, "type": 3, "value": typed, "focused": true}}
+	return s.interact(who, s.roomOf(chat), object{"type": 4, "data": object{"id": BotID, "name": name, "type": 1, "options": options}})
 }
 
 func (s *Server) followUp(r request) answer {
@@ -84,11 +131,13 @@ func (s *Server) respond(i *interaction, p payload) answer {
 }
 
 type command struct {
-	Name        string    `json:"name"`
-	Description string    `json:"description"`
-	Type        int       `json:"type"`
-	Required    bool      `json:"required"`
-	Options     []command `json:"options"`
+	Name         string    `json:"name"`
+	Description  string    `json:"description"`
+	Type         int       `json:"type"`
+	Required     bool      `json:"required"`
+	Options      []command `json:"options"`
+	Choices      []choice  `json:"choices"`
+	Autocomplete bool      `json:"autocomplete"`
 }
 
 var commandName = regexp.MustCompile(`^[-_a-z0-9]{1,32}$`)
@@ -97,6 +146,9 @@ func valid(list []command) bool {
 	for i, c := range list {
 		n := utf8.RuneCountInString(c.Description)
 		if !commandName.MatchString(c.Name) || n < 1 || n > 100 || !valid(c.Options) || i > 0 && c.Required && !list[i-1].Required {
+			return false
+		}
+		if !validChoices(c.Choices) || c.Autocomplete && len(c.Choices) > 0 {
 			return false
 		}
 	}
@@ -141,6 +193,7 @@ func (s *Server) Command(who call.Person, chat call.Chat, name string, args ...s
 		option := s.commands[i].Options[n]
 		options = append(options, object{"name": option.Name, "type": option.Type, "value": arg})
 	}
+	slices.Reverse(options) // people fill them in in any order
 	return s.interact(who, s.roomOf(chat), object{"type": 2, "data": object{"id": BotID, "name": name, "type": 1, "options": options}})
 }
 

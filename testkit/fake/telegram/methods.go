@@ -90,15 +90,20 @@ func (s *Server) write(f form) (*room, int64, *refusal) {
 	return r, topic, nil
 }
 
-var unfurls = regexp.MustCompile(`https?://`)
+var (
+	unfurls    = regexp.MustCompile(`https?://`)
+	dateFormat = regexp.MustCompile(`^(r|w?[dD]?[tT]?)$`)
+)
 
 // read checks a message's text, entities and buttons, and says how they look.
 func (s *Server) read(f form) (m stage.Message, _ *refusal) {
 	var entities []struct {
-		Type   string `json:"type"`
-		Offset int    `json:"offset"`
-		Length int    `json:"length"`
-		User   struct {
+		Type     string `json:"type"`
+		Offset   int    `json:"offset"`
+		Length   int    `json:"length"`
+		UnixTime int64  `json:"unix_time"`
+		Format   string `json:"date_time_format"`
+		User     struct {
 			ID int64 `json:"id"`
 		} `json:"user"`
 	}
@@ -124,6 +129,10 @@ func (s *Server) read(f form) (m stage.Message, _ *refusal) {
 			fallthrough
 		case "code":
 			clear(bare[e.Offset : e.Offset+e.Length])
+		case "date_time":
+			if e.UnixTime <= 0 || !dateFormat.MatchString(e.Format) {
+				return m, s.invalid("can't parse entities: a date is not valid")
+			}
 		case "text_mention":
 			if !s.users[e.User.ID] {
 				return m, badRequest("user not found")
