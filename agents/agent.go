@@ -13,7 +13,7 @@ import (
 	"github.com/elfbot/elfbot/internal/doctor"
 )
 
-// Agent describes one coding agent. Its func fields may be nil.
+// Agent describes one coding agent. A func field may be nil if none of its events needs it.
 type Agent struct {
 	Name  string // as typed on the command line
 	Title string
@@ -21,7 +21,7 @@ type Agent struct {
 	ToDo string
 
 	// events are those that the hook answers. The first is the one before every tool call.
-	events   []event
+	events   []*event
 	settings settingsFormat
 	// deadline is for a hook that was given none, and is under the agent's default timeout.
 	deadline time.Duration
@@ -30,6 +30,16 @@ type Agent struct {
 	rootVariable string
 	// bookkeeping lists the tools that touch nothing but the agent's own state.
 	bookkeeping string
+	// questionTool asks the user questions, and planTool asks for a plan to be approved.
+	questionTool, planTool string
+	// answersInDialog says that the dialog's event can answer questions. Otherwise they are answered in a denial.
+	answersInDialog bool
+	// ruleAsks reports whether one of the user's own rules may have opened a dialog. An agent with dialogs needs it.
+	ruleAsks func(*Agent, call.Request) bool
+	// attended reports whether someone may be at the keyboard. It is for an agent whose dialog is open while the hook waits.
+	attended func(payload) bool
+	// waitsAtKeyboard picks the notifications about something that the chat cannot answer.
+	waitsAtKeyboard func(payload) bool
 	// translate corrects the request where the agent's payload departs from the common shape.
 	translate func(payload, *call.Request)
 	// sent recognises this agent's payload when it runs a hook that was installed for another agent.
@@ -50,6 +60,8 @@ type event struct {
 	answer func(verdict) reply
 	// rewrites says that an allow may carry a new input for the tool.
 	rewrites bool
+	// asks says that the answer can make the agent open its dialog.
+	asks bool
 	// optional events are answered, but install does not add them.
 	optional bool
 }
@@ -60,8 +72,13 @@ const (
 	beforeTool eventKind = iota
 	// dialog is where the agent would ask at its keyboard, after beforeTool let the call pass.
 	dialog
+	afterTool
+	instruction // from the user
 	directoryAdded
+	notification
+	turnEnd
 	sessionEnd
+	ignored
 )
 
 // settingsFormat says where an agent keeps its hooks, and how it writes them.
@@ -103,18 +120,20 @@ func Lookup(name string) (*Agent, error) {
 }
 
 // event finds an event by its name. A payload that names none is a tool call.
-func (a *Agent) event(name string) (event, bool) {
-	i := slices.IndexFunc(a.events, func(e event) bool { return e.name == name || name == "" })
+func (a *Agent) event(name string) (*event, bool) {
+	i := slices.IndexFunc(a.events, func(e *event) bool { return e.name == name || name == "" })
 	if i < 0 {
-		return event{}, false
+		return nil, false
 	}
 	return a.events[i], true
 }
 
 func (a *Agent) hasDialog() bool {
-	return slices.ContainsFunc(a.events, func(e event) bool { return e.kind == dialog })
+	return slices.ContainsFunc(a.events, func(e *event) bool { return e.kind == dialog })
 }
 
 func (a *Agent) isBookkeeping(tool string) bool {
 	return slices.Contains(strings.Fields(a.bookkeeping), tool)
 }
+
+func (a *Agent) asksUser(tool string) bool { return tool != "" && tool == a.questionTool }

@@ -52,8 +52,19 @@ func (c *Change) edit(path string, mode os.FileMode, change func(text string) (s
 }
 
 // Empty reports whether everything is already as it should be.
-func (c Change) Empty() bool {
-	return c.removeDir == "" && !slices.ContainsFunc(c.files, func(f *fileChange) bool { return f.before != f.after })
+func (c Change) Empty() bool { return len(c.Files()) == 0 }
+
+// Files lists what Save would write or remove.
+func (c Change) Files() (paths []string) {
+	for _, f := range c.files {
+		if f.before != f.after {
+			paths = append(paths, f.path)
+		}
+	}
+	if c.removeDir != "" {
+		paths = append(paths, c.removeDir)
+	}
+	return paths
 }
 
 // Diff is the change as a unified diff. It has no context lines, since settings files hold keys.

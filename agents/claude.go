@@ -1,17 +1,26 @@
 package agents
 
 import (
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/call"
 )
 
 var claude = &Agent{
 	Name: "claude", Title: "Claude Code", ToDo: "Restart any running Claude Code session.",
-	events: []event{
-		{name: "PreToolUse", kind: beforeTool, answer: answerClaudeTool, rewrites: true},
+	events: []*event{
+		{name: "PreToolUse", kind: beforeTool, answer: answerClaudeTool, rewrites: true, asks: true},
 		{name: "PreSkillShellCommand", kind: beforeTool, answer: answerClaudeSkill},
-		{name: "PermissionRequest", kind: dialog, answer: answerClaudeDialog},
+		{name: "PermissionRequest", kind: dialog, answer: answerDialog},
+		{name: "PostToolUse", kind: afterTool},
+		{name: "PostToolUseFailure", kind: afterTool},
+		{name: "UserPromptSubmit", kind: instruction},
+		{name: "Notification", kind: notification},
+		{name: "Stop", kind: turnEnd},
 		{name: "DirectoryAdded", kind: directoryAdded},
 		{name: "SessionEnd", kind: sessionEnd},
 	},
@@ -25,8 +34,16 @@ var claude = &Agent{
 	deadline:     330 * time.Second,
 	rootVariable: "CLAUDE_PROJECT_DIR",
 	bookkeeping: `TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskOutput TaskStop BashOutput KillShell
-		AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch ListAgents ReportFindings StructuredOutput
+		EnterPlanMode ExitPlanMode ToolSearch ListAgents ReportFindings StructuredOutput
 		CronList ScheduleWakeup WaitForMcpServers ReadNotifications SubagentHandback`,
+	questionTool: "AskUserQuestion", planTool: "ExitPlanMode", answersInDialog: true,
+	ruleAsks: claudeRuleAsks,
+	attended: func(p payload) bool {
+		return env("CLAUDE_CODE_SESSION_ATTENDED") == "1" && (p.Event == "PermissionRequest" || p.Mode != "dontAsk" && !p.planning())
+	},
+	waitsAtKeyboard: func(p payload) bool {
+		return strings.HasPrefix(p.NotificationType, "elicitation") && strings.HasSuffix(p.NotificationType, "dialog")
+	},
 	translate: translateClaude,
 	sandbox:   claudeSandbox,
 }
@@ -41,6 +58,32 @@ func translateClaude(_ payload, r *call.Request) {
 	}
 }
 
+// claudeRuleAsks errs towards yes: the plain text in an ask rule need only appear somewhere in the call.
+func claudeRuleAsks(a *Agent, r call.Request) bool {
+	tool := call.LookupTool(r.Tool)
+	return slices.ContainsFunc(append(a.settingsPaths(r.Workspace), claudeManagedSettings()...), func(path string) bool {
+		f, err := a.readSettings(path)
+		return err == nil && slices.ContainsFunc(f.root.At("permissions", "ask").Items(), func(rule *jsonedit.Node) bool {
+			name, pattern, _ := strings.Cut(strings.TrimSuffix(rule.Scalar(), ")"), "(")
+			named := call.LookupTool(name)
+			ofFiles := func(k call.Kind) bool { return k == call.ReadFile || k == call.Search || k == call.ListDir }
+			if !strings.HasPrefix(tool.Name, strings.TrimSuffix(named.Name, "*")) && (named.Kind != call.EditFile || tool.Kind != call.EditFile) && !(ofFiles(named.Kind) && ofFiles(tool.Kind)) {
+				return false
+			}
+			words := strings.FieldsFunc(strings.TrimPrefix(pattern, "domain:"), func(c rune) bool { return strings.ContainsRune("*?:~/. ", c) })
+			subject := strings.ToLower(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(r.Subject()))
+			return strings.ContainsAny(pattern, "[{") || !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(subject, strings.ToLower(word)) })
+		})
+	})
+}
+
+func claudeManagedSettings() (paths []string) {
+	for _, dir := range []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"} {
+		paths = append(append(paths, filepath.Join(dir, "managed-settings.json")), filesMatching(dir, "managed-settings.d/*.json")...)
+	}
+	return paths
+}
+
 // claudeReply is Claude Code's answer to any event. Codex reads the same shape.
 type claudeReply struct {
 	Event      string        `json:"hookEventName"`
@@ -53,6 +96,7 @@ type claudeReply struct {
 type dialogAnswer struct {
 	Behavior call.Outcome `json:"behavior"`
 	Message  string       `json:"message,omitempty"`
+	Input    call.Input   `json:"updatedInput,omitzero"`
 }
 
 func (r claudeReply) reply() reply {
@@ -65,7 +109,11 @@ func answerClaudeTool(v verdict) reply {
 	if v.outcome == noOpinion {
 		return emptyReply
 	}
-	return claudeReply{Event: "PreToolUse", Permission: v.allowOrDeny(), Reason: v.reason, Input: v.input}.reply()
+	permission := v.allowOrDeny()
+	if v.outcome == atKeyboard {
+		permission = "ask"
+	}
+	return claudeReply{Event: "PreToolUse", Permission: permission, Reason: v.reason, Input: v.input}.reply()
 }
 
 // answerClaudeSkill only ever denies, because an allow means nothing there.
@@ -76,18 +124,9 @@ func answerClaudeSkill(v verdict) reply {
 	return claudeReply{Event: "PreSkillShellCommand", Permission: call.Deny, Reason: v.reason}.reply()
 }
 
-// answerClaudeDialog leaves a dialog open unless a person approved this very call, or it
-// may leave the sandbox: the user's own ask rules lead here, and are meant to reach a person.
-func answerClaudeDialog(v verdict) reply {
-	return answerDialog(v, v.by == call.ByHuman || v.sandbox == call.SandboxLeaving)
-}
-
-func answerDialog(v verdict, mayAllow bool) reply {
-	switch {
-	case v.outcome == denied:
-		return claudeReply{Event: "PermissionRequest", Dialog: &dialogAnswer{call.Deny, v.reason}}.reply()
-	case v.outcome == allowed && mayAllow:
-		return claudeReply{Event: "PermissionRequest", Dialog: &dialogAnswer{Behavior: call.Allow}}.reply()
+func answerDialog(v verdict) reply {
+	if v.outcome == noOpinion {
+		return emptyReply
 	}
-	return emptyReply
+	return claudeReply{Event: "PermissionRequest", Dialog: &dialogAnswer{v.allowOrDeny(), v.denial(), v.input}}.reply()
 }

@@ -134,10 +134,6 @@ func tryClaudeSandbox(ctx context.Context, start func(...string) *exec.Cmd, comm
 func claudeHooks(dir, workspace string) []hookGroup {
 	project := filepath.Join(workspace, ".claude")
 	paths := []string{filepath.Join(dir, "settings.json"), filepath.Join(project, "settings.json"), filepath.Join(project, "settings.local.json")}
-	for _, managed := range []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"} {
-		paths = append(paths, filepath.Join(managed, "managed-settings.json"))
-		paths = append(paths, filesMatching(managed, "managed-settings.d/*.json")...)
-	}
-	return readHooks(slices.Concat(paths,
+	return readHooks(slices.Concat(paths, claudeManagedSettings(),
 		filesMatching(dir, "plugins/cache/*/*/*/hooks/*.json"), filesMatching(dir, "plugins/cache/*/*/*/.claude-plugin/plugin.json"))...)
 }

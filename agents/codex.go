@@ -3,6 +3,7 @@ package agents
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,9 +14,11 @@ import (
 var codex = &Agent{
 	Name: "codex", Title: "Codex",
 	ToDo: "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
-	events: []event{
+	events: []*event{
 		{name: "PreToolUse", kind: beforeTool, answer: answerCodexTool, rewrites: true},
-		{name: "PermissionRequest", kind: dialog, answer: answerCodexDialog},
+		{name: "PermissionRequest", kind: dialog, answer: answerDialog},
+		{name: "UserPromptSubmit", kind: instruction},
+		{name: "Stop", kind: turnEnd},
 		{name: "SessionEnd", kind: sessionEnd},
 	},
 	settings: settingsFormat{
@@ -23,11 +26,13 @@ var codex = &Agent{
 		timeoutUnit: time.Second, failClosed: failClosed{OnFailure: "block"},
 	},
 	deadline: 330 * time.Second,
-	bookkeeping: `update_plan request_user_input request_user_input_async tool_search list_agent_models
+	bookkeeping: `update_plan request_user_input_async tool_search list_agent_models
 		collaborationwait_agent collaborationlist_agents clocksleep`,
-	translate: translateCodex,
-	sandbox:   codexSandbox,
-	check:     checkCodexTrust,
+	questionTool: "request_user_input",
+	ruleAsks:     codexRuleAsks,
+	translate:    translateCodex,
+	sandbox:      codexSandbox,
+	check:        checkCodexTrust,
 }
 
 func translateCodex(p payload, r *call.Request) {
@@ -50,7 +55,18 @@ func answerCodexTool(v verdict) reply {
 	return answerClaudeTool(v)
 }
 
-func answerCodexDialog(v verdict) reply { return answerDialog(v, v.byPerson() || v.sandbox != "") }
+// codexRuleAsks knows an escalation by its description. Any other dialog may come from a rule, if the user has one that prompts.
+func codexRuleAsks(a *Agent, r call.Request) bool {
+	if r.Command() == "" || r.Input.Text("description") != "" {
+		return false
+	}
+	return slices.ContainsFunc(codexLayers(a.userDir(), r.Workspace), func(layer string) bool {
+		return slices.ContainsFunc(append(filesMatching(layer, "rules/*.rules"), filepath.Join(layer, "requirements.toml")), func(path string) bool {
+			rules, _ := os.ReadFile(path)
+			return strings.Contains(string(rules), "prompt")
+		})
+	})
+}
 
 func checkCodexTrust(userSettings string) []doctor.Finding {
 	config, _ := os.ReadFile(filepath.Join(filepath.Dir(userSettings), "config.toml"))

@@ -157,16 +157,8 @@ func tidyCodexProject(workspace string) {
 
 // codexAsksAboutRemoving recognises the dialog that Codex opens for any forced rm, even inside the
 // sandbox. An escalation comes with a description. A rule of the user's would look the same, so there must be none.
-func codexAsksAboutRemoving(dir string, r call.Request) bool {
-	if r.Input.Text("description") != "" || !regexp.MustCompile(`\brm\s`).MatchString(r.Command()) {
-		return false
-	}
-	return !slices.ContainsFunc(codexLayers(dir, r.Workspace), func(layer string) bool {
-		return slices.ContainsFunc(append(filesMatching(layer, "rules/*.rules"), filepath.Join(layer, "requirements.toml")), func(path string) bool {
-			rules, _ := os.ReadFile(path)
-			return bytes.Contains(rules, []byte("prompt"))
-		})
-	})
+func codexAsksAboutRemoving(a *Agent, r call.Request) bool {
+	return r.Input.Text("description") == "" && regexp.MustCompile(`\brm\s`).MatchString(r.Command()) && !codexRuleAsks(a, r)
 }
 
 // codexLayers lists the directories from which Codex may read settings.

@@ -42,13 +42,7 @@ type sandboxSupport struct {
 	// tidy clears a project up when a session ends.
 	tidy func(workspace string)
 	// staysInside reports whether a dialog that may be about leaving is more likely about something else.
-	staysInside func(dir string, r call.Request) bool
-}
-
-// SandboxOptions are the hook's flags about the agent's sandbox.
-type SandboxOptions struct {
-	Sandbox   bool     `help:"Use the agent's own sandbox, and have each command prove that it runs there."`
-	TrustHook []string `help:"Another hook, by a part of its command, that never rewrites a command." placeholder:"TEXT" sep:"none"`
+	staysInside func(*Agent, call.Request) bool
 }
 
 // userDir holds the user's settings.
@@ -67,37 +61,41 @@ type confinement struct {
 }
 
 // confine marks a command as inside only where the proof is sure to go with it.
-// It leaves the command in r as the agent wrote it.
-func (h Hook) confine(sender *Agent, e event, p payload, r *call.Request) (c confinement) {
-	command := r.Command()
-	if !h.Sandbox || sender.sandbox == nil || command == "" {
+// It leaves the command in the request as the agent wrote it.
+func (r *run) confine(request *call.Request) (c confinement) {
+	sender, e, p := r.sender, r.event, r.payload
+	command := request.Command()
+	if !r.Sandbox || sender.sandbox == nil || command == "" {
 		return c
 	}
 	kit := sender.kit()
 	if e.kind == dialog {
 		if original, id, found := kit.CutProof(command); found {
-			r.Input = withCommand(r.Input, original)
+			request.Input = withCommand(request.Input, original)
 			staysInside := sender.sandbox.staysInside
-			if r.Leaving() && (staysInside == nil || !staysInside(sender.userDir(), *r)) {
+			if request.Leaving() && (staysInside == nil || !staysInside(sender, *request)) {
 				return confinement{passID: id}
 			}
 			// With no pass, it runs confined or not at all, whatever the dialog is about.
-			r.Sandbox = call.SandboxInside
+			if request.Leaving() {
+				request.Dialog = "" // it is the agent's caution about a command that stays inside, which the mode may answer
+			}
+			request.Sandbox = call.SandboxInside
 			return c
 		}
 	} else if sender.sandbox.prepare != nil {
-		sender.sandbox.prepare(r.Workspace)
+		sender.sandbox.prepare(request.Workspace)
 	}
 	if sandbox.AsksOutside(command) {
-		r.Sandbox = call.SandboxLeaving
+		request.Sandbox = call.SandboxLeaving
 	}
 	// In plan mode the agent passes only commands that it knows to be harmless, and it would not know the proof.
-	if !e.rewrites || r.Leaving() || p.planning() || call.LookupTool(r.Tool).Name != "Bash" {
+	if !e.rewrites || request.Leaving() || p.planning() || call.LookupTool(request.Tool).Name != "Bash" {
 		return c
 	}
 	home, _ := os.UserHomeDir()
-	if len(sender.rivalHooks(r.Workspace, h.TrustHook)) == 0 && kit.Prepare(home) == nil {
-		r.Sandbox, c.input = call.SandboxInside, withCommand(r.Input, kit.WithProof(command))
+	if len(sender.rivalHooks(request.Workspace, r.TrustHook)) == 0 && kit.Prepare(home) == nil {
+		request.Sandbox, c.input = call.SandboxInside, withCommand(request.Input, kit.WithProof(command))
 	}
 	return c
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/elfbot/elfbot/agents/disk"
@@ -93,13 +94,8 @@ func (c *Connection) complete(url, token string) (string, string, error) {
 }
 
 // Ask adds the options and what only this machine knows to a call, and waits for the decision. Its errors say what to fix.
-func (c *Connection) Ask(ctx context.Context, r call.Request, addedDirs ...string) (call.Decision, error) {
-	r.Requester, r.Chat, r.Mode = call.Person(c.options.Requester), c.options.Chat, call.Mode(c.options.Mode)
-	r.Home, _ = os.UserHomeDir()
-	if err := r.Clean(); err != nil {
-		return call.Decision{}, err
-	}
-	allowed, err := disk.Look(ctx, &r, disk.Options{Notes: filepath.Join(string(c.local), "sessions"), Added: addedDirs})
+func (c *Connection) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
+	allowed, err := c.prepare(ctx, &r, nil)
 	if err != nil {
 		return call.Decision{}, err
 	}
@@ -108,6 +104,36 @@ func (c *Connection) Ask(ctx context.Context, r call.Request, addedDirs ...strin
 		allowed()
 	}
 	return decision, c.advise(err)
+}
+
+// prepare completes a request. Call allowed once it is.
+func (c *Connection) prepare(ctx context.Context, r *call.Request, addedDirs []string) (allowed func(), err error) {
+	r.Requester, r.Chat, r.Mode = call.Person(c.options.Requester), c.options.Chat, call.Mode(c.options.Mode)
+	r.Home, _ = os.UserHomeDir()
+	if err := cmp.Or(r.Clean(), c.advise(c.longDown(ctx))); err != nil {
+		return nil, err
+	}
+	return disk.Look(ctx, r, disk.Options{Notes: filepath.Join(string(c.local), "sessions"), Added: addedDirs})
+}
+
+// restartTakes is how long after its last sign of life the local server may still be coming back.
+const restartTakes = 30 * time.Second
+
+// longDown returns an error if waiting for the local server cannot help. A running one keeps touching its URL file.
+func (c *Connection) longDown(ctx context.Context) error {
+	info, err := os.Stat(c.local.Path(settings.URLFile))
+	if err != nil || time.Since(info.ModTime()) < restartTakes {
+		return nil
+	}
+	if localURL, _ := c.local.Read(settings.URLFile); !settings.SameServer(c.Client.URL(), localURL) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if _, err := c.Client.Profile(ctx); errors.Is(err, syscall.ECONNREFUSED) {
+		return err
+	}
+	return nil
 }
 
 // Profile asks the server about the token's agent, and does not wait for one that is down.
@@ -123,7 +149,7 @@ func (c *Connection) advise(err error) error {
 	problem, answered := errors.AsType[*client.Problem](err)
 	switch {
 	case errors.Is(err, client.ErrUnreachable):
-		return fmt.Errorf("%w; start `elfbot serve`, or run `elfbot doctor`", err)
+		return fmt.Errorf("%w; start `elfbot serve` (`elfbot service install` keeps it running), or run `elfbot doctor`", err)
 	case answered && problem.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w; %s", err, c.tokenFix)
 	case answered && problem.Status == http.StatusBadRequest && problem.Code != "" && strings.Contains(problem.Detail, "unknown field"):

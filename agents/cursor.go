@@ -13,12 +13,17 @@ import (
 var cursor = &Agent{
 	Name: "cursor", Title: "Cursor",
 	ToDo: "Restart Cursor, and check that a command is put to you: this hook follows Cursor's documentation and has not been run against it.",
-	events: []event{
+	events: []*event{
 		{name: "preToolUse", kind: beforeTool, answer: answerCursor},
 		{name: "beforeMCPExecution", kind: beforeTool, answer: answerCursor},
 		{name: "beforeShellExecution", kind: beforeTool, answer: answerCursor, optional: true},
 		{name: "beforeReadFile", kind: beforeTool, answer: answerCursor, optional: true},
 		{name: "sessionEnd", kind: sessionEnd},
+		// Cursor sends these to Claude Code's entries.
+		{name: "beforeSubmitPrompt", kind: instruction, optional: true},
+		{name: "postToolUse", kind: ignored, optional: true},
+		{name: "postToolUseFailure", kind: ignored, optional: true},
+		{name: "stop", kind: ignored, optional: true},
 	},
 	settings: settingsFormat{
 		dir: ".cursor", file: "hooks.json", flat: true,

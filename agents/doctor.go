@@ -169,5 +169,5 @@ func (a *Agent) fault(hook installed) (doctor.Level, string) {
 	case a.settings.hereDocument && strings.HasSuffix(command, fallback):
 		return doctor.Warn, "denies every call when Cursor runs it"
 	}
-	return doctor.OK, fmt.Sprintf("fails closed, and waits up to %s", deadline)
+	return doctor.OK, "fails closed, and waits up to " + deadline.String()
 }

@@ -27,10 +27,10 @@ const (
 
 // Setup is what an installed hook is run with. It holds no token, because agents show the command to the model.
 type Setup struct {
-	Program  string
-	Deadline time.Duration
+	Program  string        // empty means this binary
+	Deadline time.Duration // zero outlasts the longest that a request can wait
 	Options  Options
-	SandboxOptions
+	HookOptions
 	// Config names the elfbot.yaml from which the sandbox's profile is made. Empty means the usual one.
 	Config string
 }
@@ -48,7 +48,7 @@ type failClosed struct {
 	FailClosed bool   `json:"failClosed,omitzero"`
 }
 
-func (a *Agent) entry(on event, s Setup) (entry, error) {
+func (a *Agent) entry(on *event, s Setup) (entry, error) {
 	if s.Deadline < time.Second {
 		return entry{}, errors.New("the deadline must be at least 1s")
 	}
@@ -59,13 +59,16 @@ func (a *Agent) entry(on event, s Setup) (entry, error) {
 	args := []string{filepath.ToSlash(s.Program), "hook", a.Name}
 	flags := []string{"--data", filepath.ToSlash(s.Options.Data)}
 	if on.answer != nil {
-		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()),
-			"--requester", string(probe.Requester), "--chat", probe.Chat, "--mode", string(probe.Mode))
+		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()), "--mode", string(probe.Mode))
 	}
+	flags = append(flags, "--requester", string(probe.Requester), "--chat", probe.Chat)
 	for flag := range slices.Chunk(flags, 2) {
 		if flag[1] != "" {
 			args = append(args, flag...)
 		}
+	}
+	if s.NoTask {
+		args = append(args, "--no-task")
 	}
 	if s.Sandbox {
 		args = append(args, "--sandbox")
@@ -86,6 +89,9 @@ func (a *Agent) entry(on event, s Setup) (entry, error) {
 	if !a.settings.flat {
 		e.Type = "command"
 	}
+	if on.kind == afterTool && posix {
+		e.Command = a.onlyAfterDialogs() + e.Command
+	}
 	if on.answer == nil {
 		return e, nil
 	}
@@ -99,6 +105,11 @@ func (a *Agent) entry(on event, s Setup) (entry, error) {
 	e.failClosed = a.settings.failClosed
 	e.Timeout = int64((s.Deadline.Round(time.Second) + margin) / a.settings.timeoutUnit)
 	return e, nil
+}
+
+// onlyAfterDialogs starts the entry that follows every tool call. It spares starting elfbot unless a dialog is open.
+func (a *Agent) onlyAfterDialogs() string {
+	return fmt.Sprintf(`[ -d "${%s:-$HOME/%s}/%s" ] || exec cat >/dev/null; `, a.settings.dirVariable, a.settings.dir, openDialogs)
 }
 
 // CommandLine writes arguments as the POSIX shell command that would run them.
@@ -120,6 +131,7 @@ func CommandLine(args []string) (string, error) {
 
 // hookArgs returns the arguments of a command that does nothing but run this agent's elfbot hook, and otherwise nil.
 func (a *Agent) hookArgs(command string) []string {
+	command = strings.TrimPrefix(command, a.onlyAfterDialogs())
 	if inner, braced := strings.CutPrefix(command, "{ "); braced {
 		command = strings.TrimSuffix(inner, "; }")
 	}

@@ -12,8 +12,11 @@ import (
 var gemini = &Agent{
 	Name: "gemini", Title: "Gemini CLI",
 	ToDo: "Trust the project's folder in Gemini CLI. No hook can skip its own confirmation, so run it unattended with --approval-mode yolo.",
-	events: []event{
+	events: []*event{
 		{name: "BeforeTool", kind: beforeTool, answer: answerGemini},
+		{name: "BeforeAgent", kind: instruction},
+		{name: "Notification", kind: notification},
+		{name: "AfterAgent", kind: turnEnd},
 		{name: "SessionEnd", kind: sessionEnd},
 	},
 	settings: settingsFormat{
@@ -23,15 +26,18 @@ var gemini = &Agent{
 	},
 	deadline:     50 * time.Second,
 	rootVariable: "GEMINI_PROJECT_DIR",
-	bookkeeping: `write_todos ask_user enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs
+	bookkeeping: `write_todos enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs
 		list_background_processes read_background_output tracker_create_task tracker_update_task tracker_get_task
 		tracker_list_tasks tracker_add_dependency tracker_visualize`,
-	translate: translateGemini,
+	questionTool:    "ask_user",
+	waitsAtKeyboard: func(p payload) bool { return p.NotificationType == "ToolPermission" },
+	translate:       translateGemini,
 }
 
 // geminiFields are the members of a payload that only Gemini CLI sends.
 type geminiFields struct {
-	MCP struct {
+	Response string `json:"prompt_response"`
+	MCP      struct {
 		Server string `json:"server_name"`
 		Tool   string `json:"tool_name"`
 	} `json:"mcp_context"`

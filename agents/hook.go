@@ -14,11 +14,18 @@ import (
 // noticeLimit bounds an event that needs no answer. It fits the few seconds that agents give a hook while they exit.
 const noticeLimit = 2 * time.Second
 
+// HookOptions are the flags that only hooks take.
+type HookOptions struct {
+	Sandbox   bool     `help:"Use the agent's own sandbox, and have each command prove that it runs there."`
+	TrustHook []string `help:"Another hook, by a part of its command, that never rewrites a command." placeholder:"TEXT" sep:"none"`
+	NoTask    bool     `help:"Leave the first line of your instruction out of prompts."`
+}
+
 // Hook answers one event of an agent's.
 type Hook struct {
 	Agent   *Agent
 	Options Options
-	SandboxOptions
+	HookOptions
 	// Deadline bounds the whole run, withdrawal aside. Zero means one under the agent's default timeout.
 	Deadline time.Duration
 }
@@ -41,8 +48,8 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out, log io.Writer) error {
 	if !known {
 		// The sender's own name for the event is answered in the shape that this entry was installed for.
 		e, known = sender.event(p.Event)
-		if e.answer != nil {
-			e.answer = h.Agent.events[0].answer
+		if known && e.answer != nil {
+			e = &event{name: e.name, kind: e.kind, answer: h.Agent.events[0].answer}
 		}
 	}
 	if !known {
@@ -50,7 +57,8 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out, log io.Writer) error {
 		return fmt.Errorf("%.40q is not an event that `elfbot hook %s` answers; run `elfbot install` for this agent", p.Event, h.Agent.Name)
 	}
 
-	v, err := recovered(func() (verdict, error) { return h.handle(ctx, sender, e, p) })
+	r := &run{Hook: h, sender: sender, event: e, payload: p}
+	v, err := recovered(func() (verdict, error) { return r.handle(ctx) })
 	switch {
 	case e.answer == nil && err != nil:
 		fmt.Fprintf(log, "elfbot: %v\n", err)
@@ -73,79 +81,38 @@ func (h Hook) sender(p payload) *Agent {
 	return h.Agent
 }
 
-// handle does what an event's kind calls for.
-func (h Hook) handle(ctx context.Context, sender *Agent, e event, p payload) (verdict, error) {
-	switch e.kind {
-	case directoryAdded:
-		return verdict{}, noteAdded(h.Options, p.session(), p.Directory)
-	case sessionEnd:
-		err := endSession(ctx, h.Options, p.session())
-		forgetAdded(h.Options, p.session())
-		if h.Sandbox && sender.sandbox != nil && sender.sandbox.tidy != nil {
-			sender.sandbox.tidy(sender.workspace())
-		}
-		return verdict{}, err
-	default:
-		return h.judge(ctx, sender, e, p)
-	}
+// run is one event on its way through the hook.
+type run struct {
+	Hook
+	sender  *Agent
+	event   *event
+	payload payload
 }
 
-// judge puts a tool call to the server.
-func (h Hook) judge(ctx context.Context, sender *Agent, e event, p payload) (verdict, error) {
-	request, err := sender.request(p)
-	if sender.isBookkeeping(request.Tool) || h.anotherHookAsks(sender, p, request.Workspace) {
-		return verdict{outcome: noOpinion}, nil
-	}
-	if err != nil {
-		return verdict{}, h.badInput(err)
-	}
-	confinement := h.confine(sender, e, p, &request)
-	decision, err := h.ask(ctx, sender, e, p, request)
-	if err != nil {
-		return verdict{}, err
-	}
-	v := verdictOf(p, request, decision)
-	if v.outcome == denied {
-		return v, nil
-	}
-	v.confinement = confinement
-	if v.passID != "" {
-		err = sender.kit().GivePass(v.passID)
+// handle does what the event's kind calls for.
+func (r *run) handle(ctx context.Context) (v verdict, err error) {
+	switch r.event.kind {
+	case beforeTool, dialog:
+		return r.judge(ctx)
+	case afterTool:
+		err = r.reportRan(ctx)
+	case instruction:
+		err = r.noteTask()
+	case directoryAdded:
+		err = r.noteAdded()
+	case notification:
+		if r.sender.waitsAtKeyboard(r.payload) {
+			err = r.notify(ctx, call.NoticeWaiting, r.payload.Message)
+		}
+	case turnEnd:
+		r.dropDialogNotes()
+		err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))
+	case sessionEnd:
+		err = endSession(ctx, r.Options, r.payload.session())
+		r.forgetSession()
+	case ignored:
 	}
 	return v, err
-}
-
-// ask gets the server's decision, unless a person has just approved the same request.
-func (h Hook) ask(ctx context.Context, sender *Agent, e event, p payload, request call.Request) (call.Decision, error) {
-	server, err := Connect(h.Options)
-	if err != nil {
-		return call.Decision{}, err
-	}
-	if e.kind == dialog && takeReceipt(server.local, p.Turn, request) {
-		return call.Decision{Decision: call.Allow, By: call.ByHuman}, nil
-	}
-	decision, err := server.Ask(ctx, request, sender.addedDirs(h.Options, p, request.Workspace)...)
-	if err == nil && decision.Allowed() && decision.By == call.ByHuman && e.kind == beforeTool && sender.hasDialog() {
-		leaveReceipt(server.local, p.Turn, request)
-	}
-	return decision, err
-}
-
-// anotherHookAsks reports whether the same call reaches another of elfbot's entries, so that nobody is asked twice.
-func (h Hook) anotherHookAsks(sender *Agent, p payload, workspace string) bool {
-	if sender != h.Agent && sender.hooked(sender.events[0].name, "") {
-		return true
-	}
-	if sender.laterEvent == nil {
-		return false
-	}
-	later := sender.laterEvent(p)
-	if later == "" {
-		return false
-	}
-	// An agent skips the file of a project that it does not trust. That file counts only if this run must have come from it.
-	fromProject := sender == h.Agent && !sender.hooked(sender.events[0].name, "")
-	return sender.hooked(later, "") || fromProject && sender.hooked(later, workspace)
 }
 
 // await runs work that cannot be interrupted, and stops waiting for it when ctx ends.

@@ -24,6 +24,7 @@ type gate struct {
 	mu       sync.Mutex
 	decision call.Decision
 	requests []call.Request
+	notices  []call.Notice
 	tokens   []string
 }
 
@@ -33,7 +34,7 @@ func isolate(t *testing.T) (home string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name := range strings.FieldsSeq("ELFBOT_URL ELFBOT_TOKEN ELFBOT_AGENT_TOKEN CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR CURSOR_PROJECT_DIR") {
+	for name := range strings.FieldsSeq("ELFBOT_URL ELFBOT_TOKEN ELFBOT_AGENT_TOKEN CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CLAUDE_PROJECT_DIR GEMINI_PROJECT_DIR CURSOR_PROJECT_DIR CLAUDE_CODE_SESSION_ATTENDED") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", home)
@@ -53,6 +54,15 @@ func newGate(t *testing.T, outcome call.Outcome, by call.Cause) *gate {
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
+		if r.URL.Path == "/v1/notices" {
+			var notice call.Notice
+			if err := call.Decode(body, &notice); err != nil {
+				t.Errorf("the hook sent a bad notice: %v", err)
+			}
+			g.notices = append(g.notices, notice)
+			_ = json.MarshalWrite(w, call.Noticed{Sent: true})
+			return
+		}
 		request, err := call.Parse(body)
 		if err != nil {
 			t.Errorf("the hook sent a bad request: %v", err)
@@ -166,7 +176,8 @@ func TestEachAgentIsAnsweredInItsOwnShape(t *testing.T) {
 		{"claude-fetch", call.Allow, call.ByMode, `{}`},
 		{"claude-skill", call.Deny, call.ByHuman, strings.Replace(claudeDeny, "PreToolUse", "PreSkillShellCommand", 1)},
 		{"claude-skill", call.Allow, call.ByHuman, `{}`},
-		{"claude-permissionrequest", call.Allow, call.ByGrant, `{}`},
+		{"claude-permissionrequest", call.Allow, call.ByRule, dialog + `"allow"}}}`},
+		{"claude-permissionrequest", call.Allow, call.ByMode, `{}`},
 		{"codex-shell", call.Deny, call.ByHuman, claudeDeny},
 		{"codex-shell", call.Allow, call.ByHuman, `{}`},
 		{"codex-permissionrequest", call.Deny, call.ByHuman, dialog + `"deny","message":` + reason + `}}}`},

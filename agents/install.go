@@ -4,13 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/elfbot/elfbot/agents/jsonedit"
+	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // Install plans the edit that adds the hooks to a settings file, or brings them up to date.
 func (a *Agent) Install(path string, setup Setup) (Change, error) {
+	if err := setup.complete(); err != nil {
+		return Change{}, err
+	}
 	c := Change{Path: path}
 	err := a.editHooks(&c, func(f *settingsFile, own []installed) error {
 		setup.keep(own)
@@ -65,6 +71,22 @@ func (a *Agent) editHooks(c *Change, edit func(f *settingsFile, own []installed)
 	})
 }
 
+// complete fills in the defaults. The agent may be started where ELFBOT_DATA and ELFBOT_CONFIG are not set.
+func (s *Setup) complete() error {
+	var dataErr, configErr, programErr error
+	s.Deadline = cmp.Or(s.Deadline, settings.MaxTimeout+time.Minute)
+	if cmp.Or(s.Options.Data, env("ELFBOT_DATA")) != "" {
+		s.Options.Data, dataErr = settings.DataDir(s.Options.Data)
+	}
+	if config := cmp.Or(s.Config, env("ELFBOT_CONFIG")); config != "" {
+		s.Config, configErr = filepath.Abs(config)
+	}
+	if s.Program == "" {
+		s.Program, programErr = Program()
+	}
+	return errors.Join(dataErr, configErr, programErr)
+}
+
 // keep takes over the flags that tighten the hook, so that installing again without them does not drop them.
 func (s *Setup) keep(earlier []installed) {
 	for _, i := range earlier {
@@ -73,6 +95,7 @@ func (s *Setup) keep(earlier []installed) {
 		o.Chat = cmp.Or(o.Chat, flagValue(i.args, "--chat"))
 		o.Mode = cmp.Or(o.Mode, flagValue(i.args, "--mode"))
 		s.Sandbox = s.Sandbox || slices.Contains(i.args, "--sandbox")
+		s.NoTask = s.NoTask || slices.Contains(i.args, "--no-task")
 		if len(s.TrustHook) == 0 {
 			s.TrustHook = flagValues(i.args, "--trust-hook")
 		}

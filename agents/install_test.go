@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/elfbot/elfbot/agents"
@@ -45,24 +46,40 @@ func install(t *testing.T, name, project string) string {
 func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
 	const plain = `'/opt/my tools/elfbot' hook AGENT`
 	const guarded = plain + ` --deadline 360s || { echo 'elfbot could not check this call; run: elfbot doctor' >&2; exit 2; }`
-	group := func(command, rest string) string {
+	grouped := func(command, rest string) string {
 		return `[{"hooks":[{"type":"command","command":"` + command + `","timeout":` + rest + `}]}]`
 	}
-	claude, codex := group("{ "+guarded+"; }", `390,"onFailure":"block"`), group(guarded, `390,"onFailure":"block"`)
-	cursor := `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`
-	for agent, want := range map[string]string{
-		"claude": `{"hooks":{"PreToolUse":` + claude + `,"PreSkillShellCommand":` + claude + `,"PermissionRequest":` + claude +
-			`,"DirectoryAdded":` + group(plain, "3") + `,"SessionEnd":` + group(plain, "3") + `}}`,
-		"codex":  `{"hooks":{"PreToolUse":` + codex + `,"PermissionRequest":` + codex + `,"SessionEnd":` + group(plain, "3") + `}}`,
-		"gemini": `{"hooks":{"BeforeTool":` + group(guarded, "390000") + `,"SessionEnd":` + group(plain, "3000") + `}}`,
-		"cursor": `{"version":1,"hooks":{"preToolUse":` + cursor + `,"beforeMCPExecution":` + cursor + `,"sessionEnd":[{"command":"` + plain + `","timeout":3}]}}`,
+	const afterTool = `[ -d \"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks/elfbot-dialogs\" ] || exec cat >/dev/null; ` + plain
+	for agent, entries := range map[string]map[string]string{
+		"claude": {
+			"PreToolUse PreSkillShellCommand PermissionRequest":            grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
+			"PostToolUse PostToolUseFailure":                               grouped(afterTool, "3"),
+			"UserPromptSubmit Notification Stop DirectoryAdded SessionEnd": grouped(plain, "3"),
+		},
+		"codex":  {"PreToolUse PermissionRequest": grouped(guarded, `390,"onFailure":"block"`), "UserPromptSubmit Stop SessionEnd": grouped(plain, "3")},
+		"gemini": {"BeforeTool": grouped(guarded, "390000"), "BeforeAgent Notification AfterAgent SessionEnd": grouped(plain, "3000")},
+		"cursor": {
+			"preToolUse beforeMCPExecution": `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`,
+			"sessionEnd":                    `[{"command":"` + plain + `","timeout":3}]`,
+		},
 	} {
-		want = strings.ReplaceAll(want, "AGENT", agent)
 		path := filepath.Join(t.TempDir(), "new", "settings.json")
 		saver(t)(lookup(t, agent).Install(path, setup))
-		got := jsontext.Value(read(t, path))
-		if err := got.Compact(); err != nil || string(got) != want {
-			t.Errorf("%s:\ngot  %s\nwant %s", agent, got, want)
+		var file struct {
+			Hooks map[string]jsontext.Value `json:"hooks"`
+		}
+		_ = json.Unmarshal([]byte(read(t, path)), &file)
+		for events, want := range entries {
+			for event := range strings.FieldsSeq(events) {
+				got := file.Hooks[event]
+				if err := got.Compact(); err != nil || string(got) != strings.ReplaceAll(want, "AGENT", agent) {
+					t.Errorf("%s, %s:\ngot  %s\nwant %s", agent, event, got, want)
+				}
+				delete(file.Hooks, event)
+			}
+		}
+		if len(file.Hooks) > 0 {
+			t.Errorf("%s also has %s", agent, file.Hooks)
 		}
 	}
 }
@@ -144,7 +161,7 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		"hooks are switched off": {"claude", "{", `{"disableAllHooks": true,`, doctor.Fail, "switches the hook off"},
 		"this hook is disabled":  {"gemini", "{", `{"hooksConfig": {"disabled": ["elfbot hook gemini"]},`, doctor.Fail, "switches the hook off"},
 		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
-		"an event is missing":    {"claude", "PreSkillShellCommand", "Stop", doctor.Warn, "PreSkillShellCommand, which installing again would add"},
+		"an event is missing":    {"claude", "PreSkillShellCommand", "Setup", doctor.Warn, "PreSkillShellCommand, which installing again would add"},
 		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -22,15 +22,19 @@ const maxPayload = 64 << 20
 
 // payload is what the hook reads of any agent's input.
 type payload struct {
-	Event        string         `json:"hook_event_name"`
-	Session      string         `json:"session_id"`
-	Conversation string         `json:"conversation_id"`
-	Turn         string         `json:"turn_id"`
-	Cwd          string         `json:"cwd"`
-	Directory    string         `json:"directory"`
-	Mode         string         `json:"permission_mode"`
-	Tool         string         `json:"tool_name"`
-	Input        jsontext.Value `json:"tool_input"`
+	Event            string         `json:"hook_event_name"`
+	Session          string         `json:"session_id"`
+	Conversation     string         `json:"conversation_id"`
+	Turn             string         `json:"turn_id"`
+	Cwd              string         `json:"cwd"`
+	Prompt           string         `json:"prompt"`
+	LastMessage      string         `json:"last_assistant_message"`
+	Message          string         `json:"message"`
+	NotificationType string         `json:"notification_type"`
+	Directory        string         `json:"directory"`
+	Mode             string         `json:"permission_mode"`
+	Tool             string         `json:"tool_name"`
+	Input            jsontext.Value `json:"tool_input"`
 
 	geminiFields
 	cursorFields

@@ -21,7 +21,7 @@ const (
 	receiptLife = 2 * time.Minute
 )
 
-func receiptName(turn string, r call.Request) string {
+func callName(turn string, r call.Request) string {
 	r, _ = redact.Request(r) // no hash of a secret is stored
 	if call.LookupTool(r.Tool).Kind != call.Other {
 		r.Input = r.Input.Without("description") // Codex adds it to the second event
@@ -29,7 +29,7 @@ func receiptName(turn string, r call.Request) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.Session, turn, r.Tool, r.Cwd, string(r.Sandbox), r.Input.Canonical()})))
 }
 
-func leaveReceipt(local settings.Local, turn string, r call.Request) {
+func leaveReceipt(local settings.Local, name string) {
 	dir := settings.Local(local.Path(receiptDir))
 	entries, _ := os.ReadDir(string(dir))
 	for _, entry := range entries {
@@ -38,13 +38,13 @@ func leaveReceipt(local settings.Local, turn string, r call.Request) {
 		}
 	}
 	if dir.Make() == nil {
-		_ = os.WriteFile(dir.Path(receiptName(turn, r)), nil, 0o600)
+		_ = os.WriteFile(dir.Path(name), nil, 0o600)
 	}
 }
 
 // takeReceipt succeeds once for each approval.
-func takeReceipt(local settings.Local, turn string, r call.Request) bool {
-	path := settings.Local(local.Path(receiptDir)).Path(receiptName(turn, r))
+func takeReceipt(local settings.Local, name string) bool {
+	path := settings.Local(local.Path(receiptDir)).Path(name)
 	info, err := os.Stat(path)
 	return err == nil && os.Remove(path) == nil && time.Since(info.ModTime()) <= receiptLife
 }

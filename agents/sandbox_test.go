@@ -43,13 +43,13 @@ func sandboxHome(t *testing.T, outcome call.Outcome, by call.Cause) (*gate, stri
 func planSandbox(t *testing.T, name string) (agents.Change, error) {
 	path, _ := lookup(t, name).SettingsPath("")
 	self, _ := os.Executable()
-	return lookup(t, name).Install(path, agents.Setup{Program: self, Deadline: setup.Deadline, SandboxOptions: agents.SandboxOptions{Sandbox: true}})
+	return lookup(t, name).Install(path, agents.Setup{Program: self, Deadline: setup.Deadline, HookOptions: agents.HookOptions{Sandbox: true}})
 }
 
 func sandboxedHook(t *testing.T, agent, input string, trusted ...string) string {
 	t.Helper()
 	var out strings.Builder
-	h := agents.Hook{Agent: lookup(t, agent), SandboxOptions: agents.SandboxOptions{Sandbox: true, TrustHook: trusted}}
+	h := agents.Hook{Agent: lookup(t, agent), HookOptions: agents.HookOptions{Sandbox: true, TrustHook: trusted}}
 	if err := h.Run(t.Context(), strings.NewReader(input), &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}

@@ -13,9 +13,7 @@ import (
 type verdict struct {
 	outcome outcome
 	reason  string
-	by      call.Cause   // of an allow
-	sandbox call.Sandbox // where the allowed call runs
-	confinement
+	input   call.Input // if not nil, the tool runs with this one
 }
 
 type outcome int
@@ -24,36 +22,35 @@ const (
 	denied    outcome = iota
 	noOpinion         // the agent's own checks decide
 	allowed
+	atKeyboard // the agent is to open its own dialog, beside the prompt in the chat
 )
 
 // verdictOf turns the server's allow into the hook's only where that may skip the agent's own checks.
-func verdictOf(p payload, r call.Request, d call.Decision) verdict {
-	if !d.Allowed() {
-		return verdict{reason: Refusal(d, nil)}
-	}
-	v := verdict{outcome: allowed, reason: "Allowed by elfbot (" + string(d.By) + ")", by: d.By, sandbox: r.Sandbox}
+func (r *run) verdictOf(request call.Request, d call.Decision) verdict {
+	safe, inDialog := call.LookupTool(request.Tool).Safe(), r.event.kind == dialog
 	switch {
-	case p.planning():
-		v.outcome = noOpinion
-	case r.Leaving() && d.By == call.ByMode:
-		// A mode that never asks has no objection, but it does not open the agent's sandbox.
-		v.outcome = noOpinion
-	case call.LookupTool(r.Tool).Safe() && !v.byPerson():
-		v.outcome = noOpinion
+	case d.Decision == call.Pending:
+		return verdict{outcome: atKeyboard, reason: "elfbot needs a person's yes, here or in the chat"}
+	case !d.Allowed():
+		return verdict{reason: Refusal(d, nil)}
+	case r.payload.planning() && !inDialog:
+		return verdict{outcome: noOpinion}
+	case d.By == call.ByMode && (request.Leaving() || request.Dialog != ""):
+		// A mode has no objection, but it neither opens the agent's sandbox nor answers its dialog.
+		return verdict{outcome: noOpinion}
+	case safe && !inDialog && d.By != call.ByHuman && d.By != call.ByGrant:
+		return verdict{outcome: noOpinion}
 	}
-	return v
+	return verdict{outcome: allowed, reason: "Allowed by elfbot (" + string(d.By) + ")"}
 }
 
 func failure(err error) verdict { return verdict{reason: Refusal(call.Decision{}, err)} }
 
-// byPerson reports whether a person said yes, now or in a grant.
-func (v verdict) byPerson() bool { return v.by == call.ByHuman || v.by == call.ByGrant }
-
 func (v verdict) allowOrDeny() call.Outcome {
-	if v.outcome == denied {
-		return call.Deny
+	if v.outcome == allowed || v.outcome == noOpinion {
+		return call.Allow
 	}
-	return call.Allow
+	return call.Deny
 }
 
 // denial is the reason for a denial, and otherwise empty.

@@ -30,23 +30,55 @@ const (
 // can take a few seconds more, and returns ctx's cause. A deadline on ctx also
 // shortens the prompt's. Every error means that the tool must not run.
 func (c *Client) Ask(ctx context.Context, request call.Request) (call.Decision, error) {
-	decision, err := c.queue(ctx, request)
-	if err != nil {
-		return call.Decision{}, err
+	decision, err := c.Submit(ctx, request)
+	if err != nil || decision.Decision != call.Pending {
+		return decision, err
 	}
-	if decision.Decision == call.Pending && c.OnPending != nil {
+	if c.OnPending != nil {
 		c.OnPending(decision)
 	}
-	id := decision.ID
-	for decision.Decision == call.Pending {
-		decision, err = c.poll(ctx, id)
-		if err != nil {
-			c.withdraw(ctx, id)
-			return call.Decision{}, err
+	return c.WaitOrWithdraw(ctx, decision.ID)
+}
+
+// Submit is the first half of [Client.Ask]. It does not wait for a person, so the decision may be pending.
+func (c *Client) Submit(ctx context.Context, request call.Request) (call.Decision, error) {
+	decision, err := c.queue(ctx, request)
+	return unlessEnded(ctx, decision, err)
+}
+
+// Wait waits for a pending request's decision, however far its deadline moves. After an error the request stays open.
+func (c *Client) Wait(ctx context.Context, id string) (call.Decision, error) {
+	for {
+		decision, err := c.poll(ctx, id)
+		if err != nil || decision.Decision != call.Pending {
+			return unlessEnded(ctx, decision, err)
 		}
 	}
-	if decision.Allowed() && ctx.Err() != nil {
-		return call.Decision{}, context.Cause(ctx)
+}
+
+// WaitOrWithdraw is the second half of [Client.Ask]: it waits, and after an error withdraws the request.
+func (c *Client) WaitOrWithdraw(ctx context.Context, id string) (call.Decision, error) {
+	decision, err := c.Wait(ctx, id)
+	if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+		_ = c.Withdraw(ctx, id) // a request that stays open lapses at its deadline
+	}
+	return decision, err
+}
+
+// Withdraw closes a request that is no longer wanted.
+func (c *Client) Withdraw(ctx context.Context, id string) error {
+	return c.do(ctx, http.MethodDelete, requestPath(id), nil, nil)
+}
+
+// unlessEnded gives no allow to a caller that has left.
+func unlessEnded(ctx context.Context, decision call.Decision, err error) (call.Decision, error) {
+	if err == nil && decision.Allowed() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return call.Decision{}, err
 	}
 	return decision, nil
 }
@@ -128,13 +160,6 @@ func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path
 		decision.RetryAfter = max(r.retryAfter, pause)
 	}
 	return decision, nil
-}
-
-// withdraw is best effort: a request that stays open lapses at its deadline.
-func (c *Client) withdraw(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	_ = c.do(ctx, http.MethodDelete, requestPath(id), nil, nil)
 }
 
 func requestPath(id string) string { return "/v1/requests/" + url.PathEscape(id) }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the real Claude Code, Codex and Gemini CLIs against elfbot, a fake
-# Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2,
+# Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux,
 # bubblewrap and socat, and no account.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu

@@ -38,16 +38,16 @@ func (w *waitLimit) UnmarshalText(text []byte) (err error) {
 }
 
 type hookCommand struct {
-	Agent    agentName             `arg:"" help:"claude, codex, gemini or cursor."`
-	Deadline waitLimit             `help:"Deny after this long. Keep it under the agent's own timeout." placeholder:"TIME"`
-	Options  agents.Options        `embed:""`
-	Sandbox  agents.SandboxOptions `embed:""`
+	Agent    agentName          `arg:"" help:"claude, codex, gemini or cursor."`
+	Deadline waitLimit          `help:"Deny after this long. Keep it under the agent's own timeout." placeholder:"TIME"`
+	Options  agents.Options     `embed:""`
+	Hook     agents.HookOptions `embed:""`
 }
 
 func (c *hookCommand) Run() error {
 	ctx, stop := agents.Interruptible(context.Background())
 	defer stop()
-	hook := agents.Hook{Agent: c.Agent.agent, Options: c.Options, SandboxOptions: c.Sandbox, Deadline: c.Deadline.length}
+	hook := agents.Hook{Agent: c.Agent.agent, Options: c.Options, HookOptions: c.Hook, Deadline: c.Deadline.length}
 	if err := hook.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "elfbot denied this call: %v\n", err)
 		return exitStatus(2)

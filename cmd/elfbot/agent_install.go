@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/settings"
 )
 
 // hookTarget is the settings file that install and uninstall edit.
@@ -45,11 +41,11 @@ func (t hookTarget) apply(change agents.Change, done, unchanged string) error {
 }
 
 type installCommand struct {
-	Target   hookTarget            `embed:""`
-	Deadline waitLimit             `help:"The longest that the hook waits. Default: the server's timeout and a minute." placeholder:"TIME"`
-	Program  string                `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
-	Options  agents.Options        `embed:""`
-	Sandbox  agents.SandboxOptions `embed:""`
+	Target   hookTarget         `embed:""`
+	Deadline waitLimit          `help:"The longest that the hook waits. Default: a week, the longest that /away can make a request wait." placeholder:"TIME"`
+	Program  string             `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
+	Options  agents.Options     `embed:""`
+	Hook     agents.HookOptions `embed:""`
 }
 
 func (c *installCommand) Run() error {
@@ -63,11 +59,7 @@ func (c *installCommand) Run() error {
 	if unreachable == nil {
 		profile, unreachable = server.Profile(context.Background())
 	}
-	setup, err := c.setup(profile)
-	if err != nil {
-		return err
-	}
-	change, err := agent.Install(path, setup)
+	change, err := agent.Install(path, agents.Setup{Program: c.Program, Deadline: c.Deadline.length, Options: c.Options, HookOptions: c.Hook})
 	if err != nil {
 		return err
 	}
@@ -90,28 +82,6 @@ func (c *installCommand) Run() error {
 		fmt.Println("The hook holds no token: start the agent with ELFBOT_URL and ELFBOT_TOKEN set, or run `elfbot login URL`.")
 	}
 	return nil
-}
-
-func (c *installCommand) setup(profile call.Profile) (s agents.Setup, err error) {
-	s = agents.Setup{Program: c.Program, Options: c.Options, SandboxOptions: c.Sandbox}
-	if config := os.Getenv("ELFBOT_CONFIG"); config != "" {
-		s.Config, err = filepath.Abs(config)
-	}
-	if err != nil {
-		return s, err
-	}
-	s.Deadline = cmp.Or(c.Deadline.length, cmp.Or(time.Duration(profile.Timeout)*time.Second, 5*time.Minute)+time.Minute)
-	// The agent may be started from where ELFBOT_DATA is not set.
-	if cmp.Or(s.Options.Data, os.Getenv("ELFBOT_DATA")) != "" {
-		s.Options.Data, err = settings.DataDir(s.Options.Data)
-		if err != nil {
-			return s, err
-		}
-	}
-	if s.Program == "" {
-		s.Program, err = agents.Program()
-	}
-	return s, err
 }
 
 type uninstallCommand struct {

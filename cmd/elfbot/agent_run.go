@@ -27,6 +27,8 @@ const (
 
 type runCommand struct {
 	Reason    string         `help:"Why; shown to the approver." placeholder:"TEXT"`
+	Title     string         `help:"Heads the prompt." placeholder:"TEXT"`
+	Once      bool           `help:"Offer and honour no grant."`
 	Session   string         `help:"Groups requests into one thread, and lets a grant cover them all." placeholder:"NAME"`
 	Workspace string         `help:"The project's root. Default: this directory." placeholder:"DIR"`
 	Timeout   seconds        `help:"Wait no longer than this for a person." placeholder:"TIME"`
@@ -74,7 +76,7 @@ func (c *runCommand) ask(args []string) (call.Decision, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return server.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
-		Session: c.Session, Reason: c.Reason, Timeout: int(c.Timeout)})
+		Session: c.Session, Title: c.Title, Once: c.Once, Reason: c.Reason, Timeout: int(c.Timeout)})
 }
 
 // become hands this process to the command, so that its streams, signals and status are its own. Windows can only imitate that.

@@ -142,8 +142,8 @@ func TestSessionGrantEndsWithTheAgentsSession(t *testing.T) {
 
 func TestDryRunWritesNothingAndUninstallUndoesAProjectInstall(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, testenv.Env{"ELFBOT_TIMEOUT": "20m"})
-	m.expect(m.elfbot("", "install", "Codex", "--project", "--dry-run"), 0, "--deadline 1260s", `"timeout": 1290`)
+	m := newMachine(t, nil)
+	m.expect(m.elfbot("", "install", "Codex", "--project", "--dry-run"), 0, "--deadline 604860s", `"timeout": 604890`)
 	if entries, _ := os.ReadDir(m.project); len(entries) > 0 {
 		t.Errorf("a dry run made %v", entries)
 	}

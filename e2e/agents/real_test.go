@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -71,9 +72,7 @@ func (r *rig) install(flags ...string) {
 // Each answer is typed at the next prompt. One that starts with "leaving " expects a prompt about leaving.
 func (r *rig) play(steps []step, answers ...string) []string {
 	r.t.Helper()
-	run := exec.CommandContext(r.t.Context(), filepath.Join(testenv.Root(), "scripts", "agent-rig", "run-agent"), append([]string{r.agent}, r.args...)...)
-	run.Env, run.Dir = r.env.List(), r.project
-	j := r.launch(run, testenv.JSON(steps))
+	j := r.begin(steps)
 	var prompt api.OpenRequest
 	for _, answer := range answers {
 		for last := prompt.ID; prompt.ID == last; {
@@ -85,10 +84,23 @@ func (r *rig) play(steps []step, answers ...string) []string {
 		}
 		r.chat.Reply(r.admin, r.chat.Prompt(r.t, prompt.ID), answer)
 	}
+	return r.finish(j)
+}
+
+func (r *rig) begin(steps []step) *job {
+	r.t.Helper()
+	run := exec.CommandContext(r.t.Context(), filepath.Join(testenv.Root(), "scripts", "agent-rig", "run-agent"), append([]string{r.agent}, r.args...)...)
+	run.Env, run.Dir = r.env.List(), r.project
+	run.Cancel = func() error { return run.Process.Signal(syscall.SIGTERM) }
+	return r.launch(run, testenv.JSON(steps))
+}
+
+func (r *rig) finish(j *job) []string {
+	r.t.Helper()
 	result := j.result()
 	var told []string
 	if json.Unmarshal([]byte(result.Stdout), &told) != nil || result.Status != 0 || strings.Contains(result.Stdout, madeUpSecret) {
-		r.t.Fatalf("%+v: got %+v", steps, result)
+		r.t.Fatalf("got %+v", result)
 	}
 	return told
 }
@@ -152,10 +164,10 @@ func TestRealAgents(t *testing.T) {
 		r.try(write, false, "")
 	})
 	t.Run("claude/skill", func(t *testing.T) {
-		r := newRig(t, "claude", nil)
+		r := newRig(t, "claude", testenv.Env{"ELFBOT_MODE": "acceptEdits"})
 		r.install()
-		r.try(r.addSkill("cat .env && touch marker"), false, "[firewall] Blocked", "y")
-		r.try(r.addSkill("touch marker"), true, "", "y", "y")
+		r.try(r.addSkill("cat .env && touch marker"), false, "[firewall] Blocked")
+		r.try(r.addSkill("touch marker"), true, "", "y")
 	})
 }
 

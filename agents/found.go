@@ -1,0 +1,36 @@
+package agents
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Found lists the coding agents that this user has, by their program or their settings folder.
+func Found() []*Agent {
+	return slices.DeleteFunc(slices.Clone(all), func(a *Agent) bool {
+		_, noProgram := exec.LookPath(a.Name)
+		_, noFolder := os.Stat(a.userDir())
+		return noProgram != nil && noFolder != nil
+	})
+}
+
+// SandboxWorks returns nil if the agent's sandbox can be set up on this machine, and otherwise why not. It changes nothing.
+func (a *Agent) SandboxWorks(ctx context.Context) error {
+	path, err := a.SettingsPath("")
+	if err == nil {
+		err = a.canSandbox(path)
+	}
+	if err != nil || runtime.GOOS != "linux" {
+		return err
+	}
+	output, err := exec.CommandContext(ctx, "bwrap", "--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("bubblewrap does not run here: %w %s", err, strings.TrimSpace(string(output)))
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package agents
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/screen"
+)
+
+// question is one of those in a call to an agent's tool for asking the user. All agents write it alike.
+type question struct {
+	Text    string `json:"question"`
+	Several bool   `json:"multiSelect"`
+	Options []struct {
+		Label       string `json:"label"`
+		Description string `json:"description"`
+	} `json:"options"`
+}
+
+// request puts the options' descriptions in the text, so that the buttons stay short.
+func (q question) request(from call.Request) call.Request {
+	asked := call.Question{Question: q.Text}
+	for _, option := range q.Options {
+		asked.Options = append(asked.Options, option.Label)
+		if option.Description != "" {
+			asked.Question += "\n" + option.Label + ": " + option.Description
+		}
+	}
+	if q.Several {
+		asked.Question += "\nTo choose several, reply with their names."
+	}
+	asked.Session, asked.Workspace = from.Session, from.Workspace
+	return asked.Request()
+}
+
+// askQuestions puts the agent's questions to the chat, one after another. Where that fails, the keyboard still has them.
+func (r *run) askQuestions(ctx context.Context, request call.Request) verdict {
+	var questions []question
+	if json.Unmarshal(request.Input["questions"], &questions) != nil || len(questions) == 0 {
+		return verdict{outcome: noOpinion}
+	}
+	answers, told := map[string]string{}, "The user answered through elfbot, so go on without asking again."
+	for _, q := range questions {
+		decision, err := r.ask(ctx, q.request(request))
+		if !decision.Allowed() || err != nil {
+			return unanswered(decision, err)
+		}
+		answers[q.Text] = decision.Answer
+		told += fmt.Sprintf("\n%s\nAnswer: %s", q.Text, decision.Answer)
+	}
+	if !r.sender.answersInDialog {
+		return verdict{reason: screen.Clean(told)} // only a denial's reason reaches the model
+	}
+	input := maps.Clone(request.Input)
+	input["answers"], _ = json.Marshal(answers)
+	return verdict{outcome: allowed, input: input}
+}
+
+// askAboutPlan shows the plan whole, as it is in its file.
+func (r *run) askAboutPlan(ctx context.Context, request call.Request) verdict {
+	original, plan := request.Input, request.Input.Text("plan")
+	if path := request.Input.Text("planFilePath"); plan == "" && filepath.Dir(path) == filepath.Join(r.sender.userDir(), "plans") {
+		text, _ := readFileText(path)
+		plan = string(text)
+	}
+	if strings.TrimSpace(plan) == "" {
+		plan = "(It asks to leave plan mode, and has written no plan.)"
+	}
+	request.Input, request.Dialog = call.TextInput("plan", plan), call.DialogPermission
+	decision, err := r.ask(ctx, request)
+	if !decision.Allowed() || err != nil {
+		return unanswered(decision, err)
+	}
+	return verdict{outcome: allowed, input: original}
+}
+
+// unanswered passes on a person's no, or that nobody answered, so that the agent goes on. Any other
+// failure leaves the matter to the keyboard: a question or a plan does nothing by itself.
+func unanswered(d call.Decision, err error) verdict {
+	if err == nil && (d.By == call.ByHuman || d.By == call.ByTimeout) {
+		return verdict{reason: Refusal(d, nil)}
+	}
+	return verdict{outcome: noOpinion}
+}
