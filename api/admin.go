@@ -130,10 +130,16 @@ func (s *server) removePerson(ctx context.Context, in *personInput) (*judged[*Ro
 		return nil, invalid(err)
 	}
 	paused, err := s.Admin.RemovePerson(ctx, call.AdminToken, who)
-	if len(paused) == 0 {
-		return &judged[*RoleSet]{Status: http.StatusNoContent}, err
+	if err != nil {
+		return nil, err
 	}
-	return &judged[*RoleSet]{Status: http.StatusOK, Body: &RoleSet{Member: store.Member{Person: who, Role: roles.Guest}, PausedAgents: paused}}, err
+	// The removal stands even if the platform does not say which role it gives them.
+	role, _ := s.Admin.RoleOf(ctx, who)
+	if len(paused) == 0 && role == roles.Guest {
+		return &judged[*RoleSet]{Status: http.StatusNoContent}, nil
+	}
+	now := store.Member{Person: who, Role: role, Mapped: role != roles.Guest}
+	return &judged[*RoleSet]{Status: http.StatusOK, Body: &RoleSet{Member: now, PausedAgents: paused}}, nil
 }
 
 func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], error) {

@@ -128,8 +128,8 @@ type Detail struct {
 	Anchor string      `json:"anchor,omitempty" doc:"On audit_pruned, SEQ:HASH of the last row dropped."`
 }
 
-// lineBreak stands for one in a text that is cut to one line. A space would make a second command read as part of a comment.
-const lineBreak = " ⏎ "
+// LineBreak stands for one in a text that is cut to one line. A space would make a second command read as part of a comment.
+const LineBreak = " ⏎ "
 
 // Summarize folds white space, and cuts the text to one short line.
 func Summarize(s string) string {
@@ -139,7 +139,7 @@ func Summarize(s string) string {
 	for _, c := range strings.TrimSpace(s) {
 		switch {
 		case c == '\n' || c == '\r':
-			gap = lineBreak
+			gap = LineBreak
 			continue
 		case unicode.IsSpace(c):
 			gap = cmp.Or(gap, " ")

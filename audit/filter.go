@@ -21,6 +21,7 @@ type Filter struct {
 	Text     string // literal, in any letter case: anywhere in the call, or a whole prompt code, request id or person
 	Session  string
 	Person   call.Person // in any part: requester, approver, actor, or whom a change concerns
+	By       call.Cause
 	Request  string
 	Event    Kind
 	Severity Severity
@@ -121,7 +122,9 @@ func (f Filter) Within(since, until time.Time) Filter {
 }
 
 // Searches reports whether the filter looks inside rows, where no index helps.
-func (f Filter) Searches() bool { return f.Text != "" || f.Session != "" || f.Person != "" }
+func (f Filter) Searches() bool {
+	return f.Text != "" || f.Session != "" || f.Person != "" || f.By != ""
+}
 
 // Finds reports whether an event has the filter's text, session and person.
 func (f Filter) Finds(e Event) bool {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"maps"
 
 	"github.com/go-json-experiment/json"
@@ -15,10 +16,17 @@ type DefaultSources struct {
 }
 
 // DefaultSources reads them.
-func (tx *Tx) DefaultSources() (sources DefaultSources) {
-	if text := defaultSources.Get(tx); text != "" {
-		tx.fail(json.Unmarshal([]byte(text), &sources))
+func (r reader) DefaultSources(ctx context.Context) (sources DefaultSources, err error) {
+	text, err := defaultSources.read(ctx, r)
+	if text != "" {
+		err = json.Unmarshal([]byte(text), &sources)
 	}
+	return sources, err
+}
+
+// DefaultSources reads them.
+func (tx *Tx) DefaultSources() DefaultSources {
+	sources, _ := get(tx, func() (DefaultSources, error) { return tx.read.DefaultSources(tx.ctx) })
 	return sources
 }
 

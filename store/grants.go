@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -14,6 +15,32 @@ func grantFields(g *Grant) []any {
 		&g.ID, &g.Kind, &g.Agent, &g.Channel, &g.Requester, &g.Tool, &g.Session, &g.Digest, &g.Covers, &g.Giver, asTime(&g.ExpiresAt),
 		&g.Leaving, &g.Project, &g.Request,
 	}
+}
+
+// What says which of its tool's calls a grant covers.
+func (g Grant) What() string {
+	switch {
+	case g.Covers != "":
+		return g.Covers
+	case call.LookupTool(g.Tool).Kind == call.Shell:
+		return "every command that is unflagged, and stays on the machine and in any sandbox"
+	}
+	return "every unflagged call"
+}
+
+// Where says where a grant holds, beyond what What says.
+func (g Grant) Where() string {
+	var scope []string
+	if g.Session != "" {
+		scope = append(scope, "session "+g.Session)
+	}
+	if g.Project != "" {
+		scope = append(scope, "anywhere in "+g.Project)
+	}
+	if g.Leaving {
+		scope = append(scope, "outside the sandbox")
+	}
+	return strings.Join(scope, ", ")
 }
 
 // Grants lists the grants in force, the soonest to lapse first.

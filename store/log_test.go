@@ -132,10 +132,6 @@ func TestFiltersAndPages(t *testing.T) {
 				t.Errorf("%+v: got %s, %v; want %s", f, got, err, want)
 			}
 		}
-		tallies, err := db.Tallies(t.Context(), events[0].Time.Add(-90*time.Minute), time.Hour)
-		if got := fmt.Sprint(tallies); got != "[{1 firewall firewall_block 3} {1 mode permission_granted 7}]" {
-			t.Errorf("tallies: %s, %v", got, err)
-		}
 	})
 }
 

@@ -25,34 +25,32 @@ const (
 // searchPage is Events for a filter that searches.
 func (db *DB) searchPage(ctx context.Context, f audit.Filter) (events []audit.Event, more bool, err error) {
 	bytes := 0
-	for hit, err := range db.search(ctx, f) {
+	err = db.walk(ctx, f, func(e audit.Event, size int) bool {
+		bytes += size
+		more = len(events) == f.Limit || len(events) > 0 && bytes > pageBytes
+		if !more {
+			events = append(events, e)
+		}
+		return !more
+	})
+	return events, more, err
+}
+
+// Search yields every event that matches, in the filter's order and whatever its limit.
+func (db *DB) Search(ctx context.Context, f audit.Filter) iter.Seq2[audit.Event, error] {
+	return func(yield func(audit.Event, error) bool) {
+		var err error
+		if f.After, f.Before, err = db.span(ctx, f); err == nil {
+			err = db.walk(ctx, f, func(e audit.Event, _ int) bool { return yield(e, nil) })
+		}
 		if err != nil {
-			return nil, false, err
-		}
-		bytes += hit.bytes
-		if len(events) == f.Limit || len(events) > 0 && bytes > pageBytes {
-			return events, true, nil
-		}
-		events = append(events, hit.Event)
-	}
-	return events, false, nil
-}
-
-type hit struct {
-	audit.Event
-	bytes int
-}
-
-// search yields all that match, in the filter's order. The filter's times must have been turned into positions.
-func (db *DB) search(ctx context.Context, f audit.Filter) iter.Seq2[hit, error] {
-	return func(yield func(hit, error) bool) {
-		if err := db.walk(ctx, f, func(h hit) bool { return yield(h, nil) }); err != nil {
-			yield(hit{}, err)
+			yield(audit.Event{}, err)
 		}
 	}
 }
 
-func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(hit) bool) error {
+// walk visits the matches between the filter's positions, until visit returns false.
+func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event, size int) bool) error {
 	ends, err := db.ends(ctx)
 	if err != nil {
 		return err
@@ -87,7 +85,7 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(hit) bool) er
 					return err
 				}
 				matches := f.Finds(e) || slices.Contains(named, e.Request) && anyText.Finds(e)
-				if matches && !visit(hit{e, len(row.Detail)}) {
+				if matches && !visit(e, len(row.Detail)) {
 					return nil
 				}
 			}
@@ -123,7 +121,9 @@ func (s *sieve) parameter(value string) string {
 }
 
 func (db *DB) sieve(f audit.Filter, named []string) (s sieve) {
-	for _, column := range [][2]string{{"event", string(f.Event)}, {"severity", string(f.Severity)}, {"agent", f.Agent}, {"request", f.Request}} {
+	for _, column := range [][2]string{
+		{"event", string(f.Event)}, {"severity", string(f.Severity)}, {"agent", f.Agent}, {"request", f.Request}, {"cause", string(f.By)},
+	} {
 		if column[1] != "" {
 			s.where += ` AND ` + column[0] + ` = ` + s.parameter(column[1])
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,13 +11,25 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-// Tally counts the decisions of one cause in one stretch of time.
+// Tally is a kind of decision, or of prompt, in one stretch of time.
 type Tally struct {
-	Bucket int // how many widths after the start
-	By     call.Cause
-	Event  audit.Kind
-	Count  int
+	Bucket   int // how many widths after the start
+	Event    audit.Kind
+	Severity audit.Severity
+	Agent    string
+	By       call.Cause // for a prompt, the step that needed a person
+	Rule     string     // for a prompt, the rule that did
+	Tool     string     // for a prompt
 }
+
+// Activity is how many decisions and prompts there were of each kind.
+type Activity struct {
+	Counts  map[Tally]int
+	Partial bool // a search matched more than MostCounted rows, and the latest were counted
+}
+
+// MostCounted bounds the cost of counting a search, which must read each row that matches.
+const MostCounted = 10_000
 
 // tallyCache keeps what has been counted. The log only grows at its end, so each row needs counting once.
 type tallyCache struct {
@@ -26,29 +37,68 @@ type tallyCache struct {
 	byWidth map[time.Duration]counted
 }
 
-// counted is the tallies of the rows from first to last, in buckets from origin on.
+// counted is the tallies of some rows, in buckets from origin on.
 type counted struct {
-	origin      time.Time
-	first, last int64
-	counts      map[Tally]int // the keys have no Count
+	extent
+	origin time.Time
+	counts map[Tally]int
 }
 
-// Tallies counts the decisions since a time, in buckets of the given width.
-func (db *DB) Tallies(ctx context.Context, since time.Time, width time.Duration) ([]Tally, error) {
-	after, err := db.lastBefore(ctx, since)
-	if err != nil {
-		return nil, err
+func (c counted) add(bucket int, e audit.Event, rows int) {
+	t := Tally{Bucket: bucket, Event: e.Event, Severity: e.Severity, Agent: e.Agent, By: e.By}
+	if e.Event == audit.PermissionRequested {
+		t.By, t.Rule, t.Tool = e.Why, e.Rule, e.Tool
+	} else if e.By == "" {
+		return
 	}
-	ends, err := first(all(ctx, db.reader, func(c *counted) []any { return []any{&c.first, &c.last} },
-		`SELECT coalesce((SELECT min(seq) FROM audit_log), 0), seq FROM head`))
-	if err != nil {
-		return nil, err
+	c.counts[t] += rows * max(e.Count, 1)
+}
+
+// Activity counts what matches the filter, in buckets of the given width from f.Since on.
+func (db *DB) Activity(ctx context.Context, f audit.Filter, width time.Duration) (a Activity, err error) {
+	f.After, f.Before, f.Forward = 0, 0, false
+	if f.Searches() || f.Request != "" {
+		return db.countSearch(ctx, f, width)
 	}
-	now := counted{origin: since, first: ends.first, last: after, counts: map[Tally]int{}}
+	now, err := db.count(ctx, f, width)
+	a.Counts = maps.Clone(now.counts)
+	maps.DeleteFunc(a.Counts, func(t Tally, _ int) bool {
+		return cmp.Or(f.Event, t.Event) != t.Event || cmp.Or(f.Severity, t.Severity) != t.Severity || cmp.Or(f.Agent, t.Agent) != t.Agent
+	})
+	return a, err
+}
+
+func (db *DB) countSearch(ctx context.Context, f audit.Filter, width time.Duration) (Activity, error) {
+	c, rows := counted{counts: map[Tally]int{}}, 0
+	for e, err := range db.Search(ctx, f) {
+		if err != nil || rows == MostCounted {
+			return Activity{Counts: c.counts, Partial: true}, err
+		}
+		c.add(int(e.Time.Sub(f.Since)/width), e, 1)
+		rows++
+	}
+	return Activity{Counts: c.counts}, nil
+}
+
+// count counts all rows in the filter's stretch of time.
+func (db *DB) count(ctx context.Context, f audit.Filter, width time.Duration) (counted, error) {
+	after, before, err := db.span(ctx, f)
+	if err != nil {
+		return counted{}, err
+	}
+	ends, err := db.ends(ctx)
+	if err != nil {
+		return counted{}, err
+	}
+	now := counted{origin: f.Since, extent: extent{first: ends.first, last: after}, counts: map[Tally]int{}}
+	if !f.Until.IsZero() {
+		err := db.countOn(ctx, &now, min(before-1, ends.last), width)
+		return now, err
+	}
 	known := db.tallies.get(width)
 	// Retention matters only once it reaches into the period.
 	pruned := ends.first != known.first && after < ends.first
-	if moved := since.Sub(known.origin); known.counts != nil && !pruned && moved >= 0 && moved%width == 0 {
+	if moved := f.Since.Sub(known.origin); known.counts != nil && !pruned && moved >= 0 && moved%width == 0 {
 		now.last = max(after, known.last)
 		for tally, count := range known.counts {
 			tally.Bucket -= int(moved / width)
@@ -57,25 +107,35 @@ func (db *DB) Tallies(ctx context.Context, since time.Time, width time.Duration)
 			}
 		}
 	}
-	added, err := all(ctx, db.scans(), func(t *Tally) []any { return []any{&t.Bucket, &t.By, &t.Event, &t.Count} },
-		`SELECT (at - $1) / $2, cause, event, count(*) FROM audit_log WHERE seq > $3 AND seq <= $4 AND cause <> '' GROUP BY 1, 2, 3`,
-		since.UnixMicro(), width.Microseconds(), now.last, ends.last)
-	if err != nil {
-		return nil, err
+	if err := db.countOn(ctx, &now, ends.last, width); err != nil {
+		return counted{}, err
 	}
-	for _, t := range added {
-		now.counts[Tally{Bucket: t.Bucket, By: t.By, Event: t.Event}] += t.Count
-	}
-	now.last = max(now.last, ends.last)
 	db.tallies.put(width, now)
+	return now, nil
+}
 
-	tallies := slices.SortedFunc(maps.Keys(now.counts), func(a, b Tally) int {
-		return cmp.Or(cmp.Compare(a.Bucket, b.Bucket), cmp.Compare(a.By, b.By), cmp.Compare(a.Event, b.Event))
-	})
-	for i, tally := range tallies {
-		tallies[i].Count = now.counts[tally]
+// countOn adds the rows up to last. Only prompts and 429s need their detail read, and those rows are few and small.
+func (db *DB) countOn(ctx context.Context, c *counted, last int64, width time.Duration) error {
+	type group struct {
+		audit.Event
+		bucket, rows int
 	}
-	return tallies, nil
+	fields := func(g *group) []any {
+		return []any{&g.bucket, &g.Event.Event, &g.Severity, &g.Agent, &g.By, asJSON(&g.Detail), &g.rows}
+	}
+	const atOnce = 10 * searchWindow
+	for ; c.last < last; c.last = min(last, c.last+atOnce) {
+		groups, err := all(ctx, db.scans(), fields, `SELECT (at - $1) / $2, event, severity, agent, cause,
+			CASE WHEN event IN ($5, $6) THEN detail ELSE '' END, count(*) FROM audit_log WHERE seq > $3 AND seq <= $4 GROUP BY 1, 2, 3, 4, 5, 6`,
+			c.origin.UnixMicro(), width.Microseconds(), c.last, min(last, c.last+atOnce), string(audit.PermissionRequested), string(audit.RateLimited))
+		if err != nil {
+			return err
+		}
+		for _, g := range groups {
+			c.add(g.bucket, g.Event, g.rows)
+		}
+	}
+	return nil
 }
 
 func (c *tallyCache) get(width time.Duration) counted {

@@ -19,11 +19,14 @@ type period struct {
 }
 
 var periods = []period{
-	{"hour", "Last hour", 60, time.Minute},
-	{"day", "Last 24 hours", 48, 30 * time.Minute},
-	{"week", "Last 7 days", 56, 3 * time.Hour},
-	{"month", "Last 30 days", 60, 12 * time.Hour},
+	{"hour", "in the last hour", 60, time.Minute},
+	{"day", "in the last 24 hours", 48, 30 * time.Minute},
+	{"week", "in the last 7 days", 56, 3 * time.Hour},
+	{"month", "in the last 30 days", 60, 12 * time.Hour},
 }
+
+// oneDay is the period of a day that was chosen by its date.
+var oneDay = period{"", "on that day", 48, 30 * time.Minute}
 
 func periodNamed(name string) period {
 	if i := slices.IndexFunc(periods, func(p period) bool { return p.Name == name }); i >= 0 {
@@ -39,7 +42,8 @@ func (p period) start() time.Time {
 // chart is stacked bars in a box 100 high, with one unit of width for each bar.
 type chart struct {
 	Width, Peak, Total int
-	Start, Middle      time.Time
+	CountedOnly        int // zero unless a search matched too many rows to count
+	Start, Middle, End time.Time
 	Legend             []series
 	Blocks             []block
 }
@@ -62,18 +66,29 @@ func order(a, b series) int {
 	return cmp.Or(cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.By, b.By))
 }
 
-func drawChart(p period, start time.Time, tallies []store.Tally) chart {
-	c := chart{Width: p.bars, Start: start, Middle: start.Add(time.Duration(p.bars/2) * p.width)}
-	heights, totals := make([]int, p.bars), map[series]int{}
-	for _, t := range tallies {
+func drawChart(p period, start time.Time, activity store.Activity) chart {
+	at := func(x int) time.Time { return start.Add(time.Duration(x) * p.width) }
+	c := chart{Width: p.bars, Start: start, Middle: at(p.bars / 2), End: at(p.bars)}
+	if activity.Partial {
+		c.CountedOnly = store.MostCounted
+	}
+	heights, totals, blocks := make([]int, p.bars), map[series]int{}, map[block]int{}
+	for t, count := range activity.Counts {
 		kind, x := series{Outcome: call.Deny, By: t.By}, min(t.Bucket, p.bars-1)
+		if t.Event == audit.PermissionRequested {
+			continue
+		}
 		if t.Event == audit.PermissionGranted {
 			kind.Outcome = call.Allow
 		}
-		totals[kind] += t.Count
-		heights[x] += t.Count
-		c.Peak, c.Total, kind.Count = max(c.Peak, heights[x]), c.Total+t.Count, t.Count
-		c.Blocks = append(c.Blocks, block{series: kind, X: x, At: start.Add(time.Duration(x) * p.width)})
+		totals[kind] += count
+		heights[x] += count
+		blocks[block{series: kind, X: x}] += count
+		c.Peak, c.Total = max(c.Peak, heights[x]), c.Total+count
+	}
+	for b, count := range blocks {
+		b.Count, b.At = count, at(b.X)
+		c.Blocks = append(c.Blocks, b)
 	}
 	slices.SortStableFunc(c.Blocks, func(a, b block) int { return order(a.series, b.series) })
 	stacked := make([]float64, p.bars)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -21,14 +23,30 @@ const mostShown = 100
 type card struct {
 	store.Request
 	View     channels.View
-	MayAllow bool // the visitor's consent would count
+	Always   string // the host or the folder that the answer always would cover
+	MayAllow bool   // the visitor's consent would count
+	Voted    bool   // and it has been counted
 	Proof    string
 }
 
-func newCard(r store.Request, v visitor, roster *store.Roster) card {
-	c := card{Request: r, View: channels.Describe(r.Call), Proof: v.Proof}
-	c.MayAllow = r.Terms.Panel.MayAllow(v.Person, roster.RoleOf(v.Person)) && !slices.Contains(r.Votes, v.Person)
+func (s *site) newCard(r store.Request, v visitor) card {
+	c := card{Request: r, View: channels.Describe(r.Call), Voted: slices.Contains(r.Votes, v.Person), Proof: v.Proof}
+	c.MayAllow = r.Terms.Panel.MayAllow(v.Person, s.DB.Roster().RoleOf(v.Person)) && !c.Voted
+	_, c.Always = policy.Binds(r.Call)
 	return c
+}
+
+// TakesLateYes reports whether the visitor could still let the lapsed call through once.
+func (c card) TakesLateYes() bool { return c.OffersLateYes() && c.MayAllow }
+
+// HoldsLateYes reports whether a late yes may still be waiting to be used.
+func (c card) HoldsLateYes() bool {
+	return c.End.Late == call.AnswerAllow && c.End.GrantUntil.After(time.Now())
+}
+
+type requestsPage struct {
+	Cards  []card
+	Recent recent
 }
 
 func (s *site) requests(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -36,11 +54,14 @@ func (s *site) requests(w http.ResponseWriter, r *http.Request, v visitor) error
 	if err != nil {
 		return err
 	}
-	cards := make([]card, len(open))
-	for i, request := range open {
-		cards[i] = newCard(request, v, s.DB.Roster())
+	var page requestsPage
+	for _, request := range open {
+		page.Cards = append(page.Cards, s.newCard(request, v))
 	}
-	return show(s, w, v, http.StatusOK, "requests", "Requests", cards)
+	if page.Recent, err = s.findRecent(r.Context()); err != nil {
+		return err
+	}
+	return show(s, w, v, http.StatusOK, "requests", "Requests", page)
 }
 
 func (s *site) card(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -48,23 +69,33 @@ func (s *site) card(w http.ResponseWriter, r *http.Request, v visitor) error {
 	if err != nil {
 		return err
 	}
-	return render(s, w, http.StatusOK, "requests", "card", newCard(request, v, s.DB.Roster()))
+	return render(s, w, http.StatusOK, "requests", "card", s.newCard(request, v))
 }
 
 func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
-	kind, err := call.ParseAnswer(r.PostFormValue("answer"))
+	a := gate.Answer{Request: r.PathValue("id"), From: v.Person, Kind: call.AnswerAllow, Reason: r.PostFormValue("reason"), Pointed: true}
+	var err error
+	if r.PostFormValue("option") != "" {
+		a.Option, err = strconv.Atoi(r.PostFormValue("option"))
+	} else {
+		a.Kind, err = call.ParseAnswer(r.PostFormValue("answer"))
+	}
 	if err != nil {
 		return badForm{err}
 	}
-	request, err := s.Gate.Answer(r.Context(), gate.Answer{Request: r.PathValue("id"), From: v.Person, Kind: kind, Reason: r.PostFormValue("reason")})
+	request, err := s.Gate.Answer(r.Context(), a)
 	if r.Header.Get(scriptHeader) == "" {
-		return back(w, r, "/", err)
+		to := "/"
+		if request.End.Late != "" {
+			to = "/log/" + request.ID
+		}
+		return s.back(w, r, to, "", err)
 	}
 	// The loser of a race sees who won.
 	if err != nil && !errors.Is(err, gate.ErrEnded) {
 		return err
 	}
-	return render(s, w, http.StatusOK, "requests", "card", newCard(request, v, s.DB.Roster()))
+	return render(s, w, http.StatusOK, "requests", "card", s.newCard(request, v))
 }
 
 // pulse tells the page's script which requests are open. It fetches the cards that it lacks.
@@ -73,15 +104,23 @@ type pulse struct {
 	Open   []store.Revision `json:"open"`
 	More   int              `json:"more"`
 	Paused bool             `json:"paused"`
+	Away   time.Time        `json:"away,omitzero"`
+	Seq    int64            `json:"seq"` // the log's end; while it stands, nothing recent has changed
 }
 
 // events answers the script's poll.
-func (s *site) events(w http.ResponseWriter, r *http.Request, _ visitor) error {
+func (s *site) events(w http.ResponseWriter, r *http.Request, v visitor) error {
 	open, total, err := s.DB.OpenRevisions(r.Context(), mostShown)
 	if err != nil {
 		return err
 	}
+	head, err := s.DB.Head(r.Context())
+	if err != nil {
+		return err
+	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.MarshalWrite(w, pulse{Now: time.Now().UnixMilli(), Open: open, More: total - len(open), Paused: s.DB.Roster().Paused})
+	_ = json.MarshalWrite(w, pulse{
+		Now: time.Now().UnixMilli(), Open: open, More: total - len(open), Paused: s.DB.Roster().Paused, Away: s.awayUntil(v), Seq: head.Seq,
+	})
 	return nil
 }

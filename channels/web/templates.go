@@ -2,9 +2,11 @@ package web
 
 import (
 	"html/template"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/internal/invisible"
 )
@@ -15,17 +17,32 @@ type templates map[string]*template.Template
 func parseTemplates() templates {
 	base := template.Must(template.New("").Funcs(template.FuncMap{
 		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
-		"text":  invisible.Escape,
-		"line":  func(s string) string { return channels.Line(s, 300) },
-		"runs":  runs,
-		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
-		"when":  func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
+		"text":    invisible.Escape,
+		"line":    line,
+		"plural":  plural,
+		"next":    func(i int) int { return i + 1 },
+		"version": version,
+		"runs":    runs,
+		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
+		"when":    func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
 	}).ParseFS(files, "pages/layout.html", "pages/card.html"))
 	pages := templates{}
-	for _, name := range []string{"requests", "log", "story", "access", "signedout", "message"} {
+	for _, name := range []string{"requests", "log", "story", "access", "agent", "suggest", "away", "confirm", "signedout", "message"} {
 		pages[name] = template.Must(template.Must(base.Clone()).ParseFS(files, "pages/"+name+".html"))
 	}
 	return pages
+}
+
+// line shows a text's start and end on one line, with its line breaks marked.
+func line(s string) string {
+	return channels.Ends(strings.ReplaceAll(strings.TrimSpace(s), "\n", audit.LineBreak), 600)
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
 }
 
 // run is neighbouring lines of one colour.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
@@ -40,7 +41,11 @@ func Mount(mux *http.ServeMux, cfg Config) {
 	pages.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	pages.HandleFunc("GET "+signin.Path, s.signIn)
+	pages.HandleFunc("GET "+signin.Path, s.offerSignIn)
+	pages.HandleFunc("POST "+signin.Path, s.signIn)
+	pages.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, visitor{}, gate.Errorf(gate.ErrNotFound, "there is no such page"))
+	})
 	for pattern, h := range map[string]handler{
 		"GET /{$}":                   s.requests,
 		"GET /events":                s.events,
@@ -48,9 +53,16 @@ func Mount(mux *http.ServeMux, cfg Config) {
 		"POST /requests/{id}/answer": s.answer,
 		"GET /log":                   s.log,
 		"GET /log/{id}":              s.story,
+		"GET /recent":                s.recent,
+		"GET /away":                  s.offerAway,
+		"POST /away":                 s.setAway,
+		"GET /suggest":               s.suggest,
 		"GET /access":                s.access,
 		"POST /people":               s.setRole,
 		"POST /people/remove":        s.removePerson,
+		"GET /agents/{name}":         s.agent,
+		"POST /agents/change":        s.changeAgent,
+		"POST /agents/pause":         s.pauseAgent,
 		"POST /agents/remove":        s.removeAgent,
 		"POST /grants/revoke":        s.revoke,
 		"POST /pause":                s.pause,
@@ -66,11 +78,12 @@ type frame[T any] struct {
 	Title   string
 	Visitor visitor // zero when signed out
 	Paused  bool
+	Away    time.Time // until when; zero unless the visitor is away
 	Page    T
 }
 
 func show[T any](s *site, w http.ResponseWriter, v visitor, status int, name, title string, page T) error {
-	f := frame[T]{Title: title, Visitor: v, Paused: v.Person != "" && s.DB.Roster().Paused, Page: page}
+	f := frame[T]{Title: title, Visitor: v, Paused: v.Person != "" && s.DB.Roster().Paused, Away: s.awayUntil(v), Page: page}
 	return render(s, w, status, name, "layout", f)
 }
 
@@ -85,9 +98,6 @@ func render[T any](s *site, w http.ResponseWriter, status int, file, template st
 	return nil
 }
 
-// badForm is a form's own mistake.
-type badForm struct{ error }
-
 // fail shows a refusal's words, and keeps a store's to the log.
 func (s *site) fail(w http.ResponseWriter, r *http.Request, v visitor, err error) {
 	status, text := http.StatusServiceUnavailable, "elfbot could not reach its records. Try again."
@@ -95,6 +105,8 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, v visitor, err error
 	switch {
 	case errors.Is(err, gate.ErrNotFound):
 		status, text = http.StatusNotFound, err.Error()
+	case errors.Is(err, errOldForm):
+		status, text = http.StatusForbidden, err.Error()
 	case bad:
 		status, text = http.StatusBadRequest, err.Error()
 	case gate.IsCallerError(err):

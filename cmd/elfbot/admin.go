@@ -18,7 +18,6 @@ import (
 	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
-	"github.com/elfbot/elfbot/store"
 )
 
 func adminClient(w settings.Where) (*adminclient.Client, func(), error) {
@@ -123,6 +122,9 @@ type rolesRemove struct {
 func (c *rolesRemove) Run() error {
 	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), adminclient.None{}, func(m api.RoleSet) error {
 		_, err := fmt.Printf("Removed, with the grants that they gave.%s\n", pausedNote(m))
+		if m.Mapped {
+			fmt.Printf("Their role on the %s server counts again, and makes them %s. `elfbot roles set %s guest` keeps them out.\n", m.Person.Platform().Title(), m.Role, m.Person)
+		}
 		return err
 	})
 }
@@ -143,29 +145,15 @@ type grantsList struct{ listing }
 
 func (c *grantsList) Run() error {
 	return adminList(c.listing, "/v1/admin/grants", "No grant is in force.", func(out api.Grants) [][]string {
-		rows := [][]string{{"ID", "KIND", "AGENT", "CHANNEL", "REQUESTER", "GIVEN BY", "UNTIL", "TOOL", "COVERS", "WHERE"}}
+		rows := [][]string{{"ID", "KIND", "AGENT", "CHANNEL", "REQUESTER", "GIVEN BY", "UNTIL", "REQUEST", "TOOL", "COVERS", "WHERE"}}
 		for _, g := range out.Grants {
 			rows = append(rows, []string{
 				g.ID, string(g.Kind), g.Agent, g.Channel, orDash(string(g.Requester)), string(g.Giver),
-				g.ExpiresAt.Local().Format(time.DateTime), g.Tool, orDash(g.Covers), orDash(grantScope(g)),
+				g.ExpiresAt.Local().Format(time.DateTime), orDash(g.Request), g.Tool, g.What(), orDash(g.Where()),
 			})
 		}
 		return rows
 	})
-}
-
-func grantScope(g store.Grant) string {
-	var scope []string
-	if g.Session != "" {
-		scope = append(scope, "session "+g.Session)
-	}
-	if g.Project != "" {
-		scope = append(scope, g.Project)
-	}
-	if g.Leaving {
-		scope = append(scope, "outside the sandbox")
-	}
-	return strings.Join(scope, ", ")
 }
 
 func orDash(s string) string {

@@ -63,8 +63,44 @@ func newBrowser(t *testing.T) browser {
 func signedIn(t *testing.T, s *testenv.Server) browser {
 	t.Helper()
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(s.MustRun("open")))
+	b.signIn(s.MustRun("open"))
 	b.sees("#link", "live")
+	return b
+}
+
+func (b browser) signIn(link string) {
+	b.t.Helper()
+	b.visit(link)
+	b.click("#signin button")
+	b.until(find(".who"))
+}
+
+func (b browser) visit(url string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(url))
+}
+
+// fill sets a field, whatever it held.
+func (b browser) fill(selector, value string) {
+	b.t.Helper()
+	b.until(find(selector))
+	b.do(chromedp.Evaluate[chromedp.Void](find(selector) + ".value = " + testenv.JSON(value) + ", undefined"))
+}
+
+// confirm waits for the page to ask, and agrees.
+func (b browser) confirm(text string) {
+	b.t.Helper()
+	b.sees("#confirm", text)
+	b.click("#confirm button")
+}
+
+// newTab opens another tab of the same browser.
+func (b browser) newTab(url string) browser {
+	b.t.Helper()
+	var closeTab context.CancelFunc
+	b.ctx, closeTab = chromedp.NewContext(b.ctx)
+	b.t.Cleanup(closeTab)
+	b.visit(url)
 	return b
 }
 
@@ -95,6 +131,7 @@ func (b browser) sees(selector, text string) {
 
 func (b browser) click(selector string) {
 	b.t.Helper()
+	b.until(find(selector) + `&& document.readyState === "complete"`)
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 

@@ -33,7 +33,7 @@ func TestSignedOutNothingIsShownOrChanged(t *testing.T) {
 	t.Parallel()
 	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": "telegram:4242"})
 	id := s.Open(testenv.Bash("make private-target"))
-	for _, path := range []string{"/", "/events", "/log", "/log/" + id, "/requests/" + id, "/access", "/signin?code=" + s.AdminToken} {
+	for _, path := range []string{"/", "/events", "/log", "/log/" + id, "/requests/" + id, "/access", "/agents/default", "/recent", "/suggest", "/away", "/signin?code=" + s.AdminToken} {
 		r := fetch(t, http.MethodGet, s.URL+path, "", "Authorization", "Bearer "+s.AgentToken)
 		if !strings.Contains(r.Body, "elfbot open") || strings.Contains(r.Body, "private-target") || strings.Contains(r.Body, "4242") || (r.Status == 200) != (path == "/") {
 			t.Errorf("%s: %s", path, r)
@@ -56,15 +56,17 @@ func TestALinkWorksOnceAndItsSessionResistsOtherSites(t *testing.T) {
 		s := testenv.Start(t, stores.With(testenv.Env{"ELFBOT_PUBLIC_URL": "https://gate.example.com"}))
 		signIn := func() (link, cookie string) {
 			link = strings.Replace(s.MustRun("open"), "https://gate.example.com", s.URL, 1)
-			fetch(t, http.MethodHead, link, "")
-			c, err := http.ParseSetCookie(fetch(t, http.MethodGet, link, "", "Host", "gate.example.com").Header.Get("Set-Cookie"))
+			if preview := fetch(t, http.MethodGet, link, ""); preview.Status != http.StatusOK || preview.Header.Get("Set-Cookie") != "" {
+				t.Fatalf("a preview of the link: %s", preview)
+			}
+			c, err := http.ParseSetCookie(fetch(t, http.MethodPost, link, "", "Host", "gate.example.com").Header.Get("Set-Cookie"))
 			if err != nil || !c.HttpOnly || !c.Secure || c.SameSite != http.SameSiteLaxMode || !strings.HasPrefix(c.Name, "__Host-") {
 				t.Fatalf("the cookie: %v, %v", c, err)
 			}
 			return link, c.Name + "=" + c.Value
 		}
 		link, cookie := signIn()
-		if r := fetch(t, http.MethodGet, link, ""); r.Status != http.StatusForbidden || r.Header.Get("Set-Cookie") != "" {
+		if r := fetch(t, http.MethodPost, link, ""); r.Status != http.StatusForbidden || r.Header.Get("Set-Cookie") != "" {
 			t.Errorf("the link again: %s", r)
 		}
 

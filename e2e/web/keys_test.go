@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"testing"
@@ -148,10 +147,7 @@ func TestEightTabsStayLiveAndSilenceShows(t *testing.T) {
 	s := testenv.Start(t, nil)
 	b := signedIn(t, s)
 	for range 7 {
-		var closeTab context.CancelFunc
-		b.ctx, closeTab = chromedp.NewContext(b.ctx)
-		t.Cleanup(closeTab)
-		b.do(chromedp.Navigate(s.URL))
+		b = b.newTab(s.URL)
 		b.sees("#link", "live")
 	}
 	req := testenv.Bash("touch marker")

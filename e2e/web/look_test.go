@@ -40,11 +40,14 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 		"old_string", "\trows, err := db.Query(ctx, listOrders)\n\tif err != nil {\n",
 		"new_string", "\trows, err := db.Query(ctx, listOrders, page.Size, page.After)\n\tif err != nil {\n"), testenv.Bash("git push --force origin main")
 	edit.Session, push.Reason = "orders-paging", "Publish the rebased branch"
-	install := testenv.Bash("npm install")
-	install.Session, push.Sandbox = "orders-paging", call.SandboxLeaving
+	push.Sandbox, edit.Origin = call.SandboxLeaving, call.Origin{Program: "Claude Code", Branch: "paging", Task: "Page the list of orders"}
+	lapsed := testenv.Bash("# tidy up\nmake clean")
+	lapsed.Timeout = 1
+	late := s.Await(s.Open(lapsed)).ID
+	s.Do(http.MethodPost, "/v1/notices", s.AgentToken, `{"text":"The migration ran, and 3 of 4 checks pass."}`)
 	s.Open(edit)
-	s.Open(install)
-	last := s.Open(push)
+	s.Open(push)
+	last := s.Open(call.Question{Question: "How many orders should a page hold?", Options: []string{"25", "50", "Let the caller choose"}}.Request())
 
 	b := signedIn(t, s)
 	for scheme, background := range map[string]string{"light": "rgb(245, 246, 244)", "dark": "rgb(16, 20, 18)"} {
@@ -53,7 +56,10 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, width := range []int64{960, 375} {
-			for name, path := range map[string]string{"requests": "/", "log": "/log", "story": "/log/" + story, "access": "/access", "signin": "/signin"} {
+			for name, path := range map[string]string{
+				"requests": "/", "log": "/log", "story": "/log/" + story, "late": "/log/" + late, "suggest": "/suggest",
+				"access": "/access", "agent": "/agents/ci", "away": "/away", "signin": "/signin",
+			} {
 				b.do(chromedp.EmulateViewport(width, 760), chromedp.Navigate(s.URL+path))
 				if !b.is(fmt.Sprintf(`document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).backgroundColor === %q`, background)) {
 					t.Errorf("%s overflows at %d pixels, or is not %s", name, width, scheme)

@@ -58,6 +58,7 @@ func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
 	}
 	b.do(chromedp.Navigate(s.URL + "/access"))
 	b.click("#grants button")
+	b.confirm("session s1")
 	b.sees("#grants", "No grant")
 	s.Open(shell)
 }
@@ -85,11 +86,14 @@ func TestHostileTextStaysTextOnEveryPage(t *testing.T) {
 	b := signedIn(t, s)
 	b.do(chromedp.EmulateViewport(360, 740))
 	req := testenv.Call(hostile, hostile, hostile+"\u202e\x1b"+strings.Repeat("w", 500))
+	req.Title, req.Origin = hostile, call.Origin{Program: hostile, Branch: hostile, Task: hostile}
 	req.Reason, req.Session, req.Cwd = hostile, hostile, "/home/dev/project/"+hostile
 	granted, open := s.Open(req), s.Open(req)
 	s.Admin(http.MethodPost, "/v1/requests/"+granted+"/answer", testenv.JSON(map[string]string{"answer": "always", "reason": hostile}))
+	s.Open(call.Question{Question: hostile, Options: []string{hostile + "\u202e"}}.Request())
+	s.Do(http.MethodPost, "/v1/notices", s.AgentToken, testenv.JSON(call.Notice{Text: hostile + "\u202e"}))
 	b.sees(b.settled(open)+" .code", `\u202e`)
-	for _, path := range []string{"", "/", "/log", "/log/" + granted, "/log/" + open, "/access", "/log?request=%22%3E%3Cimg%20src=x%3E%00"} {
+	for _, path := range []string{"", "/", "/log", "/log/" + granted, "/log/" + open, "/access", "/log?request=%22%3E%3Cimg%20src=x%3E%00", "/log?q=%22%3E%3Cimg%20src=x"} {
 		if path != "" {
 			b.do(chromedp.Navigate(s.URL + path))
 		}
@@ -118,7 +122,7 @@ func withChat(t *testing.T, settings ...string) (*testenv.Server, *chat.Driver, 
 func signedInAs(t *testing.T, d *chat.Driver, admin call.Person) browser {
 	link := regexp.MustCompile(`http://\S+/signin\?code=\w+`).FindString(d.Response(t, d.Command(admin, d.Direct(admin), "open")).Text)
 	b := newBrowser(t)
-	b.do(chromedp.Navigate(link))
+	b.signIn(link)
 	b.sees(".who", string(admin))
 	return b
 }
@@ -157,34 +161,4 @@ func TestANotificationComesOnlyOnRequest(t *testing.T) {
 	b.sees("#notify", "are on")
 	s.Open(testenv.Bash("make loud"))
 	b.until(`notices.join() === "Bash: make loud"`)
-}
-
-func TestTheLogIsFilteredChartedAndTellsAStory(t *testing.T) {
-	t.Parallel()
-	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": "telegram:1"})
-	for range 60 {
-		s.Ask(testenv.Call("Read", "path", "a.go"))
-	}
-	s.Ask(testenv.Bash("cat .env"))
-	s.Answer(s.Open(testenv.Bash("npm test")), call.AnswerAlways)
-	b := signedIn(t, s)
-	b.click(`nav a[href="/log"]`)
-	for _, total := range []string{"allow · mode 60", "allow · human 1", "deny · firewall 1"} {
-		b.sees(".legend", total)
-	}
-	b.until(find(".chart .allow-mode") + ".getBBox().height > 40 && " + find("[rel=next]"))
-	b.do(chromedp.SetValue(chromedp.CSS("[name=severity]"), "critical"))
-	b.click(".filters button")
-	b.until(`document.querySelectorAll(".events li").length === 1`)
-	b.sees(".events", "cat .env")
-
-	b.do(chromedp.Navigate(s.URL + "/log?event=grant_created"))
-	b.click(".events a")
-	b.until(`[...document.querySelectorAll(".events .tag")].map(e => e.textContent).join() === "permission_requested,grant_created,permission_granted"`)
-
-	b.do(chromedp.Navigate(s.URL+"/access"), chromedp.SendKeys(chromedp.CSS(".add [name=person]"), " Discord:7\r"))
-	b.sees("#people", "discord:7")
-	b.do(chromedp.SetValue(chromedp.CSS("#people li:nth-child(2) select"), "guest"))
-	b.click("#people li:nth-child(2) button")
-	b.sees("[role=alert]", "last admin")
 }

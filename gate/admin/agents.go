@@ -130,7 +130,7 @@ func (a *Admin) PutAgent(tx *store.Tx, actor call.Person, agent store.Agent) {
 		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent's token was replaced.")
 	default:
 		tx.Audit(agentEvent(audit.AgentChanged, audit.Info, actor, agent, agent.DescribeChange(old.AgentSettings)))
-		stale := slices.DeleteFunc(tx.OpenRequests(agent.Name), func(r store.Request) bool { return !outdated(r, *old, agent) })
+		stale := slices.DeleteFunc(tx.OpenRequests(agent.Name), func(r store.Request) bool { return !Outdated(r, old.AgentSettings, agent.AgentSettings) })
 		a.Gate.Cancel(tx, stale, "The agent's settings became stricter. Ask again.")
 	}
 }

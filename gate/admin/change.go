@@ -112,17 +112,13 @@ func changeSettings(tx *store.Tx, agent store.Agent, changes settings.Changes) (
 			continue
 		}
 		if asGiven, _ := wanted.With(settings.Changes{name: given}); !reflect.DeepEqual(asGiven, wanted) {
-			return wanted, gate.Errorf(gate.ErrConflict, "%s", FixedBy(name))
+			return wanted, gate.Errorf(gate.ErrConflict, "the default agent's %s comes from %s, or its flag or key in elfbot.yaml; change or unset it there, and restart",
+				name, settings.Variable(name))
 		}
 	}
 	sources.Changed = overlay(sources.Changed, changes)
 	tx.SetDefaultSources(sources)
 	return wanted, nil
-}
-
-// FixedBy says why one of the default agent's settings cannot be changed.
-func FixedBy(name string) string {
-	return "the default agent's " + name + " comes from " + settings.Variable(name) + ", or its flag or key in elfbot.yaml; change or unset it there, and restart"
 }
 
 func overlay(under, over settings.Changes) settings.Changes {
@@ -159,8 +155,8 @@ func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, r
 	a.Gate.Recheck(tx, tx.OpenRequests(agent.Name))
 }
 
-// outdated reports whether an open request could be allowed in a way that its agent's new settings rule out.
-func outdated(r store.Request, old, agent store.Agent) bool {
+// Outdated reports whether an open request could be allowed in a way that its agent's new settings rule out.
+func Outdated(r store.Request, old, agent settings.Agent) bool {
 	// The modes between these two differ only in which calls reach a person.
 	stricterMode := !agent.Mode.AtLeast(r.Terms.Mode) && (agent.Mode == call.ModePlan || r.Terms.Mode == call.ModeBypass)
 	// An owner may answer, and under a quorum has no vote.

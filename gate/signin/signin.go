@@ -49,14 +49,23 @@ func stillAdmin(roster *store.Roster, c store.Credential) bool {
 	return roster.RoleOf(c.Person()) == roles.Admin && roster.Credential(c.Person()) == c
 }
 
+// Invited finds whom a link would sign in, and leaves it unused. A bad code gives gate.ErrBadCode.
+func (s *SignIns) Invited(ctx context.Context, code string) (call.Person, error) {
+	credential, err := store.SignInLink(gate.HashToken(code)).Read(ctx, s.DB)
+	if credential == "" {
+		return "", cmp.Or(err, gate.ErrBadCode)
+	}
+	return credential.Person(), nil
+}
+
 // Start trades a link's code for a sign-in's token, once. It ends the sign-in
 // whose token the browser held before. A bad code gives gate.ErrBadCode.
 func (s *SignIns) Start(ctx context.Context, code, previous string) (token string, err error) {
 	// Anyone can send a code, so a wrong one must not reach the writer.
-	link := store.SignInLink(gate.HashToken(code))
-	if found, err := link.Read(ctx, s.DB); found == "" {
-		return "", cmp.Or(err, gate.ErrBadCode)
+	if _, err := s.Invited(ctx, code); err != nil {
+		return "", err
 	}
+	link := store.SignInLink(gate.HashToken(code))
 	token = gate.NewToken()
 	return token, s.DB.Write(ctx, func(tx *store.Tx) error {
 		credential := link.Get(tx)

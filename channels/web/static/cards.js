@@ -63,8 +63,10 @@ function redraw(card, fresh) {
     refill(footer, freshFooter, footer.querySelector('.refuse'), freshFooter.querySelector('.refuse'));
     refill(card, fresh, footer, freshFooter);
     unsettle(card);
-  } else {
+  } else if (card.matches('.open')) {
     end(card, fresh, typing);
+  } else if (!typing) {
+    card.replaceChildren(...fresh.children);
   }
   if (hadFocus && !card.contains(document.activeElement)) card.focus({ preventScroll: true });
 }
@@ -119,5 +121,5 @@ list.addEventListener('focusin', (event) => {
   if (event.target.matches('button:focus-visible') && card.offsetHeight < innerHeight) card.scrollIntoView({ block: 'nearest' });
 });
 
-rearrange(() => select(openCards()[0]));
+rearrange(() => select(list.querySelector('.open:target') ?? openCards()[0]));
 openCards().forEach(unsettle);

@@ -142,6 +142,6 @@ document.addEventListener('keydown', (event) => {
   } else if (button) {
     press(card, button);
   } else {
-    ignore('Ignored: this request does not offer that answer.');
+    ignore(card.querySelector('[data-key]') ? 'Ignored: this request does not offer that answer.' : 'Ignored: no shortcut answers a question.');
   }
 });

@@ -2,22 +2,28 @@
 
 import { cardFor, draw, list, openCards, rearrange } from './cards.js';
 import './decide.js';
+import { localise, localTime } from './page.js';
 
 // The page polls. A stream would hold one of the six connections that a browser gives all of a host's tabs.
 const POLL_MS = 500;
 const HIDDEN_POLL_MS = 2000;
 const SILENCE_MS = 3000;
+const RECENT_MS = 2000;
 
 const link = document.getElementById('link');
 const notify = document.getElementById('notify');
 
 let skew = 0; // the server's clock, less ours
 let following = false;
+let shown = { seq: -1, at: -Infinity }; // the state of the log that the recent list is from
+let refusals = 0;
 let behind = false; // a card could not be fetched
 
 async function get(path, limit) {
   const response = await fetch(path, { headers: { 'X-Elfbot-Script': '1' }, cache: 'no-store', signal: AbortSignal.timeout(limit) });
-  if (response.status === 401) location.reload();
+  // A sign-in in another tab replaces the cookie, and a call that crosses it is refused once.
+  refusals = response.status === 401 ? refusals + 1 : 0;
+  if (refusals > 2) location.reload();
   if (!response.ok) throw new Error(response.statusText);
   return response;
 }
@@ -25,12 +31,31 @@ async function get(path, limit) {
 async function fetchCard(id) {
   const card = draw(await (await get(`/requests/${id}`, 20000)).text());
   tick();
-  if (card) announce(card);
+  if (card) announce(card, 'Confirmation needed', card.dataset.notice);
+}
+
+async function fetchRecent(seq) {
+  if (seq === shown.seq || performance.now() - shown.at < RECENT_MS) return;
+  const html = await (await get('/recent', SILENCE_MS)).text();
+  if (html !== shown.html) {
+    const fresh = new DOMParser().parseFromString(html, 'text/html').body;
+    const news = [...fresh.querySelectorAll('#notices li')].filter((notice) => !document.getElementById(notice.id));
+    localise(fresh);
+    rearrange(() => document.getElementById('recent').replaceChildren(...fresh.children));
+    for (const notice of news) announce(notice, 'Notice', notice.querySelector('a').textContent);
+  }
+  shown = { seq, html, at: performance.now() };
+}
+
+function showSwitches({ paused, away }) {
+  document.getElementById('paused').hidden = !paused;
+  document.getElementById('away').hidden = !away;
+  if (away) document.querySelector('#away time').textContent = localTime(away);
 }
 
 async function follow(pulse) {
   skew = pulse.now - Date.now();
-  rearrange(() => { document.getElementById('paused').hidden = !pulse.paused; });
+  rearrange(() => showSwitches(pulse));
   const more = document.getElementById('more');
   more.hidden = !pulse.more;
   more.textContent = `${pulse.more} more are waiting, with later deadlines.`;
@@ -39,6 +64,7 @@ async function follow(pulse) {
   const changed = pulse.open.filter(({ id, rev }) => Number(cardFor(id)?.dataset.rev ?? -1) < rev).map(({ id }) => id);
   let failed = false;
   for (const id of [...ended, ...changed]) await fetchCard(id).catch(() => { failed = true; });
+  await fetchRecent(pulse.seq).catch(() => { failed = true; });
   behind = failed;
 }
 
@@ -62,22 +88,28 @@ async function poll() {
   setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
+function spell(seconds) {
+  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
+  if (days) return `${days} d ${hours} h`;
+  return hours ? `${hours} h ${minutes} min` : `${minutes}:${String(seconds % 60).padStart(2, '0')}`;
+}
+
 function tick() {
   for (const clock of list.querySelectorAll('.countdown')) {
     const left = Math.max(0, Math.ceil((clock.dataset.until - Date.now() - skew) / 1000));
-    clock.textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, '0')}`;
+    Object.assign(clock, { textContent: spell(left), title: `Until ${localTime(Number(clock.dataset.until))}` });
     clock.classList.toggle('urgent', left <= 30);
   }
 }
 
 const notifying = () => Notification.permission === 'granted' && localStorage.getItem('notify') === 'on';
 
-function announce(card) {
+function announce(element, title, body) {
   if (notify.hidden || !notifying() || document.hasFocus()) return;
-  const notice = new Notification('Confirmation needed', { body: card.dataset.notice, tag: card.dataset.id, icon: '/static/icon.svg' });
+  const notice = new Notification(title, { body, tag: element.id, icon: '/static/icon.svg' });
   notice.onclick = () => {
     window.focus();
-    cardFor(card.dataset.id)?.scrollIntoView();
+    document.getElementById(element.id)?.scrollIntoView();
   };
 }
 

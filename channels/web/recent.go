@@ -1,0 +1,79 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/store"
+)
+
+// recent is what a chat would have told people lately, since without one the page is the only channel.
+type recent struct {
+	Notices []audit.Event
+	Lapsed  []store.Request // that still take a late yes, or hold one
+}
+
+func (s *site) findRecent(ctx context.Context) (found recent, err error) {
+	const most = 5
+	since, events := time.Now().Add(-24*time.Hour), map[audit.Kind][]audit.Event{}
+	for _, kind := range []audit.Kind{audit.NoticeSent, audit.KeyboardCrossed, audit.PermissionTimeout} {
+		page, _, err := s.DB.Events(ctx, audit.Filter{Event: kind, Limit: most})
+		if err != nil {
+			return found, err
+		}
+		events[kind] = slices.DeleteFunc(page, func(e audit.Event) bool { return e.Time.Before(since) })
+	}
+	found.Notices = append(events[audit.NoticeSent], events[audit.KeyboardCrossed]...)
+	slices.SortFunc(found.Notices, func(a, b audit.Event) int { return cmp.Compare(b.Seq, a.Seq) })
+	for _, e := range events[audit.PermissionTimeout] {
+		request, err := s.DB.Request(ctx, e.Request)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return found, err
+		}
+		if request.OffersLateYes() || request.End.GrantUntil.After(time.Now()) {
+			found.Lapsed = append(found.Lapsed, request)
+		}
+	}
+	return found, nil
+}
+
+func (s *site) recent(w http.ResponseWriter, r *http.Request, _ visitor) error {
+	found, err := s.findRecent(r.Context())
+	if err != nil {
+		return err
+	}
+	return render(s, w, http.StatusOK, "requests", "recent", found)
+}
+
+// awayUntil is zero unless the visitor is away.
+func (s *site) awayUntil(v visitor) time.Time {
+	if until := s.DB.Roster().Away[v.Person]; until.After(time.Now()) {
+		return until
+	}
+	return time.Time{}
+}
+
+func (s *site) offerAway(w http.ResponseWriter, _ *http.Request, v visitor) error {
+	return show(s, w, v, http.StatusOK, "away", "Requests", settings.Seconds(gate.AwayByDefault.Seconds()))
+}
+
+func (s *site) setAway(w http.ResponseWriter, r *http.Request, v visitor) error {
+	if r.PostFormValue("switch") == "back" {
+		_, err := s.Gate.SetAway(r.Context(), v.Person, 0)
+		return s.back(w, r, "/", "Welcome back. Requests wait their usual time again.", err)
+	}
+	length, err := settings.ParseDuration(strings.TrimSpace(r.PostFormValue("for")))
+	if err != nil {
+		return badForm{err}
+	}
+	_, err = s.Gate.SetAway(r.Context(), v.Person, length)
+	return s.back(w, r, "/", "", err)
+}

@@ -1,0 +1,114 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/testkit/testenv"
+)
+
+func TestWhatLosesSomethingAsksFirstAndAStalePageChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, testenv.Env{"ELFBOT_ADMINS": "telegram:1,telegram:2"})
+	var requests []string
+	for _, dir := range []string{"/srv/staging", "/srv/production"} {
+		req := testenv.Bash("# first\nmake migrate")
+		req.Workspace = dir
+		requests = append(requests, s.Open(req))
+		s.Answer(requests[len(requests)-1], call.AnswerAlways)
+	}
+	hasRoles := func(want string) {
+		t.Helper()
+		if got := strings.Join(strings.Fields(s.MustRun("roles"))[2:], " "); got != want {
+			t.Errorf("the roles are %q; want %q", got, want)
+		}
+	}
+	b := signedIn(t, s)
+	b.visit(s.URL + "/access")
+	b.sees("#grants li", "/srv/staging")
+	b.until(find(`#grants li a[href="/log/`+requests[0]+`"]`) + `&& !` + find("#grants") + `.innerText.includes("first make")`)
+	b.click("#grants button")
+	b.sees("#confirm", "/srv/staging")
+	b.until(`document.readyState === "complete"`)
+	b.do(chromedp.Evaluate[chromedp.Void](find("#confirm button") + ".click(), " + find("#confirm button") + ".click(), undefined"))
+	b.sees("#done", "revoked")
+	if left := s.MustRun("grants"); strings.Contains(left, "/srv/staging") || !strings.Contains(left, "/srv/production") || !strings.Contains(left, requests[1]) {
+		t.Errorf("after a double click, the grants are %s", left)
+	}
+
+	b.do(chromedp.SendKeys(chromedp.CSS(".add [name=person]"), "telegram:1\r"))
+	b.sees("[role=alert]", "already has the role admin")
+	b.visit(s.URL + "/access")
+	s.MustRun("roles", "remove", "telegram:2")
+	b.click("#people li:nth-child(2) button")
+	b.sees("[role=alert]", "has changed since")
+	hasRoles("telegram:1 admin")
+
+	b.visit(s.URL + "/access")
+	b.do(chromedp.SendKeys(chromedp.CSS(".add [name=person]"), " Discord:7\r"))
+	b.sees("#done", "discord:7 now has the role member")
+	b.fill("#people li:nth-child(2) select", "guest")
+	b.click("#people li:nth-child(2) button")
+	b.confirm("Make telegram:1 a guest?")
+	b.sees("[role=alert]", "last admin")
+	hasRoles("discord:7 member telegram:1 admin")
+}
+
+func TestAnAgentIsChangedAndPausedOnThePage(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, testenv.Env{"ELFBOT_TIMEOUT": "10m"})
+	b := signedIn(t, s)
+	open := s.Open(testenv.Bash("make"))
+	b.visit(s.URL + "/access")
+	b.click(`a[href="/agents/default"]`)
+	b.sees("#settings", "Fixed by ELFBOT_TIMEOUT")
+	b.fill("#mode", "plan")
+	b.fill("#quorum", "many")
+	b.click("#settings button")
+	b.sees("[role=alert]", "quorum")
+	b.fill("#quorum", "1")
+	b.fill("#webhook", "http://"+testenv.FreeAddress()+"/endings")
+	b.click("#settings button")
+	b.confirm("cancels 1 open request")
+	b.sees("#secret", "whsec_")
+	if r := s.Ask(testenv.Bash("make")); !r.Is(call.Deny, call.ByMode) || !s.Peek(open).Is(call.Deny, call.ByCancelled) {
+		t.Errorf("in plan mode: %s", r)
+	}
+
+	s.Admin(http.MethodPatch, "/v1/admin/agents/default", `{"approvers":"admins"}`)
+	b.fill("#mode", "workspace")
+	b.click("#settings button")
+	b.sees("[role=alert]", "has changed since")
+	b.visit(s.URL + "/access")
+	b.sees("#agents .tag", "plan")
+	b.click("#agents [value=pause]")
+	b.confirm("Pause default?")
+	b.sees("#done", "is paused")
+	read := testenv.Call("Read", "path", "a.go")
+	if r := s.Ask(read); !r.Is(call.Deny, call.ByPause) {
+		t.Errorf("paused: %s", r)
+	}
+	b.click("#agents [value=resume]")
+	b.sees("#done", "resumed")
+	if r := s.Ask(read); !r.Allowed() {
+		t.Errorf("resumed: %s", r)
+	}
+}
+
+func TestASecondSignInLeavesOpenTabsWorking(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	id := s.Open(testenv.Bash("make"))
+	first := signedIn(t, s)
+	second := first.newTab("about:blank")
+	second.signIn(s.MustRun("open"))
+	// The pointer cannot reach a tab in the background.
+	first.until(find("#r-"+id+" button.deny") + "?.click() || " + find(".outcome") + `?.textContent.includes("Denied by")`)
+	first.do(chromedp.Evaluate[chromedp.Void](find(".who button") + ".click(), undefined"))
+	first.sees("h1", "Sign in")
+	second.sees("h1", "Sign in")
+}
