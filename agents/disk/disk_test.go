@@ -139,6 +139,7 @@ func TestASearchIsRefusedOnlyIfItWouldReadASecret(t *testing.T) {
 	b.expect("deny", "rg KEY", `Grep {"pattern": "KEY"}`)
 
 	b.write("deploy/prod.env", "KEY=1")
+	b.expect("deny", "find deploy -maxdepth 1 -type d; cat deploy/*", "find deploy -maxdepth 1 -type d -exec cat deploy/* ';'")
 	b.expect("deny", "rg KEY deploy", "cat deploy/*", "cat */*", `Grep {"pattern": "KEY", "path": "deploy"}`)
 	b.expect("allow", "rg -t py KEY deploy", "grep -r --exclude=prod.env KEY deploy/*", "ls deploy/*", "cp -r deploy deploy2", "mv deploy ops")
 

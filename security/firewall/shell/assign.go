@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -61,6 +62,9 @@ func (r *reader) assignLocal(name, value string) {
 // assigned is an assignment's value. An array's items are joined by field breaks.
 func (r *reader) assigned(a *syntax.Assign) string {
 	value := r.text(a.Value)
+	if a.Value != nil && slices.ContainsFunc(a.Value.Parts, isLiteral) {
+		r.noteTyped(value)
+	}
 	if a.Index != nil {
 		r.expression(a.Index)
 	}

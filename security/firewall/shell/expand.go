@@ -26,23 +26,55 @@ func (r *reader) fields(out []string, words ...*syntax.Word) []string {
 		if word == nil {
 			continue
 		}
-		if plain, ok := plainWord(word); ok {
-			out = append(out, plain)
+		start := len(out)
+		out = r.wordFields(out, word)
+		if !slices.ContainsFunc(word.Parts, isLiteral) {
 			continue
 		}
-		text, quoted := r.expand(word, true)
-		if !strings.ContainsAny(text, braceOpen+braceComma+braceClose+fieldBreak) {
-			if text != "" || quoted {
-				out = append(out, text)
-			}
-			continue
+		for _, field := range out[start:] {
+			r.noteTyped(field)
 		}
-		for _, one := range braces(r.Effects, text, braceOpen[0], braceComma[0], braceClose[0]) {
-			r.Spend(8 * strings.Count(one, fieldBreak))
-			for field := range strings.SplitSeq(plainBraces(one), fieldBreak) {
-				if field != "" {
-					out = append(out, field)
-				}
+	}
+	return out
+}
+
+func isLiteral(part syntax.WordPart) bool {
+	switch part := part.(type) {
+	case *syntax.DblQuoted:
+		return slices.ContainsFunc(part.Parts, isLiteral)
+	case *syntax.CmdSubst, *syntax.ParamExp:
+		return false
+	}
+	return true
+}
+
+// noteTyped keeps a wildcard that the command spells out from passing for one that stands for find's files.
+func (r *reader) noteTyped(field string) {
+	if !place.Wild(field) {
+		return
+	}
+	if r.typed == nil {
+		r.typed = map[string]bool{}
+	}
+	r.typed[field] = true
+}
+
+func (r *reader) wordFields(out []string, word *syntax.Word) []string {
+	if plain, ok := plainWord(word); ok {
+		return append(out, plain)
+	}
+	text, quoted := r.expand(word, true)
+	if !strings.ContainsAny(text, braceOpen+braceComma+braceClose+fieldBreak) {
+		if text != "" || quoted {
+			out = append(out, text)
+		}
+		return out
+	}
+	for _, one := range braces(r.Effects, text, braceOpen[0], braceComma[0], braceClose[0]) {
+		r.Spend(8 * strings.Count(one, fieldBreak))
+		for field := range strings.SplitSeq(plainBraces(one), fieldBreak) {
+			if field != "" {
+				out = append(out, field)
 			}
 		}
 	}

@@ -44,6 +44,7 @@ type reader struct {
 	aliases   map[string][]string
 	made      map[string]string         // what the command itself put in files, by path
 	listings  map[string]*effect.Filter // for each pattern that stands for what find or its kin print, which files it picks
+	typed     map[string]bool           // the shell's own wildcards
 	choices   choices
 
 	productionVariable bool // a variable that is named for production has been used
@@ -230,7 +231,7 @@ func (r *reader) access(a effect.Access) {
 	}
 	if listing := r.listings[a.Written]; listing != nil {
 		a.Filter = listing
-		if strings.Contains(r.source, "**") {
+		if r.typed[a.Written] {
 			a.Filter = &effect.Filter{Listing: true, Split: listing.Split} // the shell's own wildcard may look the same
 		}
 	}
