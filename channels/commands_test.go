@@ -68,7 +68,7 @@ func TestGrantsSayWhatTheyCoverAndWhichRequestMadeThem(t *testing.T) {
 		s.tap(ada, always, "Always")
 		s.tap(ada, pattern, "Pattern")
 		s.tap(ada, session, "Allow for session")
-		s.has(s.say(ada, "/grants"), "always Bash: # first ⏎ make migrate", "request "+always,
+		s.has(s.say(ada, "/grants"), "always Bash: # first ⏎ make migrate (in /srv/staging)", "request "+always,
 			"the pattern Bash: pytest *\nagent default · in the project /home/dev/shop", "every call of Bash\nagent default · in the session s1")
 		s.lacks(s.say(ada, "/grants PYTEST"), "migrate", "Not found")
 		s.has(s.say(member, "/grants"), "No grants")

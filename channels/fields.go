@@ -10,8 +10,11 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-// maxIndents bounds the nesting that gets lines of its own, since indenting multiplies the size of deep input.
-const maxIndents = 3
+// A value gets lines of its own only within these bounds, since indenting multiplies the size of deep or long input.
+const (
+	maxIndents  = 3
+	maxIndented = 64 << 10
+)
 
 // fieldLines lays input out as "name: value", with what is nested indented below its name.
 func fieldLines(in call.Input, depth int) (lines []string) {
@@ -38,7 +41,7 @@ func nestedLines(value jsontext.Value, depth int) (lines []string) {
 	var object call.Input
 	var list []call.Input
 	switch {
-	case depth > maxIndents:
+	case depth > maxIndents || len(value) > maxIndented:
 	case value.Kind() == '{' && json.Unmarshal(value, &object) == nil:
 		return fieldLines(object, depth)
 	case value.Kind() == '[' && json.Unmarshal(value, &list) == nil:
