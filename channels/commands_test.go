@@ -69,7 +69,7 @@ func TestGrantsSayWhatTheyCoverAndWhichRequestMadeThem(t *testing.T) {
 		s.tap(ada, pattern, "Pattern")
 		s.tap(ada, session, "Allow for session")
 		s.has(s.say(ada, "/grants"), "always Bash: # first ⏎ make migrate (in /srv/staging)", "request "+always,
-			"the pattern Bash: pytest *\nagent default · in the project /home/dev/shop", "every call of Bash\nagent default · in the session s1")
+			"the pattern Bash: pytest *\nagent default · in the project /home/dev/shop", "every unflagged Bash command that stays on the machine and in any sandbox\nagent default · in the session s1")
 		s.lacks(s.say(ada, "/grants PYTEST"), "migrate", "Not found")
 		s.has(s.say(member, "/grants"), "No grants")
 	})

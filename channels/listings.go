@@ -181,6 +181,10 @@ func (l locale) grant(g store.Grant) Text {
 	if g.Covers != "" {
 		covers = code(Line(g.Tool, subjectLimit)+": "+g.Covers, coversLimit)
 	}
+	kind := "grant_" + string(g.Kind)
+	if g.Kind == call.AnswerSession && call.LookupTool(g.Tool).Kind == call.Shell {
+		kind = "grant_session_shell"
+	}
 	scope := []Text{about("agent", g.Agent), about("in_project", g.Project), about("in_session", g.Session)}
 	if g.Requester != "" {
 		scope = append(scope, l.say("for", person(Name, g.Requester)))
@@ -189,7 +193,7 @@ func (l locale) grant(g store.Grant) Text {
 		scope = append(scope, l.say("grant_leaving").bold())
 	}
 	return join("\n",
-		join(" · ", code(g.ID, uncut), l.say("grant_"+string(g.Kind), covers)),
+		join(" · ", code(g.ID, uncut), l.say(kind, covers)),
 		join(" · ", scope...),
 		join(" · ", l.say("grant", person(Name, g.Giver), date(g.ExpiresAt)), about("on_request", g.Request)))
 }
