@@ -10,6 +10,7 @@ import (
 )
 
 type cli struct {
+	Setup   setupCommand    `cmd:"" group:"Start" help:"Make a bot, pair your phone, install the service and hook your agents."`
 	Service serviceCommands `cmd:"" group:"Start" help:"Keep the server running as your own service."`
 
 	Server serverCommands `embed:""`
