@@ -50,7 +50,7 @@ func (a *Agent) canSandbox(path string) error {
 	user, _ := a.SettingsPath("")
 	switch {
 	case a.sandbox == nil:
-		return fmt.Errorf("%s has no sandbox that elfbot can set up; without --sandbox, the sandboxed mode acts as workspace", a.Title)
+		return fmt.Errorf("%s has no sandbox that elfbot can set up", a.Title)
 	case runtime.GOOS == "windows":
 		return errors.New("--sandbox needs Linux, WSL or macOS")
 	case path != user:

@@ -165,12 +165,14 @@ func (w *wizard) offerCode(ctx context.Context, platform channels.Platform, code
 			w.say("Invite the bot to your %s server:\n\n  %s\n", platform.Name.Title(), link)
 		}
 	}
-	w.say("Send this to the bot, in the chat that should get prompts:\n\n  /pair %s\n", code)
+	how := "Send"
 	if platform.PairLink != nil {
 		if link, err := platform.PairLink(ctx, code); err == nil {
-			w.say("Or open this on your phone, and press Start:\n\n  %s\n", link)
+			w.say("Open this on your phone, and press Start:\n\n  %s\n", link)
+			how = "Or send"
 		}
 	}
+	w.say("%s this to the bot, in the chat that should get prompts:\n\n  /pair %s\n", how, code)
 }
 
 func isPaired(ctx context.Context, admin *adminclient.Client, platform channels.Platform) bool {

@@ -127,7 +127,13 @@ func (w *wizard) askForToken(ctx context.Context, name call.Platform) error {
 
 // accepted shows what a platform said of a token. Warnings are about groups, and are left to doctor.
 func (w *wizard) accepted(findings []doctor.Finding) bool {
-	return doctor.Print(os.Stdout, slices.DeleteFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Warn }))
+	findings = slices.DeleteFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Warn })
+	for i := range findings {
+		if !w.yes {
+			findings[i].Fix = "" // it names a variable, and here the token is pasted
+		}
+	}
+	return doctor.Print(os.Stdout, findings)
 }
 
 // askForAgents also settles the mode and the keyboard, unless the settings have.
@@ -143,7 +149,7 @@ func (w *wizard) askForAgents(ctx context.Context) {
 		h := hook{agent: agent}
 		if wantsSandbox {
 			if err := agent.SandboxWorks(ctx); err != nil {
-				w.say("%s gets no sandbox, so its builds and tests will ask: %v.", agent.Title, err)
+				w.say("Its builds and tests will ask, because %v.", err)
 			} else {
 				h.sandbox, mode = true, call.ModeSandboxed
 			}
@@ -197,8 +203,8 @@ func (w *wizard) askForService() {
 
 func (w *wizard) agree() error {
 	var changes []string
-	if written := w.written(); written != "" {
-		changes = append(changes, fmt.Sprintf("write %s into %s", written, w.settings.File.Path))
+	if written := w.written(); len(written) > 0 {
+		changes = append(changes, fmt.Sprintf("write into %s:\n      %s", w.settings.File.Path, strings.Join(written, "\n      ")))
 	}
 	if w.service != nil {
 		changes = append(changes, fmt.Sprintf("install %s, and start the server with it", w.service.File))
@@ -224,7 +230,7 @@ func (w *wizard) agree() error {
 }
 
 // written lists what goes into elfbot.yaml, with no secret's value.
-func (w *wizard) written() string {
+func (w *wizard) written() []string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(w.values)) {
 		if settings.IsSecret(name) {
@@ -236,5 +242,5 @@ func (w *wizard) written() string {
 	if w.rules != "" {
 		parts = append(parts, "the starter rules")
 	}
-	return strings.Join(parts, ", ")
+	return parts
 }
