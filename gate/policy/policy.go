@@ -190,6 +190,10 @@ func (a *Assessment) refusal(f Facts) (Ruling, bool) {
 		r.By, r.Reason = call.ByPause, "An admin has paused the gate. Wait until it is resumed."
 	case a.denyRule != "":
 		r.By, r.Rule, r.Reason = call.ByRule, a.denyRule, "Refused by the deny rule "+a.denyRule+". Do without it, or ask an elfbot admin."
+	case f.Mode == call.ModeBypass && a.Firewall.Effects.Unparsed():
+		// This mode passes flags, and what was not read may hold a block.
+		r.By, r.Rule = call.ByFirewall, "unparsable"
+		r.Reason = "[firewall] Blocked by rule unparsable: the call cannot be parsed, so what it would do is not known. Fix its syntax, or write it more simply."
 	case f.Mode == call.ModePlan && !a.Tool.ReadOnly() && !a.writesPlan() && a.Tool.Kind != call.ForPerson:
 		r.By, r.Reason = call.ByMode, "Plan mode allows read-only tools only. Describe the step instead of taking it."
 	case f.Mode == call.ModePlan && a.Firewall.Verdict == firewall.Flag:

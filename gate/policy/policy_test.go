@@ -227,3 +227,21 @@ func TestAFileAsPeopleSaveItMeansTheSame(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestNoModeRunsWhatWasNotReadToItsEnd(t *testing.T) {
+	p := load(t, "")
+	within := func(pairs int, command string) string {
+		return strings.Repeat("(", pairs) + command + strings.Repeat(")", pairs)
+	}
+	blocked := []string{"((reboot))", "((rm -rf /home/dev))", "((cat .env) && ls)", "sh -c '(((rm -rf ~)))'"}
+	for _, pairs := range []int{2, 3, 62, 70, 5000} {
+		blocked = append(blocked, within(pairs, "rm -rf ~"), "PowerShell> "+within(pairs, "rm -r ~"), "Cmd> "+within(pairs, `rd /s /q C:\`))
+	}
+	unparsed := []string{"ls \"", "ls; fi; rm -rf ~", "bash -c 'if'", "PowerShell> ls 'a", "Cmd> (dir"}
+	expectFates(t, p, policy.Facts{Mode: call.ModeRiskyOnly}, nil, map[string][]string{"deny": blocked, "ask!": unparsed})
+	expectFates(t, p, policy.Facts{Mode: call.ModeBypass}, nil, map[string][]string{"deny": append(blocked, unparsed...)})
+	expectFates(t, p, policy.Facts{Mode: call.ModeRiskyOnly}, nil, map[string][]string{"allow": {"i=0; ((i++)); ((i > 5)) || ls", "for ((i=0; i<3; i++)); do ls; done"}})
+	if got := p.Assess("default", request(within(70, "ls"))).Firewall; got.Rule != "too-complex" {
+		t.Errorf("got %s", got.Reason)
+	}
+}

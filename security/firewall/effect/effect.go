@@ -4,6 +4,7 @@
 package effect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/security/firewall/place"
@@ -179,4 +180,9 @@ func (e *Effects) addHazard(h Hazard) {
 // Conceals reports whether the hazard means that some of the call's effects are not known.
 func (h Hazard) Conceals() bool {
 	return h.Rule == "unreadable" || h.Rule == "unparsable" || h.Rule == "remote-code"
+}
+
+// Unparsed reports whether some of the call's text could not be read to its end.
+func (e *Effects) Unparsed() bool {
+	return slices.ContainsFunc(e.Hazards, func(h Hazard) bool { return h.Rule == "unparsable" })
 }

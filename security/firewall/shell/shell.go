@@ -171,9 +171,17 @@ func (r *reader) script(dialect Dialect, text, stdin string) string {
 	} else if err != nil {
 		r.unparsable()
 	}
-	for _, reading := range otherReadings(text) {
+	readings := otherReadings(text)
+	if err != nil && strings.Contains(text, "((") {
+		// What is no arithmetic, shells take for nested subshells.
+		readings = append(readings, strings.NewReplacer("$((", "$((", "(", "( ").Replace(text))
+	}
+	for _, reading := range readings {
 		var asBashDoes []*syntax.Stmt
-		asBashDoes, r.source, _ = parse(reading)
+		asBashDoes, r.source, err = parse(reading)
+		if errors.Is(err, errTooDeep) {
+			tooDeep()
+		}
 		r.isolated(func() { r.stmts(asBashDoes, stdin) })
 	}
 	r.source = source

@@ -163,12 +163,26 @@ func (r *reader) command(cmd syntax.Command, stdin string) (out string) {
 	case *syntax.CoprocClause:
 		r.construct("coproc")
 		r.isolated(func() { r.stmt(cmd.Stmt, unknown) })
-	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+	case *syntax.ArithmCmd:
+		r.expression(cmd)
+		r.asSubshells(cmd, stdin)
+	case *syntax.TestClause, *syntax.LetClause:
 		r.expression(cmd)
 	default:
 		r.unreadable()
 	}
 	return out
+}
+
+// asSubshells reads ((reboot)) as dash does, which has no such arithmetic. Only what starts with a known program counts.
+func (r *reader) asSubshells(cmd *syntax.ArithmCmd, stdin string) {
+	end := min(len(r.source), int(cmd.Right.Offset()))
+	inner := r.source[min(end, int(cmd.Left.Offset())+2):end]
+	first := strings.TrimLeft(inner, "( \t\n")
+	name := ProgramName(first[:strings.IndexAny(first+" ", ") \t\n")])
+	if programs()[name] != nil || hazardsByProgram()[name] != nil {
+		r.subshell(strings.ReplaceAll(inner, "(", "( "), nil, stdin)
+	}
 }
 
 // either reads a branch. What it prints is marked as uncertain, so that it cannot pass for a whole script.
