@@ -99,28 +99,42 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 	return nil
 }
 
-// requestsNamed lists the requests whose id or code the text could be. Older rows do not hold their code.
-func (db *DB) requestsNamed(ctx context.Context, text string) ([]string, error) {
-	name := strings.ToLower(text)
-	if asID(name) != name {
+// requestsNamed lists the requests that a text finds though their rows may not hold it: by id, by
+// code, which older rows lack, and by a call that is still open, of which the log has only a summary.
+func (db *DB) requestsNamed(ctx context.Context, text string) (ids []string, err error) {
+	if text == "" {
 		return nil, nil
 	}
-	ids, err := all(ctx, db.reader, single[string], `SELECT id FROM requests WHERE code = $1`, name)
-	return append(ids, name), err
+	if name := strings.ToLower(text); asID(name) == name {
+		if ids, err = all(ctx, db.reader, single[string], `SELECT id FROM requests WHERE code = $1`, name); err != nil {
+			return nil, err
+		}
+		ids = append(ids, name)
+	}
+	s := sieve{first: 1}
+	open, err := db.scans().requests(ctx, `ended_at = 0 AND (`+db.mayHold(&s, "body", text)+`)`, s.args...)
+	for _, r := range open {
+		if (audit.Filter{Text: text}).Finds(audit.Event{Detail: audit.Detail{Call: &r.Call}}) {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids, err
 }
 
-// A sieve is SQL that every matching row passes, and few others. Its parameters start at $3.
+// A sieve is SQL that every matching row passes, and few others.
 type sieve struct {
 	where string
+	first int // the number of its first parameter
 	args  []any
 }
 
 func (s *sieve) parameter(value string) string {
 	s.args = append(s.args, value)
-	return fmt.Sprint("$", 2+len(s.args))
+	return fmt.Sprint("$", s.first+len(s.args)-1)
 }
 
-func (db *DB) sieve(f audit.Filter, named []string) (s sieve) {
+func (db *DB) sieve(f audit.Filter, named []string) sieve {
+	s := sieve{first: 3}
 	for _, column := range [][2]string{
 		{"event", string(f.Event)}, {"severity", string(f.Severity)}, {"agent", f.Agent}, {"request", f.Request}, {"cause", string(f.By)},
 	} {
@@ -128,24 +142,31 @@ func (db *DB) sieve(f audit.Filter, named []string) (s sieve) {
 			s.where += ` AND ` + column[0] + ` = ` + s.parameter(column[1])
 		}
 	}
-	detail := `detail` // SQLite's LIKE folds ASCII by itself
-	if db.postgres {
-		detail = `lower(detail COLLATE "C")`
+	for _, text := range []string{f.Session, string(f.Person)} {
+		if text != "" {
+			s.where += ` AND (` + db.mayHold(&s, "detail", text) + `)`
+		}
 	}
-	for _, text := range []string{f.Session, string(f.Person), f.Text} {
-		if text == "" {
-			continue
+	if f.Text != "" {
+		either := db.mayHold(&s, "detail", f.Text)
+		if named != nil {
+			either += ` OR request || '' ` + db.among(s.parameter(jsonText(named)), "text") // the window's index is the one to use
 		}
-		var either []string
-		for _, mark := range marks(text) {
-			either = append(either, detail+` LIKE `+s.parameter(likePattern(mark))+` ESCAPE '!'`)
-		}
-		if text == f.Text && named != nil {
-			either = append(either, `request || '' `+db.among(s.parameter(jsonText(named)), "text")) // the window's index is the one to use
-		}
-		s.where += ` AND (` + strings.Join(either, ` OR `) + `)`
+		s.where += ` AND (` + either + `)`
 	}
 	return s
+}
+
+// mayHold is the condition that a column of JSON meets if it holds the text.
+func (db *DB) mayHold(s *sieve, column, text string) string {
+	if db.postgres {
+		column = `lower(` + column + ` COLLATE "C")` // SQLite's LIKE folds ASCII by itself
+	}
+	var either []string
+	for _, mark := range marks(text) {
+		either = append(either, column+` LIKE `+s.parameter(likePattern(mark))+` ESCAPE '!'`)
+	}
+	return strings.Join(either, ` OR `)
 }
 
 // marks lists texts of which a row that holds this one, in any letter case, must hold at least one.

@@ -34,7 +34,7 @@ func TestSearchIsLiteralInAnyCaseAndFindsOlderRows(t *testing.T) {
 		}
 		escaped, _ := call.Parse([]byte(`{"tool": "refund", "session": "Old-1", "input": {"note": "caf\u00e9 a\/b \u003ctag\u003e", "order": {"amount": 50000}}}`))
 		write(t, db, func(tx *Tx) {
-			tx.InsertRequest(Request{ID: "r5", Code: "3k7p"}, time.Time{})
+			tx.InsertRequest(Request{ID: "r5", Code: "3k7p", Call: *bash("make axb && still waiting")}, time.Time{})
 			for i, detail := range []audit.Detail{
 				{Call: bash(strings.Repeat("x ", 300) + "git PUSH origin"), Approver: "telegram:42"},
 				{Call: bash(`echo "100%" > C:\tmp\a_b!` + "\n\tdone"), Requester: "telegram:421"},
@@ -49,7 +49,7 @@ func TestSearchIsLiteralInAnyCaseAndFindsOlderRows(t *testing.T) {
 		for line, want := range map[string]string{
 			"git push": "1", `"100%"`: "2", "%": "2", "a_b": "2", `c:\TMP\`: "2", "b!\n\tdone": "2", `\n`: "", "1%0": "", "'": "",
 			"привет": "3", "οδος": "3", "echo прив": "3", "本": "3", "CAFÉ A/B <tag>": "4", "50000": "4", "amount": "4", "input": "", "AXB": "5",
-			"3K7P": "5", "2a2b": "6", "r3": "3", "telegram:42": "6 1",
+			"3K7P": "5", "Still Waiting": "5", "2a2b": "6", "r3": "3", "telegram:42": "6 1",
 			"session:old-1": "4", "session:old-10": "5", "person:Telegram:042": "6 1", "person:telegram:42 push": "1", "agent:a1 echo": "2",
 			"day:today echo": "3 2", "day:2001-01-01 echo": "", "session:old-1 3k7p": "",
 		} {
