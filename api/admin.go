@@ -106,7 +106,7 @@ func (s *server) listRequests(ctx context.Context, _ *noInput) (*reply[OpenReque
 	return ok(list, err)
 }
 
-func (s *server) listPeople(ctx context.Context, _ *noInput) (*reply[People], error) {
+func (s *server) listPeople(_ context.Context, _ *noInput) (*reply[People], error) {
 	return ok(People{s.DB.Roster().People}, nil)
 }
 
@@ -142,7 +142,7 @@ func (s *server) removePerson(ctx context.Context, in *personInput) (*judged[*Ro
 	return &judged[*RoleSet]{Status: http.StatusOK, Body: &RoleSet{Member: now, PausedAgents: paused}}, nil
 }
 
-func (s *server) listAgents(ctx context.Context, _ *noInput) (*reply[Agents], error) {
+func (s *server) listAgents(_ context.Context, _ *noInput) (*reply[Agents], error) {
 	return ok(Agents{s.DB.Roster().Agents}, nil)
 }
 
@@ -197,7 +197,7 @@ func (s *server) revokeGrant(ctx context.Context, in *RequestPath) (*struct{}, e
 	return done(s.Admin.Revoke(ctx, call.AdminToken, in.ID))
 }
 
-func (s *server) readPause(ctx context.Context, _ *noInput) (*reply[Pause], error) {
+func (s *server) readPause(_ context.Context, _ *noInput) (*reply[Pause], error) {
 	return ok(Pause{new(s.DB.Roster().Paused)}, nil)
 }
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -67,8 +68,7 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 		if f.Forward {
 			low, high = after, min(before, after+searchWindow+1)
 		}
-		found, err := all(ctx, db.scans(), sizeFields, selectSizes+`WHERE seq > $1 AND seq < $2`+sieve.where+` ORDER BY seq`+direction(f),
-			append([]any{low, high}, sieve.args...)...)
+		found, err := db.sift(ctx, sieve, low, high, f)
 		if err != nil {
 			return err
 		}
@@ -97,6 +97,16 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 		}
 	}
 	return nil
+}
+
+// sifting makes searches take turns, so that together they use one core and one connection, and leave the rest to decisions.
+var sifting sync.Mutex
+
+// sift lists the rows between two positions that pass the sieve.
+func (db *DB) sift(ctx context.Context, s sieve, after, before int64, f audit.Filter) ([]rowSize, error) {
+	sifting.Lock()
+	defer sifting.Unlock()
+	return all(ctx, db.scans(), sizeFields, selectSizes+`WHERE seq > $1 AND seq < $2`+s.where+` ORDER BY seq`+direction(f), append([]any{after, before}, s.args...)...)
 }
 
 // requestsNamed lists the requests that a text finds though their rows may not hold it: by id, by

@@ -112,3 +112,12 @@ func TestASecondSignInLeavesOpenTabsWorking(t *testing.T) {
 	first.sees("h1", "Sign in")
 	second.sees("h1", "Sign in")
 }
+
+func TestACountedVoteIsToldSo(t *testing.T) {
+	t.Parallel()
+	s, d, admins := withChat(t, "ELFBOT_QUORUM=2")
+	b := signedInAs(t, d, admins[0])
+	card := b.settled(s.Open(testenv.Bash("make")))
+	b.click(card + " [value=allow]")
+	b.sees(card+" .hint", "Your yes is counted")
+}

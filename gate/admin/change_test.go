@@ -90,7 +90,7 @@ func TestOpenRequestsDoNotOutliveStricterTerms(t *testing.T) {
 		"looser":                  {nil, settings.Changes{"approvers": "members", "timeout": "1h", "owner": string(member)}, "pending"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			gatetest.Run(t, gatetest.Options{Rules: "rules: {ask: [Bash(make)]}"}, func(t *testing.T, w *gatetest.World) {
+			gatetest.Run(t, gatetest.Options{Rules: "rules: {ask: [Bash(make)]}"}, func(_ *testing.T, w *gatetest.World) {
 				ci, req := w.AddAgent("ci", c.from), testenv.Bash("make")
 				req.Keyboard = true
 				id := ci.Open(req)

@@ -144,7 +144,7 @@ func agentDefinitions() (definitions []definition) {
 		definitions = append(definitions, definition{
 			name: jsonName(field), fallback: field.Tag.Get("fallback"), example: field.Tag.Get("sample"), help: field.Tag.Get("doc"),
 			alias: field.Tag.Get("alias"), list: field.Type.Kind() == reflect.Slice, forAgent: true,
-			set: func(s *Settings, text string) error { return s.Agent.set(field, text) },
+			set: func(s *Settings, text string) error { return s.set(field, text) },
 		})
 	}
 	return definitions
