@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -58,23 +57,40 @@ func translateClaude(_ payload, r *call.Request) {
 	}
 }
 
-// claudeRuleAsks errs towards yes: the plain text in an ask rule need only appear somewhere in the call.
 func claudeRuleAsks(a *Agent, r call.Request) bool {
-	tool := call.LookupTool(r.Tool)
-	return slices.ContainsFunc(append(a.settingsPaths(r.Workspace), claudeManagedSettings()...), func(path string) bool {
+	for _, path := range append(a.settingsPaths(r.Workspace), claudeManagedSettings()...) {
 		f, err := a.readSettings(path)
-		return err == nil && slices.ContainsFunc(f.root.At("permissions", "ask").Items(), func(rule *jsonedit.Node) bool {
-			name, pattern, _ := strings.Cut(strings.TrimSuffix(rule.Scalar(), ")"), "(")
-			named := call.LookupTool(name)
-			ofFiles := func(k call.Kind) bool { return k == call.ReadFile || k == call.Search || k == call.ListDir }
-			if !strings.HasPrefix(tool.Name, strings.TrimSuffix(named.Name, "*")) && (named.Kind != call.EditFile || tool.Kind != call.EditFile) && !(ofFiles(named.Kind) && ofFiles(tool.Kind)) {
-				return false
+		if err != nil {
+			continue
+		}
+		for _, rule := range f.root.At("permissions", "ask").Items() {
+			if claudeRuleMayMatch(rule.Scalar(), r) {
+				return true
 			}
-			words := strings.FieldsFunc(strings.TrimPrefix(pattern, "domain:"), func(c rune) bool { return strings.ContainsRune("*?:~/. ", c) })
-			subject := strings.ToLower(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(r.Subject()))
-			return strings.ContainsAny(pattern, "[{") || !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(subject, strings.ToLower(word)) })
-		})
-	})
+		}
+	}
+	return false
+}
+
+// claudeRuleMayMatch errs towards yes: the plain words of a rule need only appear somewhere in the call.
+func claudeRuleMayMatch(rule string, r call.Request) bool {
+	family := func(name string) string {
+		switch tool := call.LookupTool(name); tool.Kind {
+		case call.EditFile:
+			return "Edit"
+		case call.ReadFile, call.Search, call.ListDir:
+			return "Read"
+		default:
+			return tool.Name
+		}
+	}
+	name, pattern, _ := strings.Cut(strings.TrimSuffix(rule, ")"), "(")
+	if !strings.HasPrefix(family(r.Tool), strings.TrimSuffix(family(name), "*")) {
+		return false
+	}
+	subject := strings.ToLower(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(r.Subject()))
+	words := strings.FieldsFunc(strings.ToLower(strings.TrimPrefix(pattern, "domain:")), func(c rune) bool { return strings.ContainsRune(`*?:~/. "'\`, c) })
+	return strings.ContainsAny(pattern, "[{") || !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(subject, word) })
 }
 
 func claudeManagedSettings() (paths []string) {

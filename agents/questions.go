@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -62,13 +61,9 @@ func (r *run) askQuestions(ctx context.Context, request call.Request) verdict {
 	return verdict{outcome: allowed, input: input}
 }
 
-// askAboutPlan shows the plan whole, as it is in its file.
+// askAboutPlan shows the plan whole. The agent has put its file's text in the input.
 func (r *run) askAboutPlan(ctx context.Context, request call.Request) verdict {
 	original, plan := request.Input, request.Input.Text("plan")
-	if path := request.Input.Text("planFilePath"); plan == "" && filepath.Dir(path) == filepath.Join(r.sender.userDir(), "plans") {
-		text, _ := readFileText(path)
-		plan = string(text)
-	}
 	if strings.TrimSpace(plan) == "" {
 		plan = "(It asks to leave plan mode, and has written no plan.)"
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// OutsideMark, as a command's first line, asks to run it with no proof. That counts as leaving the sandbox.
+// OutsideMark is the first line by which a command asks to run with no proof. That counts as leaving the sandbox.
 const OutsideMark = "# elfbot: outside"
 
 // passLife is far longer than an agent takes to start an approved command, even after a dialog at its keyboard.

@@ -135,14 +135,6 @@ func (m *machine) path(name string) string {
 	return filepath.Join(m.project, name)
 }
 
-func (m *machine) write(name, text string) {
-	m.t.Helper()
-	_ = os.MkdirAll(filepath.Dir(m.path(name)), 0o700)
-	if err := os.WriteFile(m.path(name), []byte(text), 0o600); err != nil {
-		m.t.Fatal(err)
-	}
-}
-
 func (m *machine) marked() bool {
 	_, err := os.Stat(m.path("marker"))
 	return err == nil

@@ -78,16 +78,18 @@ func TestRealDialogs(t *testing.T) {
 		r.install()
 		r.inTerminal()
 		r.args = []string{"--permission-mode", "plan"}
-		told := r.play([]step{askUser, {Name: "ExitPlanMode", Input: map[string]string{"plan": "First tidy, then test."}}, touch}, "Neither, use files", "y")
+		const plan = "First tidy, then test."
+		write := step{Name: "Write", Input: map[string]string{"file_path": "{plan}", "content": plan}}
+		told := r.play([]step{askUser, write, {Name: "ExitPlanMode", Input: struct{}{}}, touch}, "Neither, use files", "y")
+		r.awaitRow("the plan", func(e audit.Event) bool { return e.Call != nil && e.Call.Input.Text("plan") == plan })
 		if !strings.Contains(told[0], "Neither, use files") || !r.marked() {
 			t.Errorf("the model was told %q", told)
 		}
-		t.Logf("%q", told)
 	})
 	// A day's kinds of call, with nobody at the keyboard.
 	for _, agent := range []string{"claude", "codex"} {
 		t.Run(agent+"/day", func(t *testing.T) {
-			r := newSandboxRig(t, agent, "", map[string]string{"test.sh": "echo ok", "release.sh": "touch ~/released marker"})
+			r := newSandboxRig(t, agent, "", map[string]string{"test.sh": "echo ok", "save.sh": "touch ~/saved marker"})
 			r.chat.Type(stage.Typed{From: r.admin, Chat: r.chat.Direct(r.admin), Text: "/away 8h"})
 			steps := []step{{Command: "git status"}, {Command: "cat .env"}, {Command: "sh test.sh"}, {Command: "git add -A && git commit -m tidy"}}
 			var answers []string
@@ -95,7 +97,7 @@ func TestRealDialogs(t *testing.T) {
 				r.inTerminal()
 				steps, answers = append(steps, lookUp, askUser), []string{"y", "SQLite"}
 			}
-			told := r.play(append(steps, step{Command: "sh release.sh", Leave: true}), append(answers, "leaving y")...)
+			told := r.play(append(steps, step{Command: "sh save.sh", Leave: true}), append(answers, "leaving y")...)
 			r.awaitRow("the closing message", func(e audit.Event) bool {
 				return e.Notice == call.NoticeClosing && e.Call.Input.Text("text") == "done" && e.Call.Input["blocked"] != nil
 			})

@@ -37,7 +37,7 @@ type step struct {
 	Leave     bool   `json:"leave,omitzero"`
 	Name      string `json:"name,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	Input     any    `json:"input,omitempty"`
+	Input     any    `json:"input,omitzero"`
 }
 
 func newRig(t *testing.T, agent string, settings testenv.Env) *rig {
@@ -80,7 +80,7 @@ func (r *rig) play(steps []step, answers ...string) []string {
 		}
 		answer, leaving := strings.CutPrefix(answer, "leaving ")
 		if prompt.Call.Leaving() != leaving || len(steps) == 1 && prompt.Call.Command() != steps[0].Command && steps[0].Command != "" {
-			r.t.Errorf("before %q, the prompt was about %+v", answer, prompt.Call)
+			r.t.Fatalf("before %q, the prompt was about %+v", answer, prompt.Call)
 		}
 		r.chat.Reply(r.admin, r.chat.Prompt(r.t, prompt.ID), answer)
 	}
@@ -195,4 +195,12 @@ func (r *rig) addNotesServer() step {
 		note.Name = "mcp_demo_send_note"
 	}
 	return note
+}
+
+func (m *machine) write(name, text string) {
+	m.t.Helper()
+	_ = os.MkdirAll(filepath.Dir(m.path(name)), 0o700)
+	if err := os.WriteFile(m.path(name), []byte(text), 0o600); err != nil {
+		m.t.Fatal(err)
+	}
 }
