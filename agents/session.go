@@ -139,14 +139,16 @@ func (r *run) addedDirs(workspace string) []string {
 		return dirs
 	}
 	home, _ := os.UserHomeDir()
+	user, _ := a.SettingsPath("")
 	shared, _ := a.SettingsPath(workspace)
 	for _, path := range a.settingsPaths(workspace) {
-		f, err := a.readSettings(path)
-		// A project's shared file comes with the repository, from whoever wrote that.
-		if err != nil || path == shared {
+		// A project's shared file comes with the repository, from whoever wrote that. Few files are worth parsing.
+		text, _ := os.ReadFile(path)
+		if path == shared && path != user || !strings.Contains(string(text), a.settings.addedDirs[len(a.settings.addedDirs)-1]) {
 			continue
 		}
-		for _, item := range f.root.At(a.settings.addedDirs...).Items() {
+		root, _ := parseSettings(string(text), a.settings.comments) // a broken file adds none
+		for _, item := range root.At(a.settings.addedDirs...).Items() {
 			dir := item.Scalar()
 			if rest, inHome := strings.CutPrefix(dir, "~/"); inHome {
 				dir = filepath.Join(home, rest)

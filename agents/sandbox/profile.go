@@ -58,6 +58,7 @@ type Profile struct {
 
 	home       string
 	tokenFiles []string
+	dirs       []string // hidden paths that are known to be directories, which the proof need not try to read
 	server     *url.URL
 }
 
@@ -106,6 +107,9 @@ func (p *Profile) addBuiltIn(except patterns) {
 		case protected.Readable, strings.HasPrefix(pattern, "/proc/"): // the sandbox has a /proc of its own
 		case isInHome && !strings.Contains(inHome, "*"):
 			places = append(places, filepath.Join(p.home, inHome))
+			if protected.Dir {
+				p.dirs = append(p.dirs, filepath.Join(p.home, inHome))
+			}
 		case isInHome:
 			places = append(places, existing(filepath.Join(p.home, inHome))...)
 		case path.IsAbs(pattern):

@@ -39,7 +39,9 @@ var scripts embed.FS
 
 // Files returns the kit's files for a profile.
 func (k Kit) Files(p Profile) ([]File, error) {
-	notTried := func(place string) bool { return isWild(place) || matchAny(p.Visible, place) }
+	notTried := func(place string) bool {
+		return isWild(place) || slices.Contains(p.dirs, place) || matchAny(p.Visible, place)
+	}
 	values := struct {
 		Dir, Home, GitIgnore, OutsideMark, SelfRun string
 		Linux                                      bool

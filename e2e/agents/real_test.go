@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -203,4 +204,20 @@ func (m *machine) write(name, text string) {
 	if err := os.WriteFile(m.path(name), []byte(text), 0o600); err != nil {
 		m.t.Fatal(err)
 	}
+}
+
+// TestRealSleep is here because it takes most of a minute.
+func TestRealSleep(t *testing.T) {
+	m := newMachine(t, nil)
+	j := m.elfbot(m.payload("claude-shell"), "hook", "claude")
+	id := m.prompt().ID
+	_ = j.Process.Signal(syscall.SIGSTOP)
+	m.Signal(syscall.SIGSTOP)
+	time.Sleep(45 * time.Second)
+	_ = j.Process.Signal(syscall.SIGCONT)
+	time.Sleep(time.Second)
+	m.Signal(syscall.SIGCONT)
+	time.Sleep(time.Second)
+	m.Answer(id, call.AnswerAllow)
+	m.expect(j, 0, `"permissionDecision":"allow"`)
 }
