@@ -124,6 +124,3 @@ func clip(s string) string {
 	}
 	return fmt.Sprintf("%.*s…", most, s)
 }
-
-// Visible is invisible.EscapeLine.
-func Visible(s string) string { return invisible.EscapeLine(s) }

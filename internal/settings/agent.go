@@ -60,7 +60,7 @@ const MaxTimeout = 7 * 24 * time.Hour
 func parseInto(field any, text string) (err error) {
 	switch field := field.(type) {
 	case *bool:
-		*field, err = boolean(text)
+		*field, err = ParseBool(text)
 	case *Seconds:
 		var d time.Duration
 		d, err = span(time.Second, MaxTimeout)(text)

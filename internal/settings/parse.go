@@ -177,5 +177,3 @@ func webhook(s string) (Webhook, error) {
 	}
 	return Webhook(u.String()), nil
 }
-
-var boolean = ParseBool
