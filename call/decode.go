@@ -39,8 +39,8 @@ func Decode[T any](data []byte, v *T) error {
 	if len(data) == 0 {
 		return errors.New("the body is empty; send a JSON object")
 	}
-	if tooDeep(data) {
-		return &LimitError{What: "the JSON's nesting depth", Limit: fmt.Sprint(MaxDepth)}
+	if err := checkShape(data); err != nil {
+		return err
 	}
 	return explain(json.Unmarshal(data, v, strict()))
 }
@@ -57,17 +57,29 @@ var strict = sync.OnceValue(func() json.Options {
 	})))
 })
 
-func tooDeep(data []byte) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
-		return false
+// checkShape bounds what reading the JSON will cost. Bad syntax is left to the reading.
+func checkShape(data []byte) error {
+	count := func(s string) int { return bytes.Count(data, []byte(s)) }
+	if count("{")+count("[") <= MaxDepth && count(":") <= maxFields {
+		return nil
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
-	for dec.StackDepth() <= MaxDepth {
-		if _, err := dec.ReadToken(); err != nil {
-			return false
+	var open [MaxDepth + 1]int // at each depth, the fields so far of that object and of those around it
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)); ; {
+		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() == 0 {
+			return nil
+		}
+		depth := dec.StackDepth()
+		if depth > MaxDepth {
+			return &LimitError{What: "the JSON's nesting depth", Limit: fmt.Sprint(MaxDepth)}
+		}
+		open[depth] = open[depth-1]
+		if kind, namesAndValues := dec.StackIndex(depth); kind == '{' {
+			open[depth] += int(namesAndValues+1) / 2
+		}
+		if open[depth] > maxFields {
+			return &LimitError{What: "an object in the JSON, with those around it,", Limit: fmt.Sprintf("%d fields", maxFields)}
 		}
 	}
-	return true
 }
 
 // explain words a decoding error without Go's type names or the values, which may be secret.

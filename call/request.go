@@ -13,14 +13,14 @@ import (
 
 // Limits on one request.
 const (
-	MaxBody      = 4 << 20
-	MaxDepth     = 64
-	MaxCommand   = 256 << 10
-	MaxLabel     = 1 << 10 // a title, and each part of an origin
-	maxName      = 256
-	maxPath      = 32 << 10
-	maxArguments = 10_000
-	maxLinks     = 4096
+	MaxBody    = 4 << 20
+	MaxDepth   = 64
+	MaxCommand = 256 << 10
+	MaxLabel   = 1 << 10 // a title, and each part of an origin
+	maxName    = 256
+	maxPath    = 32 << 10
+	maxFields  = 50_000 // in one object and those around it; each costs memory while repeats are looked for and names are sorted
+	maxLinks   = 4096
 )
 
 // Request is a tool call that an agent wants to make.
@@ -84,9 +84,6 @@ func (r *Request) Clean() (err error) {
 	}
 	if r.Input == nil {
 		return errors.New(`"input" is required, such as {"command": "npm test"}`)
-	}
-	if len(r.Input) > maxArguments {
-		return &LimitError{What: `"input"`, Limit: fmt.Sprintf("%d arguments", maxArguments)}
 	}
 	if r.Timeout < 0 {
 		return errors.New(`"timeout" must be a positive number of seconds`)

@@ -2,6 +2,7 @@ package call
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -53,10 +54,17 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 func TestLimitsAreExact(t *testing.T) {
 	command := func(n int) string { return `{"tool":"Bash","input":{"command":"` + strings.Repeat("x", n) + `"}}` }
 	body := func(n int) string { return `{"tool":"X","input":{"a":"` + strings.Repeat("x", n-29) + `"}}` }
+	fields := func(n int) string {
+		members := make([]string, n)
+		for i := range members {
+			members[i] = fmt.Sprintf(`"%d":0`, i)
+		}
+		return `{"tool":"X","input":{"rows":{` + strings.Join(members, ",") + `}}}`
+	}
 	for limit, c := range map[string]struct {
 		make func(int) string
 		most int
-	}{"256 KiB": {command, MaxCommand}, "4 MiB": {body, MaxBody}, "64": {nested, MaxDepth}} {
+	}{"256 KiB": {command, MaxCommand}, "4 MiB": {body, MaxBody}, "64": {nested, MaxDepth}, "50000 fields": {fields, maxFields - 3}} {
 		if _, err := Parse([]byte(c.make(c.most))); err != nil {
 			t.Errorf("at %s: %v", limit, err)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -20,9 +21,10 @@ func (a *asking) exactDigest() string {
 	if a.secrets || a.call.Once || a.call.Dialog == call.DialogByRule || a.assessment.Tool.Kind == call.ForPerson || a.panel().Quorum > 1 {
 		return ""
 	}
-	input := a.call.Input.Canonical()
-	if a.assessment.Tool.Kind == call.Shell {
-		input = "" // the digest holds all of it but the description, which an agent words anew each time
+	// The digest holds a whole input already, and of a command all but the description, which an agent words anew each time.
+	var input string
+	if binding, _ := policy.Binds(a.call); binding != policy.BindsInput && binding != policy.BindsCommand {
+		input = a.call.Input.Canonical()
 	}
 	return HashToken(fmt.Sprintf("%q", []string{
 		a.assessment.Digest(), input, a.call.Workspace, a.call.Home, fmt.Sprint(a.call.Links, a.call.Leaving(), a.call.Sandbox == call.SandboxInside),

@@ -69,11 +69,11 @@ func BenchmarkOneCall(b *testing.B) {
 	globs, commands, nested := testenv.Call("Grep", "pattern", "x"), testenv.Call("mcp__ci__run"), testenv.Call("mcp__db__put")
 	globs.Input["glob"] = []byte(testenv.JSON(strings.Repeat("{a..z}{a..z} ", 60_000)))
 	commands.Input["commands"] = []byte(testenv.JSON(slices.Repeat([]string{"echo {a..z}{a..z}{a..z}"}, 12_000)))
-	members := make(map[string]string, 250_000)
-	for i := range 250_000 {
-		members[fmt.Sprint("k", i)] = "a"
+	members := make(map[string]int, 49_000)
+	for i := range 49_000 {
+		members[fmt.Sprint(i)] = 0
 	}
-	nested.Input["rows"] = []byte(testenv.JSON(members))
+	nested.Input["rows"] = []byte(testenv.JSON(slices.Repeat([]map[string]int{members}, 8)))
 	b.ReportMetric(0, "ns/op")
 	for name, req := range map[string]call.Request{"links": linked, "globs": globs, "commands": commands, "members": nested, "write": largeWrite()} {
 		s := testenv.Start(b, nil)

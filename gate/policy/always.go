@@ -104,7 +104,9 @@ func AlwaysCovers(req call.Request) string {
 func projectOf(m *place.Machine) string { return cmp.Or(m.Project, m.Cwd, ".") }
 
 // Digest is the SHA-256 of what always binds in the call. Digests are stored, so the recipes must not change.
-func (a *Assessment) Digest() string {
+func (a *Assessment) Digest() string { return a.digest() }
+
+func (a *Assessment) hashBinding() string {
 	req := a.req
 	parts := []string{req.Dir()}
 	switch binding, name := Binds(req); binding {

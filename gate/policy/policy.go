@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
@@ -43,8 +44,9 @@ type Assessment struct {
 	asks      []rule
 	allow     []rule
 	leaving   bool
-	loosest   call.Mode // that the call's project allows; empty for any
-	withFiles []bool    // see usesFiles
+	loosest   call.Mode     // that the call's project allows; empty for any
+	withFiles []bool        // see usesFiles
+	digest    func() string // worked out once, since it sorts all of a large input
 }
 
 // Assess is AssessContext for a caller who stays.
@@ -60,6 +62,7 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 		rules = p.shared
 	}
 	a := &Assessment{Tool: call.LookupTool(req.Tool), req: req, leaving: req.Leaving()}
+	a.digest = sync.OnceValue(a.hashBinding)
 	wall := p.firewall
 	for _, project := range p.projects {
 		if project.holds(firewall.MachineOf(req)) {
