@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/testkit/fake/chat"
+	"github.com/elfbot/elfbot/testkit/fake/stage"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
@@ -120,4 +122,21 @@ func TestACountedVoteIsToldSo(t *testing.T) {
 	card := b.settled(s.Open(testenv.Bash("make")))
 	b.click(card + " [value=allow]")
 	b.sees(card+" .hint", "Your yes is counted")
+}
+
+func TestRemovingAGuestWarnsThatTheirServerRoleComesBack(t *testing.T) {
+	t.Parallel()
+	d := chat.New(t, call.Discord, stage.Options{Unlimited: true})
+	role, who := d.Discord.NewRole(), d.NewPerson()
+	d.Discord.SetRoles(who, role)
+	s := testenv.Start(t, testenv.Env{"ELFBOT_CHATS": chat.Address(d.NewChannel(stage.Plain)), "ELFBOT_DISCORD_ROLES": role + "=admin"}.And(d.Env()...))
+	d.Ready(t)
+	s.SetRole(who, "guest")
+	b := signedIn(t, s)
+	b.visit(s.URL + "/access")
+	b.click("#people .deny")
+	b.sees("#confirm", "will count again")
+	if out := s.MustRun("roles", "remove", string(who)); !strings.Contains(out, "makes them admin") {
+		t.Errorf("the command printed %s", out)
+	}
 }

@@ -110,7 +110,7 @@ func (sv *server) refuseRules(ctx context.Context, cause error) {
 	sv.recordReload(ctx, audit.RulesRefused, reason)
 	// Replicas that share the file all refuse it at about the same time, and one of them speaks.
 	const together = time.Minute
-	first, err := sv.DB.Claim(ctx, store.RulesRefusalTold(gate.HashToken(reason)), together)
+	first, err := sv.DB.Claim(ctx, store.RulesRefusalTold(gate.HashToken(sv.rules.file.Load().Fingerprint()+reason)), together)
 	if first {
 		err = sv.Gate.TellAdmins(ctx, call.NoticeRulesRefused, reason)
 	}
