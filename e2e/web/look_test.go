@@ -66,7 +66,7 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 				}
 				if dir := os.Getenv("ELFBOT_SCREENSHOTS"); dir != "" {
 					if name == "requests" {
-						b.settled(last)
+						b.until(`getComputedStyle(` + find(b.settled(last)+" button") + `).opacity === "1"`)
 					}
 					b.save(filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, scheme, width)))
 				}
