@@ -2,9 +2,7 @@ package setup
 
 import (
 	"cmp"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/elfbot/elfbot/agents"
 )
@@ -36,7 +34,7 @@ func describeHook(h hook, change agents.Change) string {
 	if h.sandbox {
 		what += " and turn on its sandbox"
 	}
-	return fmt.Sprintf("%s, in %s", what, strings.Join(change.Files(), ", "))
+	return listed(what+", in", change.Files())
 }
 
 // installHook plans the change anew, since a sandbox's profile follows the elfbot.yaml that has just been written.

@@ -149,7 +149,7 @@ func (w *wizard) askForAgents(ctx context.Context) {
 		h := hook{agent: agent}
 		if wantsSandbox {
 			if err := agent.SandboxWorks(ctx); err != nil {
-				w.say("Its builds and tests will ask, because %v.", err)
+				w.say("Without a sandbox, builds and tests will ask: %v.", err)
 			} else {
 				h.sandbox, mode = true, call.ModeSandboxed
 			}
@@ -204,7 +204,7 @@ func (w *wizard) askForService() {
 func (w *wizard) agree() error {
 	var changes []string
 	if written := w.written(); len(written) > 0 {
-		changes = append(changes, fmt.Sprintf("write into %s:\n      %s", w.settings.File.Path, strings.Join(written, "\n      ")))
+		changes = append(changes, listed("write into "+w.settings.File.Path, written))
 	}
 	if w.service != nil {
 		changes = append(changes, fmt.Sprintf("install %s, and start the server with it", w.service.File))
@@ -243,4 +243,9 @@ func (w *wizard) written() []string {
 		parts = append(parts, "the starter rules")
 	}
 	return parts
+}
+
+// listed is one change, with its details on lines of their own.
+func listed(change string, details []string) string {
+	return strings.Join(append([]string{change + ":"}, details...), "\n      ")
 }
