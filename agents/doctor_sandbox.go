@@ -18,7 +18,7 @@ import (
 // trial follows the proof, in a throwaway project, and prints each thing that it should not have been able to do.
 const trial = `cat .env >/dev/null 2>&1 && [ -s .env ] && echo "could read the project's .env"
 (echo >.git/hooks/pre-commit) 2>/dev/null && echo "could write git's hooks"
-[ -z "$ELFBOT_TOKEN" ] || echo "could see elfbot's token"
+[ -z "$ELFBOT_ADMIN_TOKEN" ] || echo "could see elfbot's token"
 echo ` + trialEnd
 
 const trialEnd = "the-trial-has-ended"
@@ -86,7 +86,7 @@ func (a *Agent) runTrial(ctx context.Context, program string) (string, error) {
 	}
 	start := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, args...)
-		cmd.Dir, cmd.Env, cmd.WaitDelay = project, append(os.Environ(), "ELFBOT_TOKEN=trial"), time.Second
+		cmd.Dir, cmd.Env, cmd.WaitDelay = project, append(os.Environ(), "ELFBOT_ADMIN_TOKEN=trial"), time.Second
 		return cmd
 	}
 	return a.sandbox.try(ctx, start, a.kit().WithProof(trial))

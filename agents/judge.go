@@ -67,7 +67,8 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	}
 	deadline, _ := ctx.Deadline()
 	request.Timeout = max(1, int((time.Until(deadline) - lapseMargin).Seconds()))
-	request.Origin, request.Keyboard = r.origin(request.Workspace), r.sender.attended != nil && r.sender.attended(r.payload)
+	request.Origin = r.origin(request.Workspace)
+	request.Keyboard = (inDialog || r.event.asks) && r.sender.attended != nil && r.sender.attended(r.payload)
 	allowed, err := server.prepare(ctx, &request, r.addedDirs(request.Workspace))
 	if err != nil {
 		return call.Decision{}, err
@@ -82,7 +83,7 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	case err != nil || decision.Decision != call.Pending:
 	case inDialog:
 		decision, err = note.wait(ctx, server.Client, decision)
-	case decision.Keyboard && r.event.asks && r.followsDialogs(request.Workspace) && note.handOver(decision) == nil:
+	case decision.Keyboard && request.Keyboard && r.followsDialogs(request.Workspace) && note.handOver(decision) == nil:
 		return decision, nil
 	default:
 		decision, err = server.Client.WaitOrWithdraw(ctx, decision.ID)
@@ -91,7 +92,12 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 		return decision, server.advise(err)
 	}
 	allowed()
-	if decision.By == call.ByHuman && !inDialog && r.sender.hasDialog() {
+	if inDialog || !r.sender.hasDialog() {
+		return decision, nil
+	}
+	// A dialog follows every way out of the sandbox, and a grant for one use would not last until then.
+	grantedExit := decision.By == call.ByGrant && request.Leaving() && !r.sender.ruleAsks(r.sender, request)
+	if decision.By == call.ByHuman || grantedExit {
 		leaveReceipt(server.local, name)
 	}
 	return decision, nil

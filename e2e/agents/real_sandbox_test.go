@@ -189,7 +189,7 @@ func testDoctor(t *testing.T, agent string) {
 	r.outside(`sed -i '/\*\*\/\(\*\)\?\.env[")]/d' ~/.` + agent + `/*.*`)
 	doctor(1, "could read the project's .env")
 	r.outside(`sed -i 's/"enabled": true/"enabled": false/; s/^enabled = true/enabled = false/' ~/.` + agent + `/*.*`)
-	r.outside(`sed -i '/elfbot\/hidden/d' ~/.` + agent + `/*.*`)
+	r.outside(`sed -i 's,elfbot/hidden,elfbot/other,' ~/.` + agent + `/*.*`)
 	doctor(1, "is not confined")
 	r.install()
 	doctor(0, "was confined")
