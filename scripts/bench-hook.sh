@@ -11,4 +11,5 @@ prefix="${PEER_PREFIX:-$work}"
 export HOOK_PEER="$prefix/node_modules/.bin/cc-safety-net"
 [ -x "$HOOK_PEER" ] || npm install --prefix "$prefix" cc-safety-net@2.4.5
 
-go test ./e2e/agents -run '^$' -bench Hook -benchtime "${ROUNDS:-200}x"
+# As scripts/release builds it.
+CGO_ENABLED=0 go test ./e2e/agents -run '^$' -bench Hook -benchtime "${ROUNDS:-200}x"
