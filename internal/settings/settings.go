@@ -172,7 +172,7 @@ func (s *Settings) CheckServe() error {
 			return errors.New(rule.text)
 		}
 	}
-	return s.Agent.Check()
+	return s.Check()
 }
 
 func (s *Settings) chatLacksBot(platform call.Platform, token secret.Value) bool {
