@@ -5,57 +5,73 @@ import (
 	"strings"
 )
 
-// columns holds rows to insert, column by column: the numbers, then the texts.
-type columns struct {
-	numbers [][]int64
-	texts   [][]string
+// bulk holds rows to insert, column by column: the numbers, then the texts.
+type bulk struct {
+	into, onConflict string
+	numbers          [][]int64
+	texts            [][]string
 }
 
-func newColumns(numbers, texts int) columns {
-	return columns{numbers: make([][]int64, numbers), texts: make([][]string, texts)}
+func newBulk(into string, numbers, texts int) *bulk {
+	return &bulk{into: into, numbers: make([][]int64, numbers), texts: make([][]string, texts)}
 }
 
-func (c columns) add(numbers []int64, texts ...string) {
+func (b *bulk) add(numbers []int64, texts ...string) {
 	for i, n := range numbers {
-		c.numbers[i] = append(c.numbers[i], n)
+		b.numbers[i] = append(b.numbers[i], n)
 	}
 	for i, s := range texts {
-		c.texts[i] = append(c.texts[i], s)
+		b.texts[i] = append(b.texts[i], s)
 	}
 }
 
-// insertAll costs one round trip on Postgres, and one compiled statement on SQLite.
-func (tx *Tx) insertAll(into string, c columns, onConflict string) {
-	if tx.err != nil {
-		return
-	}
-	width := len(c.numbers) + len(c.texts)
-	args := make([]any, 0, width)
-	if tx.db.postgres {
+// execAfter inserts the rows and runs the query. On Postgres that is all one round trip.
+func (tx *Tx) execAfter(inserts []*bulk, query string, args ...any) {
+	var with []string
+	for i, b := range inserts {
+		if len(b.texts[0]) == 0 {
+			continue
+		}
+		if !tx.db.postgres {
+			tx.insertEach(b)
+			continue
+		}
 		var arrays []string
-		for _, column := range c.numbers {
+		for _, column := range b.numbers {
 			args = append(args, column)
 			arrays = append(arrays, fmt.Sprintf("$%d::bigint[]", len(args)))
 		}
-		for _, column := range c.texts {
+		for _, column := range b.texts {
 			args = append(args, column)
 			arrays = append(arrays, fmt.Sprintf("$%d::text[]", len(args)))
 		}
-		tx.exec("INSERT INTO "+into+" SELECT * FROM unnest("+strings.Join(arrays, ", ")+") "+onConflict, args...)
+		with = append(with, fmt.Sprintf("insert%d AS (INSERT INTO %s SELECT * FROM unnest(%s) %s)", i, b.into, strings.Join(arrays, ", "), b.onConflict))
+	}
+	if len(with) > 0 {
+		query = "WITH " + strings.Join(with, ", ") + " " + query
+	}
+	tx.exec(query, args...)
+}
+
+// insertEach compiles one statement for all the rows.
+func (tx *Tx) insertEach(b *bulk) {
+	if tx.err != nil {
 		return
 	}
-	insert, err := tx.sql.Prepare("INSERT INTO " + into + " VALUES (?" + strings.Repeat(", ?", width-1) + ") " + onConflict)
+	width := len(b.numbers) + len(b.texts)
+	insert, err := tx.sql.Prepare("INSERT INTO " + b.into + " VALUES (?" + strings.Repeat(", ?", width-1) + ") " + b.onConflict)
 	if err != nil {
 		tx.fail(err)
 		return
 	}
 	defer insert.Close()
-	for row := range c.texts[0] {
+	args := make([]any, 0, width)
+	for row := range b.texts[0] {
 		args = args[:0]
-		for _, column := range c.numbers {
+		for _, column := range b.numbers {
 			args = append(args, column[row])
 		}
-		for _, column := range c.texts {
+		for _, column := range b.texts {
 			args = append(args, column[row])
 		}
 		if _, err := insert.Exec(args...); err != nil {

@@ -49,15 +49,12 @@ func (tx *Tx) loadKeys(batch []*job) {
 	}
 }
 
-func (tx *Tx) flushKeys() {
-	if len(tx.newKeys) == 0 {
-		return
-	}
-	columns := newColumns(1, 3)
+func (tx *Tx) takeKeys() *bulk {
+	keys := newBulk(`request_keys (expires_at, hash, fingerprint, request)`, 1, 3)
+	keys.onConflict = `ON CONFLICT (hash) DO UPDATE SET expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, request = excluded.request`
 	for _, k := range tx.newKeys {
-		columns.add([]int64{micros(k.ExpiresAt)}, k.Hash, k.Fingerprint, k.Request)
+		keys.add([]int64{micros(k.ExpiresAt)}, k.Hash, k.Fingerprint, k.Request)
 	}
-	tx.insertAll(`request_keys (expires_at, hash, fingerprint, request)`, columns,
-		`ON CONFLICT (hash) DO UPDATE SET expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, request = excluded.request`)
 	clear(tx.newKeys)
+	return keys
 }

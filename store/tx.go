@@ -36,7 +36,7 @@ type Tx struct {
 	after []func()
 }
 
-func (db *DB) begin(dog *watchdog, batch []*job) (*Tx, error) {
+func (db *DB) begin(dog *watchdog, b *batch) (*Tx, error) {
 	ctx := dog.ctx
 	inner, err := db.writes.BeginTx(ctx, nil)
 	if err != nil {
@@ -53,9 +53,13 @@ func (db *DB) begin(dog *watchdog, batch []*job) (*Tx, error) {
 		query = `SELECT seq, at, hash, epoch, set_config('idle_in_transaction_session_timeout', '5s', true) FROM head FOR UPDATE`
 	}
 	tx.fail(inner.QueryRowContext(ctx, query).Scan(&tx.head.Seq, &tx.at, &tx.head.Hash, &tx.epoch, new(string)))
+	if tx.err == nil {
+		b.gather() // those who came while the lock was being taken
+		b.queue = nil
+	}
 	tx.Now = time.Now().UTC().Truncate(time.Microsecond)
 	tx.at = max(tx.at, tx.Now.UnixMicro())
-	tx.loadKeys(batch)
+	tx.loadKeys(b.jobs)
 	if tx.err != nil {
 		_ = inner.Rollback()
 		return nil, tx.err
@@ -142,15 +146,13 @@ func (tx *Tx) AuditRow(row audit.Row) {
 }
 
 func (tx *Tx) flush() {
-	tx.flushKeys()
-	if len(tx.rows) == 0 {
+	if len(tx.rows)+len(tx.newKeys) == 0 {
 		return
 	}
-	columns := newColumns(2, 7)
+	rows := newBulk(`audit_log (seq, at, event, severity, request, agent, cause, detail, hash)`, 2, 7)
 	for _, r := range tx.rows {
-		columns.add([]int64{r.Seq, r.At}, r.Event, r.Severity, r.Request, r.Agent, r.Cause, r.Detail, r.Hash)
+		rows.add([]int64{r.Seq, r.At}, r.Event, r.Severity, r.Request, r.Agent, r.Cause, r.Detail, r.Hash)
 	}
-	tx.insertAll(`audit_log (seq, at, event, severity, request, agent, cause, detail, hash)`, columns, "")
-	tx.exec(`UPDATE head SET seq = $1, at = $2, hash = $3`, tx.head.Seq, tx.at, tx.head.Hash)
+	tx.execAfter([]*bulk{tx.takeKeys(), rows}, `UPDATE head SET seq = $1, at = $2, hash = $3`, tx.head.Seq, tx.at, tx.head.Hash)
 	tx.rows = nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -133,13 +134,22 @@ func (db *DB) startWriter() {
 	go func() {
 		defer close(db.stopped)
 		for next := range db.jobs {
-			batch := []*job{next}
-			for len(batch) < maxBatch && len(db.jobs) > 0 {
-				batch = append(batch, <-db.jobs)
+			if !db.postgres { // there, taking the lock is wait enough
+				db.letOthersQueue()
 			}
-			db.commit(batch)
+			b := &batch{queue: db.jobs}
+			b.add(next)
+			b.gather()
+			db.commit(b)
 		}
 	}()
+}
+
+// letOthersQueue fills the batch: the first caller wakes the writer ahead of the others that are ready to run.
+func (w *writer) letOthersQueue() {
+	for queued := -1; queued < len(w.jobs) && queued < maxBatch; runtime.Gosched() {
+		queued = len(w.jobs)
+	}
 }
 
 func (w *writer) stopWriter() {
@@ -152,44 +162,53 @@ func (w *writer) stopWriter() {
 	<-w.stopped
 }
 
-func (db *DB) commit(batch []*job) {
-	batch = dropStale(batch)
-	if len(batch) == 0 {
+func (db *DB) commit(b *batch) {
+	if len(b.jobs) == 0 {
 		return
 	}
-	failed, err := db.attempt(batch, quickStep)
+	failed, err := db.attempt(b, quickStep)
 	if failed == inConnection && db.postgres {
 		// The connection may be silent, or date from before a restart of the server. The next one is new.
 		db.dropIdle()
-		failed, err = db.attempt(batch, slowStep)
+		failed, err = db.attempt(b, slowStep)
 	}
 	if err != nil {
 		db.provenAt.Store(0)
 	}
-	for _, j := range batch {
+	for _, j := range b.jobs {
 		switch {
 		case err == nil:
 			j.done(j.err)
-		case failed == inWork && len(batch) > 1:
+		case failed == inWork && len(b.jobs) > 1:
 			// One job's fault must not cost the others their rows.
-			db.commit([]*job{j})
+			alone := new(batch)
+			alone.add(j)
+			db.commit(alone)
 		default:
 			j.done(err)
 		}
 	}
 }
 
-// dropStale ends the jobs that have waited too long, so that an outage builds no backlog.
-func dropStale(batch []*job) []*job {
-	fresh, oldest := batch[:0:len(batch)], time.Now().Add(-queuePatience)
-	for _, j := range batch {
-		if j.queued.Before(oldest) {
-			j.done(errQueued)
-		} else {
-			fresh = append(fresh, j)
-		}
+// A batch is the jobs that share one commit.
+type batch struct {
+	jobs  []*job
+	queue chan *job // where more may come from; nil once the work has begun
+}
+
+// add ends a job that has waited too long, so that an outage builds no backlog.
+func (b *batch) add(j *job) {
+	if time.Since(j.queued) > queuePatience {
+		j.done(errQueued)
+		return
 	}
-	return fresh
+	b.jobs = append(b.jobs, j)
+}
+
+func (b *batch) gather() {
+	for len(b.jobs) < maxBatch && len(b.queue) > 0 {
+		b.add(<-b.queue)
+	}
 }
 
 // failure says where an attempt failed, and so what may be tried next.
@@ -202,15 +221,15 @@ const (
 )
 
 // attempt runs a batch in one transaction. On Postgres, each statement must end within patience.
-func (db *DB) attempt(batch []*job, patience time.Duration) (failure, error) {
+func (db *DB) attempt(b *batch, patience time.Duration) (failure, error) {
 	dog := db.watch(patience)
 	defer dog.stop()
-	tx, err := db.begin(dog, batch)
+	tx, err := db.begin(dog, b)
 	if err != nil {
 		return inConnection, fmt.Errorf("starting a transaction: %w", err)
 	}
 	defer func() { _ = tx.sql.Rollback() }()
-	for _, j := range batch {
+	for _, j := range b.jobs {
 		tx.run(j)
 		if tx.err != nil {
 			break
