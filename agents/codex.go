@@ -68,10 +68,26 @@ func codexRuleAsks(a *Agent, r call.Request) bool {
 	})
 }
 
+// checkCodexTrust goes by the files' times, since trusting writes config.toml and Codex does not document the hash in it.
 func checkCodexTrust(userSettings string) []doctor.Finding {
-	config, _ := os.ReadFile(filepath.Join(filepath.Dir(userSettings), "config.toml"))
+	path := filepath.Join(filepath.Dir(userSettings), "config.toml")
+	config, _ := os.ReadFile(path)
+	what := "no hook seems to be trusted yet"
 	if strings.Contains(string(config), "trusted_hash") {
-		return nil
+		// Installing writes both files at once.
+		if changed(path).Sub(changed(userSettings)) > time.Second {
+			return nil
+		}
+		what = "the hooks have changed since they were trusted"
 	}
-	return []doctor.Finding{{Level: doctor.Warn, What: "no hook seems to be trusted yet, and Codex skips those that are not", Fix: "open Codex and type /hooks"}}
+	return []doctor.Finding{{Level: doctor.Warn, What: what + ", and Codex silently skips untrusted hooks", Fix: "open Codex and type /hooks"}}
+}
+
+// changed is when a file was last written; the zero time if it is missing.
+func changed(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }

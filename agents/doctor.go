@@ -20,9 +20,13 @@ import (
 func Doctor(ctx context.Context) []doctor.Finding {
 	var findings []doctor.Finding
 	var dataDirs []string
+	var unconfined []*Agent
 	for _, a := range all {
-		found, dirs := a.examine(ctx)
+		found, dirs, sandboxed := a.examine(ctx)
 		findings, dataDirs = append(findings, found...), append(dataDirs, dirs...)
+		if len(dirs) > 0 && a.sandbox != nil && !sandboxed {
+			unconfined = append(unconfined, a)
+		}
 	}
 	if len(findings) == 0 {
 		findings = append(findings, doctor.Finding{Level: doctor.OK, What: "no agent's hook is installed here (`elfbot install AGENT` adds one)"})
@@ -35,7 +39,7 @@ func Doctor(ctx context.Context) []doctor.Finding {
 	}
 	slices.Sort(dataDirs)
 	for _, dir := range slices.Compact(dataDirs) {
-		findings = append(findings, reach(ctx, dir))
+		findings = append(findings, reach(ctx, dir, unconfined)...)
 	}
 	// Entries of one file tend to share a fault, which is said once.
 	var distinct []doctor.Finding
@@ -47,7 +51,8 @@ func Doctor(ctx context.Context) []doctor.Finding {
 	return distinct
 }
 
-func reach(ctx context.Context, dataDir string) doctor.Finding {
+// reach asks the server as the hooks would. Unconfined are the hooked agents whose sandbox is not set up.
+func reach(ctx context.Context, dataDir string, unconfined []*Agent) []doctor.Finding {
 	server, err := Connect(Options{Data: dataDir})
 	var profile call.Profile
 	if err == nil {
@@ -55,13 +60,21 @@ func reach(ctx context.Context, dataDir string) doctor.Finding {
 	}
 	if err != nil {
 		what, fix, _ := strings.Cut(err.Error(), "; ")
-		return doctor.Finding{Level: doctor.Fail, What: "agents here are denied every call: " + what, Fix: strings.TrimSuffix(fix, ", or run `elfbot doctor`")}
+		return []doctor.Finding{{Level: doctor.Fail, What: "agents here are denied every call: " + what, Fix: strings.TrimSuffix(fix, ", or run `elfbot doctor`")}}
 	}
-	return doctor.Finding{Level: doctor.OK, What: fmt.Sprintf("agents here ask %s as %q, in %s mode", server.Client.URL(), profile.Name, profile.Mode)}
+	findings := []doctor.Finding{{Level: doctor.OK, What: fmt.Sprintf("agents here ask %s as %q, in %s mode", server.Client.URL(), profile.Name, profile.Mode)}}
+	for _, a := range unconfined {
+		if profile.Mode == call.ModeSandboxed {
+			findings = append(findings, doctor.Finding{
+				Level: doctor.Warn, What: a.Title + ": its sandbox is not set up, so its builds and tests ask", Fix: "run `elfbot install " + a.Name + " --sandbox`",
+			})
+		}
+	}
+	return findings
 }
 
-// examine also returns the --data of each hook that it finds.
-func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDirs []string) {
+// examine also returns the --data of each hook that it finds, and whether one has --sandbox.
+func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDirs []string, sandboxed bool) {
 	report := func(level doctor.Level, what, fix string) {
 		findings = append(findings, doctor.Finding{Level: level, What: a.Title + ": " + what, Fix: fix})
 	}
@@ -93,7 +106,7 @@ func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDir
 				dataDirs = append(dataDirs, flagValue(hook.args, "--data"))
 			}
 			if isMain && slices.Contains(hook.args, "--sandbox") {
-				more = append(more, a.examineSandbox(ctx, hook.args)...)
+				more, sandboxed = append(more, a.examineSandbox(ctx, hook.args)...), true
 			}
 			if level != doctor.OK {
 				report(level, "the hook in "+path+" "+fault, install)
@@ -106,7 +119,7 @@ func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDir
 		}
 	}
 	if len(dataDirs) == 0 {
-		return findings, nil
+		return findings, nil, false
 	}
 	if len(dataDirs) > 1 {
 		report(doctor.Warn, "there is more than one hook, so a call may be put to people twice", "run `elfbot uninstall "+a.Name+"` for the user or with --project")
@@ -120,7 +133,7 @@ func (a *Agent) examine(ctx context.Context) (findings []doctor.Finding, dataDir
 	for _, f := range more {
 		report(f.Level, f.What, f.Fix)
 	}
-	return findings, dataDirs
+	return findings, dataDirs, sandboxed
 }
 
 func (a *Agent) missingEvents(hooks []installed) (names []string) {
@@ -168,6 +181,9 @@ func (a *Agent) fault(hook installed) (doctor.Level, string) {
 		return doctor.Warn, "has a matcher, so some tools go unchecked"
 	case a.settings.hereDocument && strings.HasSuffix(command, fallback):
 		return doctor.Warn, "denies every call when Cursor runs it"
+	}
+	if deadline >= 48*time.Hour {
+		return doctor.OK, fmt.Sprintf("fails closed, and waits up to %d days", deadline/(24*time.Hour))
 	}
 	return doctor.OK, "fails closed, and waits up to " + deadline.String()
 }

@@ -50,7 +50,7 @@ func newGate(t *testing.T, outcome call.Outcome, by call.Cause) *gate {
 		defer g.mu.Unlock()
 		g.tokens = append(g.tokens, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		if r.URL.Path == "/v1/agent" {
-			_ = json.MarshalWrite(w, call.Profile{Name: "default", Mode: call.ModeDefault, Timeout: 300})
+			_ = json.MarshalWrite(w, call.Profile{Name: "default", Mode: call.ModeSandboxed, Timeout: 300})
 			return
 		}
 		body, _ := io.ReadAll(r.Body)

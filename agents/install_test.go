@@ -147,6 +147,23 @@ func TestLinkedSettingsStayLinkedAndPrivate(t *testing.T) {
 	}
 }
 
+func TestDoctorNoticesCodexHooksThatChangedAfterTheyWereTrusted(t *testing.T) {
+	useGate(t, call.Allow, call.ByMode)
+	t.Chdir(t.TempDir())
+	config := filepath.Join(filepath.Dir(install(t, "codex", "")), "config.toml")
+	write(t, config, "[hooks.state.first]\ntrusted_hash = \"sha256:0\"\n")
+	for after, warns := range map[time.Duration]bool{time.Minute: false, -time.Hour: true} {
+		if err := os.Chtimes(config, time.Time{}, time.Now().Add(after)); err != nil {
+			t.Fatal(err)
+		}
+		var report strings.Builder
+		doctor.Print(&report, agents.Doctor(t.Context()))
+		if strings.Contains(report.String(), "changed since they were trusted") != warns {
+			t.Errorf("trusted %s after installing:\n%s", after, &report)
+		}
+	}
+}
+
 func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 	for name, row := range map[string]struct {
 		agent, old, edited string
@@ -162,6 +179,7 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		"this hook is disabled":  {"gemini", "{", `{"hooksConfig": {"disabled": ["elfbot hook gemini"]},`, doctor.Fail, "switches the hook off"},
 		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
 		"an event is missing":    {"claude", "PreSkillShellCommand", "Setup", doctor.Warn, "PreSkillShellCommand, which installing again would add"},
+		"no sandbox":             {"claude", "", "", doctor.Warn, "elfbot install claude --sandbox"},
 		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -29,9 +29,6 @@ func Is(c rune) bool {
 	return ZeroWidth(c) || c >= utf8.RuneSelf && (!unicode.IsGraphic(c) || c == brailleBlank)
 }
 
-// In reports whether s holds an invisible character or is not UTF-8.
-func In(s string) bool { return !utf8.ValidString(s) || strings.ContainsFunc(s, Is) }
-
 // Escape spells out invisible characters, and spaces that only look like the
 // ASCII one. It keeps line feeds and tabs.
 func Escape(s string) string {

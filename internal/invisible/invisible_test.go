@@ -1,6 +1,7 @@
 package invisible
 
 import (
+	"strings"
 	"testing"
 	"unicode"
 )
@@ -22,13 +23,13 @@ func TestHiddenCharactersAreSpeltOut(t *testing.T) {
 
 func TestAnEscapedLineHoldsNothingInvisible(t *testing.T) {
 	for c := rune(0); c <= unicode.MaxRune; c += 1 + c>>12 {
-		if line := EscapeLine(string(c)); In(line) {
+		if line := EscapeLine(string(c)); strings.ContainsFunc(line, Is) {
 			t.Fatalf("%U became %q", c, line)
 		}
 	}
-	for text, want := range map[string]bool{"作業\u30001": false, "Bash\u3164": true, "a\tb": true, "\xff": true} {
-		if In(text) != want {
-			t.Errorf("In(%q) is not %v", text, want)
+	for text, want := range map[string]bool{"作業\u30001": false, "Bash\u3164": true, "a\tb": true} {
+		if strings.ContainsFunc(text, Is) != want {
+			t.Errorf("%q: holding an invisible character is not %v", text, want)
 		}
 	}
 }

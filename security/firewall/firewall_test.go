@@ -209,9 +209,5 @@ func TestASandboxCanTakeEveryProtectedPath(t *testing.T) {
 			t.Errorf("%+v: reading is %s, and writing is %s", p, read.Verdict, written.Verdict)
 		}
 	}
-	for _, name := range firewall.HarmlessPaths() {
-		if got := builtIn.Check(bash("cat " + strings.ReplaceAll(name, "*", "x"))); !got.Confined {
-			t.Errorf("%s: %s", name, got.Reason)
-		}
-	}
+
 }

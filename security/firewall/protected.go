@@ -199,14 +199,6 @@ func ProtectedPaths() (all []Protected) {
 	return all
 }
 
-// HarmlessPaths lists the templates, such as .env.example, that ProtectedPaths' wildcards would catch.
-func HarmlessPaths() (all []string) {
-	for _, word := range place.TemplateWords {
-		all = append(all, ".env."+word, ".env.*."+word, ".env-"+word, ".env_"+word, ".dev.vars."+word, word+".env", "*."+word+".env")
-	}
-	return all
-}
-
 func list(commaSeparated string) []string {
 	items := strings.Split(commaSeparated, ",")
 	for i := range items {

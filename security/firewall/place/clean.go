@@ -34,11 +34,11 @@ func Base(p string) string {
 func IsTemplate(name string) bool {
 	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".bak"), ".orig")
 	name = strings.TrimSuffix(strings.TrimSuffix(name, ".json"), ".env")
-	return strings.HasSuffix(name, ".d.ts") || slices.Contains(TemplateWords, name[strings.LastIndexAny(name, "._-")+1:])
+	return strings.HasSuffix(name, ".d.ts") || slices.Contains(templateWords, name[strings.LastIndexAny(name, "._-")+1:])
 }
 
-// TemplateWords end the name of a template.
-var TemplateWords = []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+// templateWords end the name of a template.
+var templateWords = []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
 
 // Join resolves p, as written, against a clean directory.
 func (m *Machine) Join(dir, p string) string {
