@@ -14,6 +14,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // A bench is a throwaway home with a project in it.
@@ -27,7 +28,7 @@ type bench struct {
 func newBench(tb testing.TB) *bench {
 	tb.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
-		tb.Skip("git is not installed")
+		testenv.Missing(tb, "git")
 	}
 	home := disk.Resolve(tb.TempDir())
 	p, err := policy.Load(&settings.Settings{})

@@ -23,7 +23,7 @@ import (
 func printed(t *testing.T, language, program string) (blocks []string) {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil {
-		t.Skipf("%s is not installed", program)
+		testenv.Missing(t, program)
 	}
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "clients.md"))
 	if err != nil {
