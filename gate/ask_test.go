@@ -221,7 +221,7 @@ func TestTheLogHoldsNoSecretAndSaysWhenACallLeavesTheSandbox(t *testing.T) {
 }
 
 func TestOneAgentCannotHoldEverySlotOfASharedChannel(t *testing.T) {
-	run(t, options{}, func(t *testing.T, w *world) {
+	run(t, options{}, func(_ *testing.T, w *world) {
 		alone, neighbour := w.AddAgent("alone", settings.Changes{"chats": "telegram:-300"}), w.AddAgent("neighbour", nil)
 		for range 4 {
 			w.Open(bash("make"))

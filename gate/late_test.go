@@ -68,7 +68,7 @@ func TestALateYesIsVoided(t *testing.T) {
 		"by an hour": func(w *world, _ string) { skip(w, time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, brief, func(t *testing.T, w *world) {
+			run(t, brief, func(_ *testing.T, w *world) {
 				id := lapse(w, in("s", bash("make")))
 				w.Check(tap(w, id, ada, call.AnswerAllow))
 				void(w, id)
@@ -92,7 +92,7 @@ func TestALateYesIsRuledOut(t *testing.T) {
 }
 
 func TestALateYesAnswersTheSameCallIfItIsOpenAgain(t *testing.T) {
-	run(t, brief, func(t *testing.T, w *world) {
+	run(t, brief, func(_ *testing.T, w *world) {
 		req := in("s", bash("make"))
 		old := lapse(w, req)
 		again := w.Open(req)

@@ -77,7 +77,7 @@ func (c *installCommand) Run() error {
 	} else {
 		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, server.Client.URL(), profile.Name, profile.Mode)
 	}
-	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents add --mode`:\n%s\nStill to do: %s\n", agents.DescribeModes(profile.Mode), agent.ToDo)
+	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents set NAME --mode`:\n%s\nStill to do: %s\n", agents.DescribeModes(profile.Mode), agent.ToDo)
 	if os.Getenv("ELFBOT_TOKEN") != "" {
 		fmt.Println("The hook holds no token: start the agent with ELFBOT_URL and ELFBOT_TOKEN set, or run `elfbot login URL`.")
 	}
