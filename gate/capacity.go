@@ -29,7 +29,7 @@ func (g *Gate) admit(ctx context.Context, a *asking, roster *store.Roster, chann
 	if err != nil {
 		return nil, err
 	}
-	excess := g.excessIn(roster, channel, a.caller.Agent, slots)
+	excess := g.excessIn(roster, channel, a.caller.Agent, slots, time.Now())
 	if excess == nil {
 		g.cfg.Coordinator.Reset(ctx, channel, append(slots, slot))
 	}
@@ -38,10 +38,10 @@ func (g *Gate) admit(ctx context.Context, a *asking, roster *store.Roster, chann
 
 // excessIn is nil if the agent may open one more request in a channel with these slots.
 // One agent cannot hold every slot of a channel that others use.
-func (g *Gate) excessIn(roster *store.Roster, channel call.Chat, agent string, slots []store.Slot) *limits.Excess {
+func (g *Gate) excessIn(roster *store.Roster, channel call.Chat, agent string, slots []store.Slot, now time.Time) *limits.Excess {
 	var all, own int
 	for _, slot := range slots {
-		if time.Now().Before(slot.Deadline) {
+		if now.Before(slot.Deadline) {
 			all++
 			if slot.Agent == agent {
 				own++

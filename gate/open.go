@@ -67,9 +67,9 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 
 	var r store.Request
 	err = g.commit(ctx, a, func(tx *store.Tx) error {
-		// The channel's open requests are counted again under the lock.
+		// The channel's open requests are counted again under the lock. One clock reading decides which count and which lapse.
 		slots := tx.Slots(channel)
-		full = g.excessIn(tx.Roster(), channel, a.caller.Agent, slots)
+		full = g.excessIn(tx.Roster(), channel, a.caller.Agent, slots, tx.Now)
 		if full != nil {
 			return errFull
 		}

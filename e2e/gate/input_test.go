@@ -143,7 +143,7 @@ func TestRealCommandsGoThroughCheckAndTheServer(t *testing.T) {
 		lines = append(lines, strings.Split(strings.TrimSpace(string(corpus)), "\n")...)
 	}
 	eachServer(t, roomy.With(testenv.Env{"ELFBOT_MODE": "bypassPermissions"}), func(t *testing.T, s *testenv.Server) {
-		checked := strings.Split(strings.TrimSpace(testenv.Run(t, s.Env, strings.Join(lines, "\n"), "check").Stdout), "\n")
+		checked := strings.Split(strings.TrimSpace(testenv.Run(t, s.Env, strings.Join(lines, "\n"), "check", "--modes").Stdout), "\n")
 		if len(checked) != len(lines) {
 			t.Fatalf("check gave %d lines for %d", len(checked), len(lines))
 		}
@@ -151,7 +151,7 @@ func TestRealCommandsGoThroughCheckAndTheServer(t *testing.T) {
 		together(t, workers, func(worker int) (r testenv.Reply, err error) {
 			for i := worker; i < len(lines) && err == nil; i += workers {
 				r, err = s.Try(t.Context(), http.MethodPost, "/v1/requests?wait=0", s.AgentToken, lines[i])
-				if r.Status != http.StatusOK || r.Allowed() == strings.Contains(checked[i], `"verdict":"block"`) {
+				if r.Status != http.StatusOK || r.Allowed() != strings.Contains(checked[i], `"bypassPermissions":"allow"`) {
 					t.Errorf("line %d: check says %s, the server %s", i+1, checked[i], r)
 				}
 			}
