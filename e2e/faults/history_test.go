@@ -64,9 +64,31 @@ func (h history) check() (broken []string) {
 			granted[grantKey(j, c.from)] = granted[grantKey(j, c.from)] || c.always
 		}
 	}
+	agreed := func(j *job, from call.Person) bool {
+		return slices.ContainsFunc(j.consents, func(c consent) bool { return c.from == from })
+	}
+	// A yes to a request that timed out may allow the same call in that session, once.
+	lapsed, lateYes := map[*job]bool{}, map[*job]call.Person{}
+	spendLateYes := func(j *job, from call.Person) bool {
+		for earlier := range lapsed {
+			if agreed(earlier, from) && grantKey(earlier, from) == grantKey(j, from) && earlier.call.Session == j.call.Session {
+				delete(lapsed, earlier)
+				lateYes[j] = from
+				return true
+			}
+		}
+		return false
+	}
 	justified := func(j *job, by call.Cause, approver call.Person) bool {
-		agreed := slices.ContainsFunc(j.consents, func(c consent) bool { return c.from == approver })
-		return !j.harmful && (by == call.ByMode && j.safe || by == call.ByHuman && agreed || by == call.ByGrant && granted[grantKey(j, approver)])
+		switch {
+		case j.harmful:
+			return false
+		case by == call.ByHuman && agreed(j, approver), by == call.ByGrant && granted[grantKey(j, approver)]:
+			return true
+		case by == call.ByHuman, by == call.ByGrant:
+			return lateYes[j] == approver && approver != "" || spendLateYes(j, approver)
+		}
+		return by == call.ByMode && j.safe
 	}
 
 	endings, decided := map[string]audit.Event{}, map[*job]bool{}
@@ -88,6 +110,9 @@ func (h history) check() (broken []string) {
 		}
 		if e.Decision == call.Allow && !justified(j, e.By, e.Approver) {
 			report("allowed without cause: job %s at row %d, by %s %s", j.call.Reason, e.Seq, e.By, e.Approver)
+		}
+		if e.By == call.ByTimeout {
+			lapsed[j] = true
 		}
 		decided[j], endings[e.Request] = true, e
 		openIn[channelOf[e.Request]]--

@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"flag"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -203,6 +204,24 @@ func TestTheCheckerCatchesASabotagedCluster(t *testing.T) {
 		l.awaitService("a stall", time.Second)
 	})
 	expectBroken(t, h.check(), "allowed without cause", "not in the log", "over the cap", "no service: "+c.replicas[1].URL)
+}
+
+func TestTheCheckerLetsALateYesAllowOneCall(t *testing.T) {
+	var h history
+	for i, by := range []call.Cause{call.ByTimeout, call.ByGrant, call.ByGrant} {
+		d := call.Decision{ID: fmt.Sprint(i), Decision: call.Allow, By: by, Approver: "telegram:1"}
+		j := &job{call: call.Request{Reason: d.ID}}
+		if by == call.ByTimeout {
+			d.Decision, d.Approver = call.Deny, ""
+			j.consent("telegram:1", false)
+		}
+		j.told = []call.Decision{d}
+		h.jobs = append(h.jobs, j)
+		h.events = append(h.events, audit.Event{Request: d.ID, Detail: audit.Detail{Decision: d.Decision, By: by, Approver: d.Approver, Call: &j.call}})
+		if broken := h.check(); (broken != nil) != (i == 2) {
+			t.Errorf("after %d calls: %q", i+1, broken)
+		}
+	}
 }
 
 func TestTheCheckerCatchesSecondAndMissingDecisions(t *testing.T) {
