@@ -50,6 +50,8 @@ func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
 		t.Errorf("after a double press, then a reason with a y in it and Enter: %s", r)
 	}
 
+	// A restart that cut off the answer's response would leave the card to wait, with the focus in its reason.
+	b.until("!" + find(".request"))
 	s.Restart()
 	b.click(b.settled(s.Open(shell)) + " [value=session]")
 	b.sees(".outcome", "session, until")
