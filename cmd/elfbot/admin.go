@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/app/adminclient"
 	"github.com/elfbot/elfbot/gate/pairing"
 	"github.com/elfbot/elfbot/gate/signin"
-	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/internal/settings"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/app/adminclient"
 	"github.com/elfbot/elfbot/gate/admin"
-	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/app/adminclient"
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

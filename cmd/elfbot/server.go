@@ -10,8 +10,8 @@ import (
 	"syscall"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/internal/doctor"
-	"github.com/elfbot/elfbot/internal/server"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

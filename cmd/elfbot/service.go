@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/elfbot/elfbot/agents"
-	"github.com/elfbot/elfbot/internal/server"
-	"github.com/elfbot/elfbot/internal/service"
+	"github.com/elfbot/elfbot/app/server"
+	"github.com/elfbot/elfbot/app/service"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

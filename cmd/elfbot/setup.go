@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/elfbot/elfbot/internal/setup"
+	"github.com/elfbot/elfbot/app/setup"
 )
 
 type setupCommand struct{ setup.Options }

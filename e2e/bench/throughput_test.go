@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/secret"
-	"github.com/elfbot/elfbot/internal/server"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 	"github.com/elfbot/elfbot/testkit/testenv"

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/elfbot/elfbot/internal/server"
+	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

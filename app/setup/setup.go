@@ -13,11 +13,11 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/app/server"
+	"github.com/elfbot/elfbot/app/service"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/doctor"
-	"github.com/elfbot/elfbot/internal/server"
-	"github.com/elfbot/elfbot/internal/service"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 

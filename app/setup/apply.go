@@ -13,13 +13,13 @@ import (
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/app/adminclient"
+	"github.com/elfbot/elfbot/app/server"
+	"github.com/elfbot/elfbot/app/service"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate/pairing"
-	"github.com/elfbot/elfbot/internal/adminclient"
 	"github.com/elfbot/elfbot/internal/ctxtime"
-	"github.com/elfbot/elfbot/internal/server"
-	"github.com/elfbot/elfbot/internal/service"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )

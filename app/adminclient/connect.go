@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/internal/secret"
-	"github.com/elfbot/elfbot/internal/server"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
