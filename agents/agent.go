@@ -1,7 +1,7 @@
-// Package agents is elfbot's side on the agent's machine: it finds the
-// server, speaks each coding agent's hook format, and installs the hooks.
+// Package agents says what each coding agent is: its events, its payloads, how it is
+// answered, and where it keeps its settings. Each has a file here, with one [Agent] value.
 //
-// All that is particular to a coding agent is in its own file, as one [Agent] value.
+// The packages below it act on that. Start at hook, which runs on every call.
 package agents
 
 import (
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/doctor"
 )
 
 // Agent describes one coding agent. A func field may be nil if none of its events needs it.
@@ -20,120 +19,145 @@ type Agent struct {
 	// ToDo is what the user must still do after installing.
 	ToDo string
 
-	// events are those that the hook answers. The first is the one before every tool call.
-	events   []*event
-	settings settingsFormat
-	// deadline is for a hook that was given none, and is under the agent's default timeout.
-	deadline time.Duration
+	// Events are those that the hook answers. The first is the one before every tool call.
+	Events   []*Event
+	Settings SettingsFormat
+	// Deadline is for a hook that was given none, and is under the agent's default timeout.
+	Deadline time.Duration
 
 	// rootVariable names the project's root in the hook's environment. Without it, the hook's directory is the root.
 	rootVariable string
 	// bookkeeping lists the tools that touch nothing but the agent's own state.
 	bookkeeping string
-	// questionTool asks the user questions, and planTool asks for a plan to be approved.
-	questionTool, planTool string
-	// answersInDialog says that the dialog's event can answer questions. Otherwise they are answered in a denial.
-	answersInDialog bool
-	// ruleAsks reports whether one of the user's own rules may have opened a dialog. An agent with dialogs needs it.
-	ruleAsks func(*Agent, call.Request) bool
-	// attended reports whether someone may be at the keyboard. It is for an agent whose dialog is open while the hook waits.
-	attended func(payload) bool
-	// waitsAtKeyboard picks the notifications about something that the chat cannot answer.
-	waitsAtKeyboard func(payload) bool
+	// questionTool asks the user questions.
+	questionTool string
+	// PlanTool asks for a plan to be approved.
+	PlanTool string
+	// AnswersInDialog says that the dialog's event can answer questions. Otherwise they are answered in a denial.
+	AnswersInDialog bool
+	// RuleAsks reports whether one of the user's own rules may have opened a dialog. An agent with dialogs needs it.
+	RuleAsks func(*Agent, call.Request) bool
+	// Attended reports whether someone may be at the keyboard. It is for an agent whose dialog is open while the hook waits.
+	Attended func(Payload) bool
+	// WaitsAtKeyboard picks the notifications about something that the chat cannot answer.
+	WaitsAtKeyboard func(Payload) bool
 	// translate corrects the request where the agent's payload departs from the common shape.
-	translate func(payload, *call.Request)
+	translate func(Payload, *call.Request)
 	// sent recognises this agent's payload when it runs a hook that was installed for another agent.
-	sent func(payload) bool
-	// laterEvent names an event that will bring the same call again, with more detail.
-	laterEvent func(payload) string
-	// sandbox is nil for an agent whose sandbox elfbot cannot set up.
-	sandbox *sandboxSupport
-	// check adds the agent's own findings to the doctor's.
-	check func(userSettings string) []doctor.Finding
+	sent func(Payload) bool
+	// LaterEvent names an event that will bring the same call again, with more detail.
+	LaterEvent func(Payload) string
+	// Sandbox is nil for an agent whose sandbox elfbot cannot set up.
+	Sandbox *SandboxSupport
 }
 
-// An event is one moment at which an agent runs the hook.
-type event struct {
-	name string
-	kind eventKind
-	// answer words a verdict for the agent. It is nil for an event that only informs the hook.
-	answer func(verdict) reply
-	// rewrites says that an allow may carry a new input for the tool.
-	rewrites bool
-	// asks says that the answer can make the agent open its dialog.
-	asks bool
-	// optional events are answered, but install does not add them.
-	optional bool
+// An Event is one moment at which an agent runs the hook.
+type Event struct {
+	Name string
+	Kind EventKind
+	// Answer writes the hook's conclusion for the agent. It is nil for an event that only informs the hook.
+	Answer func(Answer) Reply
+	// Rewrites says that an allow may carry a new input for the tool.
+	Rewrites bool
+	// Asks says that the answer can make the agent open its dialog.
+	Asks bool
+	// Optional events are answered, but install does not add them.
+	Optional bool
 }
 
-type eventKind int
+// EventKind says what the hook does at an event.
+type EventKind int
 
+// The kinds of event.
 const (
-	beforeTool eventKind = iota
-	// dialog is where the agent would ask at its keyboard, after beforeTool let the call pass.
-	dialog
-	afterTool
-	instruction // from the user
-	directoryAdded
-	notification
-	turnEnd
-	sessionEnd
-	ignored
+	BeforeTool EventKind = iota
+	// Dialog is where the agent would ask at its keyboard, after BeforeTool let the call pass.
+	Dialog
+	AfterTool
+	Instruction // from the user
+	DirectoryAdded
+	Notification
+	TurnEnd
+	SessionEnd
+	Ignored
 )
 
-// settingsFormat says where an agent keeps its hooks, and how it writes them.
-type settingsFormat struct {
+// SettingsFormat says where an agent keeps its hooks, and how it writes them.
+type SettingsFormat struct {
 	dir, file string // below the home or the project
 	// localFile is a second file in a project's dir, which install never writes.
 	localFile string
 	// dirVariable moves the user's dir, and homeVariable the home that holds it.
 	dirVariable, homeVariable string
 
-	comments    bool          // the file may hold comments
-	flat        bool          // entries are not grouped under matchers
-	timeoutUnit time.Duration // of an entry's timeout
-	// failClosed holds the members that make the agent block a call when the hook fails.
-	failClosed failClosed
-	// posixOnWindows says that a POSIX shell runs the entry there too.
-	posixOnWindows bool
-	// hereDocument says that the input may be appended to the entry's command, as Cursor does.
-	hereDocument bool
-	// addedDirs is the path of the member that lists more directories for a session.
-	addedDirs []string
-	// switchesOff reports whether a file turns elfbot's hook off.
-	switchesOff func(*settingsFile) bool
+	Comments    bool          // the file may hold comments
+	Flat        bool          // entries are not grouped under matchers
+	TimeoutUnit time.Duration // of an entry's timeout
+	// FailClosed holds the members that make the agent block a call when the hook fails.
+	FailClosed FailClosed
+	// PosixOnWindows says that a POSIX shell runs the entry there too.
+	PosixOnWindows bool
+	// HereDocument says that the input may be appended to the entry's command, as Cursor does.
+	HereDocument bool
+	// extraDirs is the path of the member that lists more directories for a session.
+	extraDirs []string
+	// SwitchesOff reports whether a file turns elfbot's hook off.
+	SwitchesOff func(*SettingsFile) bool
 }
 
-var all = []*Agent{claude, codex, gemini, cursor}
+// All lists the coding agents.
+var All = []*Agent{claude, codex, gemini, cursor}
 
 // Lookup finds an agent by its name, in any letter case.
 func Lookup(name string) (*Agent, error) {
-	names := make([]string, len(all))
-	for i, a := range all {
+	names := make([]string, len(All))
+	for i, a := range All {
 		names[i] = a.Name
 	}
 	name, err := call.OneOf(name, names...)
 	if err != nil {
 		return nil, err
 	}
-	return all[slices.Index(names, name)], nil
+	return All[slices.Index(names, name)], nil
 }
 
-// event finds an event by its name. A payload that names none is a tool call.
-func (a *Agent) event(name string) (*event, bool) {
-	i := slices.IndexFunc(a.events, func(e *event) bool { return e.name == name || name == "" })
+// Event finds an event by its name. A payload that names none is a tool call.
+func (a *Agent) Event(name string) (*Event, bool) {
+	i := slices.IndexFunc(a.Events, func(e *Event) bool { return e.Name == name || name == "" })
 	if i < 0 {
 		return nil, false
 	}
-	return a.events[i], true
+	return a.Events[i], true
 }
 
-func (a *Agent) hasDialog() bool {
-	return slices.ContainsFunc(a.events, func(e *event) bool { return e.kind == dialog })
+// Has reports whether the hook is installed for an event of this kind.
+func (a *Agent) Has(kind EventKind) bool {
+	return slices.ContainsFunc(a.Events, func(e *Event) bool { return e.Kind == kind && !e.Optional })
 }
 
-func (a *Agent) isBookkeeping(tool string) bool {
+// IsBookkeeping reports whether a tool touches nothing but the agent's own state.
+func (a *Agent) IsBookkeeping(tool string) bool {
 	return slices.Contains(strings.Fields(a.bookkeeping), tool)
 }
 
-func (a *Agent) asksUser(tool string) bool { return tool != "" && tool == a.questionTool }
+// AsksUser reports whether a tool puts questions to the user.
+func (a *Agent) AsksUser(tool string) bool { return tool != "" && tool == a.questionTool }
+
+// FailClosed holds the members of an entry that make an agent block a call when its hook fails.
+type FailClosed struct {
+	OnFailure string `json:"onFailure,omitempty"`
+	Cursor    bool   `json:"failClosed,omitzero"`
+}
+
+// Sender returns the agent that sent a payload to a's hook. It need not be a, since Cursor runs Claude Code's hooks too.
+func (a *Agent) Sender(p Payload) *Agent {
+	for _, other := range All {
+		if other.sent != nil && other.sent(p) {
+			return other
+		}
+	}
+	return a
+}
+
+// MCPTool is the name under which an MCP server's tool is gated.
+func MCPTool(server, tool string) string { return "mcp__" + server + "__" + tool }

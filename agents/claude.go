@@ -7,47 +7,49 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
+	"github.com/elfbot/elfbot/internal/settings"
 )
 
 var claude = &Agent{
 	Name: "claude", Title: "Claude Code", ToDo: "Restart any running Claude Code session.",
-	events: []*event{
-		{name: "PreToolUse", kind: beforeTool, answer: answerClaudeTool, rewrites: true, asks: true},
-		{name: "PreSkillShellCommand", kind: beforeTool, answer: answerClaudeSkill},
-		{name: "PermissionRequest", kind: dialog, answer: answerDialog},
-		{name: "PostToolUse", kind: afterTool},
-		{name: "PostToolUseFailure", kind: afterTool},
-		{name: "UserPromptSubmit", kind: instruction},
-		{name: "Notification", kind: notification},
-		{name: "Stop", kind: turnEnd},
-		{name: "DirectoryAdded", kind: directoryAdded},
-		{name: "SessionEnd", kind: sessionEnd},
+	Events: []*Event{
+		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerClaudeTool, Rewrites: true, Asks: true},
+		{Name: "PreSkillShellCommand", Kind: BeforeTool, Answer: answerClaudeSkill},
+		{Name: "PermissionRequest", Kind: Dialog, Answer: answerDialog},
+		{Name: "PostToolUse", Kind: AfterTool},
+		{Name: "PostToolUseFailure", Kind: AfterTool},
+		{Name: "UserPromptSubmit", Kind: Instruction},
+		{Name: "Notification", Kind: Notification},
+		{Name: "Stop", Kind: TurnEnd},
+		{Name: "DirectoryAdded", Kind: DirectoryAdded},
+		{Name: "SessionEnd", Kind: SessionEnd},
 	},
-	settings: settingsFormat{
+	Settings: SettingsFormat{
 		dir: ".claude", file: "settings.json", localFile: "settings.local.json", dirVariable: "CLAUDE_CONFIG_DIR",
-		timeoutUnit: time.Second, failClosed: failClosed{OnFailure: "block"}, posixOnWindows: true,
-		hereDocument: true, // Cursor runs these entries too
-		addedDirs:    []string{"permissions", "additionalDirectories"},
-		switchesOff:  func(f *settingsFile) bool { return f.root.Get("disableAllHooks").Scalar() == "true" },
+		TimeoutUnit: time.Second, FailClosed: FailClosed{OnFailure: "block"}, PosixOnWindows: true,
+		HereDocument: true, // Cursor runs these entries too
+		extraDirs:    []string{"permissions", "additionalDirectories"},
+		SwitchesOff:  func(f *SettingsFile) bool { return f.Root.Get("disableAllHooks").Scalar() == "true" },
 	},
-	deadline:     330 * time.Second,
+	Deadline:     330 * time.Second,
 	rootVariable: "CLAUDE_PROJECT_DIR",
 	bookkeeping: `TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskOutput TaskStop BashOutput KillShell
 		EnterPlanMode ExitPlanMode ToolSearch ListAgents ReportFindings StructuredOutput
 		CronList ScheduleWakeup WaitForMcpServers ReadNotifications SubagentHandback`,
-	questionTool: "AskUserQuestion", planTool: "ExitPlanMode", answersInDialog: true,
-	ruleAsks: claudeRuleAsks,
-	attended: func(p payload) bool {
-		return env("CLAUDE_CODE_SESSION_ATTENDED") == "1" && (p.Event == "PermissionRequest" || p.Mode != "dontAsk" && !p.planning())
+	questionTool: "AskUserQuestion", PlanTool: "ExitPlanMode", AnswersInDialog: true,
+	RuleAsks: claudeRuleAsks,
+	Attended: func(p Payload) bool {
+		return settings.Env("CLAUDE_CODE_SESSION_ATTENDED") == "1" && (p.Event == "PermissionRequest" || p.Mode != "dontAsk" && !p.Planning())
 	},
-	waitsAtKeyboard: func(p payload) bool {
+	WaitsAtKeyboard: func(p Payload) bool {
 		return strings.HasPrefix(p.NotificationType, "elicitation") && strings.HasSuffix(p.NotificationType, "dialog")
 	},
 	translate: translateClaude,
-	sandbox:   claudeSandbox,
+	Sandbox:   &SandboxSupport{hooks: claudeHooks},
 }
 
-func translateClaude(_ payload, r *call.Request) {
+func translateClaude(_ Payload, r *call.Request) {
 	if r.Tool == "Monitor" && r.Input.Text("command") != "" {
 		r.Tool = "Bash"
 	}
@@ -58,12 +60,12 @@ func translateClaude(_ payload, r *call.Request) {
 }
 
 func claudeRuleAsks(a *Agent, r call.Request) bool {
-	for _, path := range append(a.settingsPaths(r.Workspace), claudeManagedSettings()...) {
-		f, err := a.readSettings(path)
+	for _, path := range append(a.SettingsPaths(r.Workspace), claudeManagedSettings()...) {
+		f, err := a.ReadSettings(path)
 		if err != nil {
 			continue
 		}
-		for _, rule := range f.root.At("permissions", "ask").Items() {
+		for _, rule := range f.Root.At("permissions", "ask").Items() {
 			if claudeRuleMayMatch(rule.Scalar(), r) {
 				return true
 			}
@@ -95,7 +97,7 @@ func claudeRuleMayMatch(rule string, r call.Request) bool {
 
 func claudeManagedSettings() (paths []string) {
 	for _, dir := range []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"} {
-		paths = append(append(paths, filepath.Join(dir, "managed-settings.json")), filesMatching(dir, "managed-settings.d/*.json")...)
+		paths = append(append(paths, filepath.Join(dir, "managed-settings.json")), files.Matching(dir, "managed-settings.d/*.json")...)
 	}
 	return paths
 }
@@ -115,34 +117,42 @@ type dialogAnswer struct {
 	Input    call.Input   `json:"updatedInput,omitzero"`
 }
 
-func (r claudeReply) reply() reply {
+func (r claudeReply) reply() Reply {
 	return encode(struct {
 		Output claudeReply `json:"hookSpecificOutput"`
 	}{r})
 }
 
-func answerClaudeTool(v verdict) reply {
-	if v.outcome == noOpinion {
+func answerClaudeTool(v Answer) Reply {
+	if v.Outcome == NoOpinion {
 		return emptyReply
 	}
 	permission := v.allowOrDeny()
-	if v.outcome == atKeyboard {
+	if v.Outcome == AtKeyboard {
 		permission = "ask"
 	}
-	return claudeReply{Event: "PreToolUse", Permission: permission, Reason: v.reason, Input: v.input}.reply()
+	return claudeReply{Event: "PreToolUse", Permission: permission, Reason: v.Reason, Input: v.Input}.reply()
 }
 
 // answerClaudeSkill only ever denies, because an allow means nothing there.
-func answerClaudeSkill(v verdict) reply {
-	if v.outcome != denied {
+func answerClaudeSkill(v Answer) Reply {
+	if v.Outcome != Denied {
 		return emptyReply
 	}
-	return claudeReply{Event: "PreSkillShellCommand", Permission: call.Deny, Reason: v.reason}.reply()
+	return claudeReply{Event: "PreSkillShellCommand", Permission: call.Deny, Reason: v.Reason}.reply()
 }
 
-func answerDialog(v verdict) reply {
-	if v.outcome == noOpinion {
+func answerDialog(v Answer) Reply {
+	if v.Outcome == NoOpinion {
 		return emptyReply
 	}
-	return claudeReply{Event: "PermissionRequest", Dialog: &dialogAnswer{v.allowOrDeny(), v.denial(), v.input}}.reply()
+	return claudeReply{Event: "PermissionRequest", Dialog: &dialogAnswer{v.allowOrDeny(), v.denial(), v.Input}}.reply()
+}
+
+// claudeHooks reads the hooks of the user, the project, the administrator and the plugins.
+func claudeHooks(dir, workspace string) []hookGroup {
+	project := filepath.Join(workspace, ".claude")
+	paths := []string{filepath.Join(dir, "settings.json"), filepath.Join(project, "settings.json"), filepath.Join(project, "settings.local.json")}
+	return readHooks(slices.Concat(paths, claudeManagedSettings(),
+		files.Matching(dir, "plugins/cache/*/*/*/hooks/*.json"), files.Matching(dir, "plugins/cache/*/*/*/.claude-plugin/plugin.json"))...)
 }

@@ -8,34 +8,33 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/doctor"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 var codex = &Agent{
 	Name: "codex", Title: "Codex",
 	ToDo: "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
-	events: []*event{
-		{name: "PreToolUse", kind: beforeTool, answer: answerCodexTool, rewrites: true},
-		{name: "PermissionRequest", kind: dialog, answer: answerDialog},
-		{name: "UserPromptSubmit", kind: instruction},
-		{name: "Stop", kind: turnEnd},
-		{name: "SessionEnd", kind: sessionEnd},
+	Events: []*Event{
+		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerCodexTool, Rewrites: true},
+		{Name: "PermissionRequest", Kind: Dialog, Answer: answerDialog},
+		{Name: "UserPromptSubmit", Kind: Instruction},
+		{Name: "Stop", Kind: TurnEnd},
+		{Name: "SessionEnd", Kind: SessionEnd},
 	},
-	settings: settingsFormat{
+	Settings: SettingsFormat{
 		dir: ".codex", file: "hooks.json", dirVariable: "CODEX_HOME",
-		timeoutUnit: time.Second, failClosed: failClosed{OnFailure: "block"},
+		TimeoutUnit: time.Second, FailClosed: FailClosed{OnFailure: "block"},
 	},
-	deadline: 330 * time.Second,
+	Deadline: 330 * time.Second,
 	bookkeeping: `update_plan request_user_input_async tool_search list_agent_models
 		collaborationwait_agent collaborationlist_agents clocksleep`,
 	questionTool: "request_user_input",
-	ruleAsks:     codexRuleAsks,
+	RuleAsks:     codexRuleAsks,
 	translate:    translateCodex,
-	sandbox:      codexSandbox,
-	check:        checkCodexTrust,
+	Sandbox:      &SandboxSupport{hooks: codexHooks, Prepare: prepareCodexProject, Tidy: tidyCodexProject, StaysInside: codexAsksAboutRemoving},
 }
 
-func translateCodex(p payload, r *call.Request) {
+func translateCodex(p Payload, r *call.Request) {
 	if r.Tool == "view_image" {
 		r.Tool = "Read"
 	}
@@ -48,8 +47,8 @@ func translateCodex(p payload, r *call.Request) {
 }
 
 // answerCodexTool says allow only beside a new input. Codex counts any other allow as a failed hook.
-func answerCodexTool(v verdict) reply {
-	if v.outcome != denied && v.input == nil {
+func answerCodexTool(v Answer) Reply {
+	if v.Outcome != Denied && v.Input == nil {
 		return emptyReply
 	}
 	return answerClaudeTool(v)
@@ -60,34 +59,10 @@ func codexRuleAsks(a *Agent, r call.Request) bool {
 	if r.Command() == "" || r.Input.Text("description") != "" {
 		return false
 	}
-	return slices.ContainsFunc(codexLayers(a.userDir(), r.Workspace), func(layer string) bool {
-		return slices.ContainsFunc(append(filesMatching(layer, "rules/*.rules"), filepath.Join(layer, "requirements.toml")), func(path string) bool {
+	return slices.ContainsFunc(codexLayers(a.UserDir(), r.Workspace), func(layer string) bool {
+		return slices.ContainsFunc(append(files.Matching(layer, "rules/*.rules"), filepath.Join(layer, "requirements.toml")), func(path string) bool {
 			rules, _ := os.ReadFile(path)
 			return strings.Contains(string(rules), "prompt")
 		})
 	})
-}
-
-// checkCodexTrust goes by the files' times, since trusting writes config.toml and Codex does not document the hash in it.
-func checkCodexTrust(userSettings string) []doctor.Finding {
-	path := filepath.Join(filepath.Dir(userSettings), "config.toml")
-	config, _ := os.ReadFile(path)
-	what := "no hook seems to be trusted yet"
-	if strings.Contains(string(config), "trusted_hash") {
-		// Installing writes both files at once.
-		if changed(path).Sub(changed(userSettings)) > time.Second {
-			return nil
-		}
-		what = "the hooks have changed since they were trusted"
-	}
-	return []doctor.Finding{{Level: doctor.Warn, What: what + ", and Codex silently skips untrusted hooks", Fix: "open Codex and type /hooks"}}
-}
-
-// changed is when a file was last written; the zero time if it is missing.
-func changed(path string) time.Time {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }

@@ -13,28 +13,28 @@ import (
 var cursor = &Agent{
 	Name: "cursor", Title: "Cursor",
 	ToDo: "Restart Cursor, and check that a command is put to you: this hook follows Cursor's documentation and has not been run against it.",
-	events: []*event{
-		{name: "preToolUse", kind: beforeTool, answer: answerCursor},
-		{name: "beforeMCPExecution", kind: beforeTool, answer: answerCursor},
-		{name: "beforeShellExecution", kind: beforeTool, answer: answerCursor, optional: true},
-		{name: "beforeReadFile", kind: beforeTool, answer: answerCursor, optional: true},
-		{name: "sessionEnd", kind: sessionEnd},
+	Events: []*Event{
+		{Name: "preToolUse", Kind: BeforeTool, Answer: answerCursor},
+		{Name: "beforeMCPExecution", Kind: BeforeTool, Answer: answerCursor},
+		{Name: "beforeShellExecution", Kind: BeforeTool, Answer: answerCursor, Optional: true},
+		{Name: "beforeReadFile", Kind: BeforeTool, Answer: answerCursor, Optional: true},
+		{Name: "sessionEnd", Kind: SessionEnd},
 		// Cursor sends these to Claude Code's entries.
-		{name: "beforeSubmitPrompt", kind: instruction, optional: true},
-		{name: "postToolUse", kind: ignored, optional: true},
-		{name: "postToolUseFailure", kind: ignored, optional: true},
-		{name: "stop", kind: ignored, optional: true},
+		{Name: "beforeSubmitPrompt", Kind: Instruction, Optional: true},
+		{Name: "postToolUse", Kind: Ignored, Optional: true},
+		{Name: "postToolUseFailure", Kind: Ignored, Optional: true},
+		{Name: "stop", Kind: Ignored, Optional: true},
 	},
-	settings: settingsFormat{
-		dir: ".cursor", file: "hooks.json", flat: true,
-		timeoutUnit: time.Second, failClosed: failClosed{FailClosed: true}, hereDocument: true,
+	Settings: SettingsFormat{
+		dir: ".cursor", file: "hooks.json", Flat: true,
+		TimeoutUnit: time.Second, FailClosed: FailClosed{Cursor: true}, HereDocument: true,
 	},
-	deadline:     50 * time.Second,
+	Deadline:     50 * time.Second,
 	rootVariable: "CURSOR_PROJECT_DIR",
 	bookkeeping:  "TodoWrite AskQuestion CreatePlan",
 	translate:    translateCursor,
-	sent:         func(p payload) bool { return p.CursorVersion != "" },
-	laterEvent: func(p payload) string {
+	sent:         func(p Payload) bool { return p.CursorVersion != "" },
+	LaterEvent: func(p Payload) string {
 		if strings.HasPrefix(p.Tool, "MCP:") && p.Event != "beforeMCPExecution" {
 			return "beforeMCPExecution" // the only event that names the server
 		}
@@ -51,7 +51,7 @@ type cursorFields struct {
 	MCPServer     string   `json:"mcp_server_name"`
 }
 
-func translateCursor(p payload, r *call.Request) {
+func translateCursor(p Payload, r *call.Request) {
 	if len(p.Roots) > 0 {
 		holdsCall := func(root string) bool {
 			rest, err := filepath.Rel(root, p.Cwd)
@@ -61,7 +61,7 @@ func translateCursor(p payload, r *call.Request) {
 	}
 	// Some events send the input as a string that holds JSON.
 	if text := (call.Input{"": p.Input}).Text(""); text != "" {
-		r.Input = decodeInput([]byte(text))
+		r.Input = DecodeInput([]byte(text))
 	}
 	tool, isMCP := strings.CutPrefix(p.Tool, "MCP:")
 	switch {
@@ -79,7 +79,7 @@ func translateCursor(p payload, r *call.Request) {
 }
 
 // answerCursor always takes a side, because Cursor counts silence as a failure.
-func answerCursor(v verdict) reply {
+func answerCursor(v Answer) Reply {
 	return encode(struct {
 		Permission   call.Outcome `json:"permission"`
 		UserMessage  string       `json:"user_message,omitempty"`

@@ -12,25 +12,25 @@ import (
 var gemini = &Agent{
 	Name: "gemini", Title: "Gemini CLI",
 	ToDo: "Trust the project's folder in Gemini CLI. No hook can skip its own confirmation, so run it unattended with --approval-mode yolo.",
-	events: []*event{
-		{name: "BeforeTool", kind: beforeTool, answer: answerGemini},
-		{name: "BeforeAgent", kind: instruction},
-		{name: "Notification", kind: notification},
-		{name: "AfterAgent", kind: turnEnd},
-		{name: "SessionEnd", kind: sessionEnd},
+	Events: []*Event{
+		{Name: "BeforeTool", Kind: BeforeTool, Answer: answerGemini},
+		{Name: "BeforeAgent", Kind: Instruction},
+		{Name: "Notification", Kind: Notification},
+		{Name: "AfterAgent", Kind: TurnEnd},
+		{Name: "SessionEnd", Kind: SessionEnd},
 	},
-	settings: settingsFormat{
+	Settings: SettingsFormat{
 		dir: ".gemini", file: "settings.json", homeVariable: "GEMINI_CLI_HOME",
-		timeoutUnit: time.Millisecond, comments: true,
-		addedDirs: []string{"context", "includeDirectories"}, switchesOff: geminiSwitchesOff,
+		TimeoutUnit: time.Millisecond, Comments: true,
+		extraDirs: []string{"context", "includeDirectories"}, SwitchesOff: geminiSwitchesOff,
 	},
-	deadline:     50 * time.Second,
+	Deadline:     50 * time.Second,
 	rootVariable: "GEMINI_PROJECT_DIR",
 	bookkeeping: `write_todos enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs
 		list_background_processes read_background_output tracker_create_task tracker_update_task tracker_get_task
 		tracker_list_tasks tracker_add_dependency tracker_visualize`,
 	questionTool:    "ask_user",
-	waitsAtKeyboard: func(p payload) bool { return p.NotificationType == "ToolPermission" },
+	WaitsAtKeyboard: func(p Payload) bool { return p.NotificationType == "ToolPermission" },
 	translate:       translateGemini,
 }
 
@@ -43,7 +43,7 @@ type geminiFields struct {
 	} `json:"mcp_context"`
 }
 
-func translateGemini(p payload, r *call.Request) {
+func translateGemini(p Payload, r *call.Request) {
 	if p.MCP.Server != "" {
 		r.Tool = MCPTool(p.MCP.Server, cmp.Or(p.MCP.Tool, p.Tool))
 	}
@@ -52,8 +52,8 @@ func translateGemini(p payload, r *call.Request) {
 	}
 }
 
-func answerGemini(v verdict) reply {
-	if v.outcome == noOpinion {
+func answerGemini(v Answer) Reply {
+	if v.Outcome == NoOpinion {
 		return emptyReply
 	}
 	return encode(struct {
@@ -62,8 +62,8 @@ func answerGemini(v verdict) reply {
 	}{v.allowOrDeny(), v.denial()})
 }
 
-func geminiSwitchesOff(f *settingsFile) bool {
-	config := f.root.Get("hooksConfig")
-	isOurs := func(command *jsonedit.Node) bool { return f.agent.hookArgs(command.Scalar()) != nil }
+func geminiSwitchesOff(f *SettingsFile) bool {
+	config := f.Root.Get("hooksConfig")
+	isOurs := func(command *jsonedit.Node) bool { return f.Agent.HookArgs(command.Scalar()) != nil }
 	return config.Get("enabled").Scalar() == "false" || slices.ContainsFunc(config.Get("disabled").Items(), isOurs)
 }

@@ -11,17 +11,16 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // maxPayload is above the server's limit, because a payload can carry a file that is not sent on.
 const maxPayload = 64 << 20
 
-// payload is what the hook reads of any agent's input.
-type payload struct {
+// Payload is what the hook reads of any agent's input.
+type Payload struct {
 	Event            string         `json:"hook_event_name"`
 	Session          string         `json:"session_id"`
 	Conversation     string         `json:"conversation_id"`
@@ -40,23 +39,10 @@ type payload struct {
 	cursorFields
 }
 
-// readText honours a byte-order mark, which Windows shells and editors add.
-func readText(r io.Reader) ([]byte, error) {
-	return io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-}
-
-func readFileText(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return readText(f)
-}
-
-func readPayload(r io.Reader) (payload, error) {
-	var p payload
-	data, err := readText(io.LimitReader(r, maxPayload))
+// ReadPayload reads and parses one event. Its errors quote no value.
+func ReadPayload(r io.Reader) (Payload, error) {
+	var p Payload
+	data, err := files.Text(io.LimitReader(r, maxPayload))
 	if err != nil {
 		return p, err
 	}
@@ -65,24 +51,25 @@ func readPayload(r io.Reader) (payload, error) {
 	}
 	err = json.Unmarshal(data, &p)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return payload{}, fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+		return Payload{}, fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}
-	// The library's own text would quote the value, which may be a secret.
+	// Only the member is named, since the library's own text would quote a value that may be a secret.
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		return payload{}, fmt.Errorf("%q has the wrong type", cmp.Or(string(semantic.JSONPointer), "/"))
+		return Payload{}, fmt.Errorf("%q has the wrong type", cmp.Or(string(semantic.JSONPointer), "/"))
 	}
 	p.Event, p.Tool = strings.TrimSpace(p.Event), strings.TrimSpace(p.Tool)
 	return p, err
 }
 
-func (p payload) session() string { return cmp.Or(p.Conversation, p.Session) }
+// SessionID names the agent's session.
+func (p Payload) SessionID() string { return cmp.Or(p.Conversation, p.Session) }
 
-// planning reports whether the agent is in its own plan mode.
-func (p payload) planning() bool { return call.Fold(strings.TrimSpace(p.Mode)) == "plan" }
+// Planning reports whether the agent is in its own plan mode.
+func (p Payload) Planning() bool { return call.Fold(strings.TrimSpace(p.Mode)) == "plan" }
 
-// request maps a payload onto a call. Most tool names need no mapping, as call's table knows them.
-func (a *Agent) request(p payload) (call.Request, error) {
-	r := call.Request{Tool: p.Tool, Input: decodeInput(p.Input), Session: p.session(), Cwd: p.Cwd, Workspace: a.workspace()}
+// Request maps a payload onto a call. Most tool names need no mapping, as call's table knows them.
+func (a *Agent) Request(p Payload) (call.Request, error) {
+	r := call.Request{Tool: p.Tool, Input: DecodeInput(p.Input), Session: p.SessionID(), Cwd: p.Cwd, Workspace: a.Workspace()}
 	if a.translate != nil {
 		a.translate(p, &r)
 	}
@@ -95,8 +82,8 @@ func (a *Agent) request(p payload) (call.Request, error) {
 	return r, nil
 }
 
-// decodeInput returns nil for anything but a JSON object.
-func decodeInput(data []byte) call.Input {
+// DecodeInput returns nil for anything but a JSON object.
+func DecodeInput(data []byte) call.Input {
 	var input call.Input
 	if json.Unmarshal(data, &input) != nil {
 		return nil
@@ -112,8 +99,8 @@ func asksFor(r call.Request, option string) bool {
 	return r.Command() != "" && !slices.Contains([]string{"", "null", "false", `"false"`, "[]", "{}"}, string(value))
 }
 
-// workspace never comes from the call's own directory, which the model can choose.
-func (a *Agent) workspace() string {
+// Workspace returns the project's root. It never comes from the call's own directory, which the model can choose.
+func (a *Agent) Workspace() string {
 	dir, _ := os.Getwd()
 	return cmp.Or(os.Getenv(a.rootVariable), dir)
 }

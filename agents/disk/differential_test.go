@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/elfbot/elfbot/agents/session"
 )
 
 var (
@@ -86,7 +88,7 @@ func guarded(b *bench) map[string]string {
 // TestWhatTheWorkspaceModePassesTouchesNothingProtected runs each generated command that the mode passes, and looks at what it did.
 func TestWhatTheWorkspaceModePassesTouchesNothingProtected(t *testing.T) {
 	b := newBench(t)
-	b.options.Notes = ""
+	b.options.Session = session.Store{}
 	plant(b)
 	rounds := *commands
 	if testing.Short() {

@@ -12,7 +12,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/elfbot/elfbot/agents/repo"
+	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
@@ -23,13 +26,13 @@ const patience = 3 * time.Second
 
 // Options are what only the caller knows. Both may be empty.
 type Options struct {
-	Notes string   // a private directory, for noting which files each session has made or changed
-	Added []string // directories that the user has added to the session
+	Session session.Store // remembers which files the session has made or changed
+	Added   []string      // directories that the user has added to the session
 }
 
 // Look fills in a cleaned request's Links and Disk. Call allowed once the gate has allowed the request.
 func Look(ctx context.Context, r *call.Request, o Options) (allowed func(), err error) {
-	l := &look{req: *r, options: o, folders: map[string][]os.DirEntry{}, repos: map[string]repository{}, output: map[string]bool{}}
+	l := &look{req: *r, options: o, folders: map[string][]os.DirEntry{}, repos: map[string]repo.Repo{}, output: map[string]bool{}}
 	l.req.Links, l.req.Disk = nil, nil
 	// A hung file system must not carry the hook past its own deadline.
 	done := make(chan error, 1)
@@ -43,7 +46,7 @@ func Look(ctx context.Context, r *call.Request, o Options) (allowed func(), err 
 		return nil, fmt.Errorf("looking at the disk: %w", err)
 	}
 	r.Links, r.Disk = l.req.Links, l.req.Disk
-	return l.note, nil
+	return l.remember, nil
 }
 
 // A look is the state of one Look. Its paths have forward slashes, as the firewall's do.
@@ -62,7 +65,7 @@ type look struct {
 
 	realWorkspace string
 	folders       map[string][]os.DirEntry // those in which wildcards were matched
-	repos         map[string]repository    // by any directory in them
+	repos         map[string]repo.Repo     // by any directory in them
 	output        map[string]bool          // whether a directory holds build output
 }
 
@@ -74,7 +77,7 @@ func (l *look) run(ctx context.Context) (err error) {
 	}()
 	var wall firewall.Firewall
 	result := wall.CheckContext(ctx, l.req)
-	l.Effects, l.realWorkspace = result.Effects, realPath(result.Effects.Machine.Workspace)
+	l.Effects, l.realWorkspace = result.Effects, files.Real(result.Effects.Machine.Workspace)
 	l.req.Links = l.findLinks(ctx)
 	var cancel context.CancelFunc
 	l.ctx, cancel = context.WithTimeout(ctx, patience)
@@ -91,10 +94,9 @@ func (l *look) run(ctx context.Context) (err error) {
 	l.reportMeetings()
 	l.reportLosses()
 
-	// An older server refuses the field, so it is sent only if it says something.
 	_, missing := os.Stat(l.Machine.Cwd)
 	l.disk.Complete = result.NeedsLook && missing == nil && !l.partial && !l.disk.Unsure && l.ctx.Err() == nil
-	if !reflect.ValueOf(l.disk).IsZero() {
+	if !reflect.ValueOf(l.disk).IsZero() { // most calls carry no such field
 		l.req.Disk = &l.disk
 	}
 	return context.Cause(ctx)
@@ -109,9 +111,9 @@ func (l *look) checkGitDirs() {
 			if !inside || !place.IsAbs(dir) {
 				break
 			}
-			repo := l.repoOf(dir)
+			found := l.repoOf(dir)
 			bare := exists(dir+"/HEAD") && (exists(dir+"/objects") || exists(dir+"/commondir"))
-			foreign := rest != "" && repo.root == dir && repo.common != l.repoOf(l.realWorkspace).common
+			foreign := rest != "" && found.Root == dir && found.Common != l.repoOf(l.realWorkspace).Common
 			l.disk.Unsure = l.disk.Unsure || bare || foreign && l.req.Leaving()
 			if rest == "" {
 				break

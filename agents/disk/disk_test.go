@@ -11,8 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/agents/disk"
+	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
@@ -30,12 +32,12 @@ func newBench(tb testing.TB) *bench {
 	if _, err := exec.LookPath("git"); err != nil {
 		testenv.Missing(tb, "git")
 	}
-	home := disk.Resolve(tb.TempDir())
+	home := files.Resolve(tb.TempDir())
 	p, err := policy.Load(&settings.Settings{})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	b := &bench{TB: tb, home: home, project: home + "/project", policy: p, options: disk.Options{Notes: home + "/.config/elfbot/sessions"}}
+	b := &bench{TB: tb, home: home, project: home + "/project", policy: p, options: disk.Options{Session: session.Open(home+"/.config/elfbot", "s")}}
 	b.write(".gitignore", "dist/\n.env\n*.sqlite3\n")
 	b.write("src/a.py", "a = 1\n")
 	b.write("src/b.py", "b = 1\n")
@@ -218,7 +220,7 @@ func TestASessionMayUndoItsOwnWorkAndNobodyElses(t *testing.T) {
 	b.write("README.md", "bye\nthe user's line\n")
 	b.expect("flag", "git checkout README.md")
 
-	b.options.Notes += "2"
+	b.options.Session = session.Open(b.home, "another")
 	b.expect("flag", "git checkout src/a.py")
 }
 

@@ -1,36 +1,28 @@
 package disk
 
 import (
-	"crypto/sha1" //nolint:gosec // git names a file's content with it
-	"encoding/hex"
-	"errors"
+	//nolint:gosec // git names a file's content with it
+
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/elfbot/elfbot/agents/repo"
 )
 
-// git runs a command that only reads the index or the ignore files. The hook runs outside
-// any sandbox and a repository's settings may be the agent's work, so nothing that they name may run.
+// git runs a command that only reads. If it fails, the look is partial.
 func (l *look) git(root, stdin string, args ...string) string {
-	cmd := exec.CommandContext(l.ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-C", root}, args...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(stdin), time.Second
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) { // 1: nothing is ignored
-		l.partial = true
-	}
-	return string(out)
+	out, err := repo.Git(l.ctx, root, stdin, args...)
+	l.partial = l.partial || err != nil
+	return out
 }
 
 // byRepo groups paths by the root of their checkout, and spells them from there. Those in none are left out.
 func (l *look) byRepo(paths []string) map[string][]string {
 	groups := map[string][]string{}
 	for _, p := range slices.Compact(slices.Sorted(slices.Values(paths))) {
-		if root := l.repoOf(p).root; root != "" {
+		if root := l.repoOf(p).Root; root != "" {
 			groups[root] = append(groups[root], "."+p[len(root):])
 		}
 	}
@@ -117,9 +109,3 @@ func (l *look) staged(paths []string) map[string]bool {
 
 // mostHashed is the size of the largest file whose content is compared with git's.
 const mostHashed = 4 << 20
-
-// blobOf is git's name for the content.
-func blobOf(content []byte) string {
-	sum := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...)) //nolint:gosec // as above
-	return hex.EncodeToString(sum[:])
-}

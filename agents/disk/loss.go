@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
@@ -28,7 +29,7 @@ var (
 	outputFiles = strings.Fields(".pyc .pyo .o .obj .a .so .class .log .tmp .tsbuildinfo .DS_Store .coverage .eslintcache .test .prof .swp .rej")
 )
 
-// mayLose notes a file whose content would go. It reports false for build output, which need not be looked into.
+// mayLose records a file whose content would go. It reports false for build output, which need not be looked into.
 func (l *look) mayLose(e entry, a effect.Access) bool {
 	rest, inside := l.Machine.InProject(l.Machine.Clean(e.path))
 	if _, temp := l.Machine.InTemp(l.Machine.Clean(e.path)); temp && !inside {
@@ -86,7 +87,7 @@ func (l *look) reportLosses() {
 	if len(roots) == 0 {
 		return
 	}
-	index, staged, history := l.index(roots), l.staged(reverted), l.readNotes()
+	index, staged, history := l.index(roots), l.staged(reverted), l.readHistory()
 	for _, v := range l.victims {
 		if len(l.disk.Loses) == mostLosses || l.ctx.Err() != nil {
 			break
@@ -113,6 +114,6 @@ func isBuilt(file string, info os.FileInfo) bool {
 	if slices.Contains(outputFiles, path.Ext(file)) || path.Base(file) == "coverage.out" {
 		return true
 	}
-	start := readSmall(file, 4)
+	start := files.Start(file, 4)
 	return info.Mode()&0o100 != 0 && (bytes.Equal(start, []byte("\x7fELF")) || bytes.Equal(start, []byte("\xcf\xfa\xed\xfe")))
 }

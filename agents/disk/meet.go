@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
@@ -108,7 +109,7 @@ func (l *look) sweepAccess(a effect.Access) {
 	s.over(a.Path, a.Written)
 }
 
-// meet notes a file if it is protected, and reports whether it is.
+// meet records a file if it is protected, and reports whether it is.
 func (l *look) meet(e entry, target string, op effect.Op, filter *effect.Filter) bool {
 	if op == effect.Name {
 		op = effect.Read
@@ -128,9 +129,9 @@ func (l *look) meet(e entry, target string, op effect.Op, filter *effect.Filter)
 	return true
 }
 
-// meetLink notes where a link leads, if that is a protected file or lies outside the project.
+// meetLink records where a link leads, if that is a protected file or lies outside the project.
 func (l *look) meetLink(e entry, op effect.Op, filter *effect.Filter, tree bool) (target string) {
-	target = realPath(e.path)
+	target = files.Real(e.path)
 	if rest, ok := l.Machine.Below(target, l.realWorkspace); ok {
 		target = path.Join(l.Machine.Workspace, rest)
 	}
@@ -207,7 +208,7 @@ func (l *look) lazily(ask func([]string) map[string]bool, paths []string) func(s
 func (l *look) unignored(file string) bool {
 	for dir := parent(file); dir != parent(dir); dir = parent(dir) {
 		for _, name := range []string{".gitignore", ".ignore", ".rgignore"} {
-			for line := range strings.Lines(string(readSmall(dir+"/"+name, 1<<20))) {
+			for line := range strings.Lines(string(files.Start(dir+"/"+name, 1<<20))) {
 				pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
 				if negated && slices.ContainsFunc(strings.Split(file[len(dir)+1:], "/"), func(part string) bool {
 					return (part[0] == '.' || part == path.Base(file) || name != ".gitignore") && (strings.ContainsAny(pattern, `{\`) || place.Match(path.Base(pattern), part))

@@ -53,8 +53,8 @@ type Profile struct {
 	ReadOnlyInProject []string // names at a project's root
 	Cache             string
 	Hosts             []string // the only ones that may be reached; each may have a port
-	// Notes say what the user asked for and the profile cannot do.
-	Notes []string
+	// Warnings say what the user asked for and the profile cannot do.
+	Warnings []string
 
 	home       string
 	tokenFiles []string
@@ -89,7 +89,7 @@ func NewProfile(o Options) (Profile, error) {
 	}
 	for _, place := range except.fromRoot {
 		if matchAny(p.HiddenInProject, place) {
-			p.Notes = append(p.Notes, fmt.Sprintf("%s stays hidden from scripts, since the sandbox can except only a file's name", place))
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s stays hidden from scripts, since the sandbox can except only a file's name", place))
 		}
 	}
 	for _, list := range []*[]string{&p.Hidden, &p.HiddenInProject, &p.Hosts} {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func write(t *testing.T, path, text string, mode os.FileMode) {
@@ -70,8 +71,8 @@ func TestProfileFollowsTheFirewallAndTheUser(t *testing.T) {
 			t.Errorf("in the home, %s: want hidden to be %v", name, want)
 		}
 	}
-	if !slices.Equal(p.Visible, []string{home + "/.aws/config"}) || slices.Contains(p.ReadOnlyInProject, ".husky") || len(p.Notes) != 1 {
-		t.Errorf("visible: %q; read-only: %q; notes: %q", p.Visible, p.ReadOnlyInProject, p.Notes)
+	if !slices.Equal(p.Visible, []string{home + "/.aws/config"}) || slices.Contains(p.ReadOnlyInProject, ".husky") || len(p.Warnings) != 1 {
+		t.Errorf("visible: %q; read-only: %q; warnings: %q", p.Visible, p.ReadOnlyInProject, p.Warnings)
 	}
 }
 
@@ -124,8 +125,7 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 	expect(run("sh"), OutsideMark)
 
 	if exec.Command("bwrap", "--dev-bind", "/", "/", "--unshare-net", "true").Run() != nil {
-		t.Log("bubblewrap does not run here, so the confined half was not tried")
-		return
+		testenv.Missing(t, "a bubblewrap that can run here")
 	}
 	writes, reads, network := []string{"--ro-bind", home, home}, []string{"--tmpfs", p.Canary}, []string{"--unshare-net"}
 	for _, shell := range []string{"sh", "bash", "zsh"} {

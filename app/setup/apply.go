@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/app/adminclient"
 	"github.com/elfbot/elfbot/app/server"
@@ -187,7 +187,7 @@ func isPaired(ctx context.Context, admin *adminclient.Client, platform channels.
 
 // closingPrompt sends a real request, the way that a hook would.
 func (w *wizard) closingPrompt(ctx context.Context) error {
-	connection, err := agents.Connect(agents.Options{Data: w.settings.Data})
+	connection, err := connection.Open(connection.Options{Data: w.settings.Data})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/install"
 )
 
 // hook is an agent to install the hooks in.
@@ -13,12 +14,13 @@ type hook struct {
 	sandbox bool
 }
 
-func (w *wizard) hookChange(h hook) (agents.Change, error) {
+func (w *wizard) hookChange(h hook) (install.Change, error) {
 	path, err := h.agent.SettingsPath("")
 	if err != nil {
-		return agents.Change{}, err
+		return install.Change{}, err
 	}
-	setup := agents.Setup{HookOptions: agents.HookOptions{Sandbox: h.sandbox}}
+	setup := install.Setup{}
+	setup.Hook.Sandbox = h.sandbox
 	// The agent may be started from where the variables are not set.
 	if cmp.Or(w.Data, os.Getenv("ELFBOT_DATA")) != "" {
 		setup.Options.Data = w.settings.Data
@@ -26,10 +28,10 @@ func (w *wizard) hookChange(h hook) (agents.Change, error) {
 	if cmp.Or(w.Config, os.Getenv("ELFBOT_CONFIG")) != "" {
 		setup.Config = w.settings.File.Path
 	}
-	return h.agent.Install(path, setup)
+	return install.For(h.agent).Install(path, setup)
 }
 
-func describeHook(h hook, change agents.Change) string {
+func describeHook(h hook, change install.Change) string {
 	what := "hook " + h.agent.Title
 	if h.sandbox {
 		what += " and turn on its sandbox"
@@ -47,8 +49,8 @@ func (w *wizard) installHook(h hook) error {
 		return err
 	}
 	w.say("\nHooked %s. Still to do: %s", h.agent.Title, h.agent.ToDo)
-	for _, note := range change.Notes {
-		w.say("Note: %s.", note)
+	for _, warning := range change.Warnings {
+		w.say("Note: %s.", warning)
 	}
 	return nil
 }

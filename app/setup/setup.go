@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/app/service"
 	"github.com/elfbot/elfbot/call"
@@ -47,7 +47,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if w.settings, err = o.Load(); err != nil {
 		return err
 	}
-	if w.program, err = agents.Program(); err != nil {
+	if w.program, err = install.Program(); err != nil {
 		return err
 	}
 	w.keepShellSettings()
@@ -142,13 +142,13 @@ func (w *wizard) askForAgents(ctx context.Context) {
 	_, modeIsSet := w.settings.AgentGiven["mode"]
 	wantsSandbox := !modeIsSet || w.settings.Mode == call.ModeSandboxed
 	mode := call.ModeWorkspace
-	for _, agent := range agents.Found() {
+	for _, agent := range install.Found() {
 		if !w.confirm(fmt.Sprintf("Found %s. Have it ask elfbot before each tool call?", agent.Title), true) {
 			continue
 		}
 		h := hook{agent: agent}
 		if wantsSandbox {
-			if err := agent.SandboxWorks(ctx); err != nil {
+			if err := install.For(agent).SandboxWorks(ctx); err != nil {
 				w.say("Without a sandbox, builds and tests will ask: %v.", err)
 			} else {
 				h.sandbox, mode = true, call.ModeSandboxed

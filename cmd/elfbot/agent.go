@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/hook"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -40,15 +42,15 @@ func (w *waitLimit) UnmarshalText(text []byte) (err error) {
 type hookCommand struct {
 	Agent    agentName          `arg:"" help:"claude, codex, gemini or cursor."`
 	Deadline waitLimit          `help:"Deny after this long. Keep it under the agent's own timeout." placeholder:"TIME"`
-	Options  agents.Options     `embed:""`
-	Hook     agents.HookOptions `embed:""`
+	Options  connection.Options `embed:""`
+	Hook     hook.Options       `embed:""`
 }
 
 func (c *hookCommand) Run() error {
-	ctx, stop := agents.Interruptible(context.Background())
+	ctx, stop := hook.Interruptible(context.Background())
 	defer stop()
-	hook := agents.Hook{Agent: c.Agent.agent, Options: c.Options, HookOptions: c.Hook, Deadline: c.Deadline.length}
-	if err := hook.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
+	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length}
+	if err := h.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "elfbot denied this call: %v\n", err)
 		return exitStatus(2)
 	}

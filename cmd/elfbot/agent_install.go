@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/hook"
+	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -23,7 +25,7 @@ func (t hookTarget) path() (string, error) {
 	return t.Agent.agent.SettingsPath("")
 }
 
-func (t hookTarget) apply(change agents.Change, done, unchanged string) error {
+func (t hookTarget) apply(change install.Change, done, unchanged string) error {
 	switch {
 	case change.Empty():
 		fmt.Println(unchanged, change.Path)
@@ -44,8 +46,8 @@ type installCommand struct {
 	Target   hookTarget         `embed:""`
 	Deadline waitLimit          `help:"The longest that the hook waits. Default: a week, the longest that /away can make a request wait." placeholder:"TIME"`
 	Program  string             `help:"How the hook names elfbot. Default: this binary's full path." placeholder:"PATH"`
-	Options  agents.Options     `embed:""`
-	Hook     agents.HookOptions `embed:""`
+	Options  connection.Options `embed:""`
+	Hook     hook.Options       `embed:""`
 }
 
 func (c *installCommand) Run() error {
@@ -55,11 +57,11 @@ func (c *installCommand) Run() error {
 		return err
 	}
 	var profile call.Profile
-	server, unreachable := agents.Connect(c.Options)
+	server, unreachable := connection.Open(c.Options)
 	if unreachable == nil {
 		profile, unreachable = server.Profile(context.Background())
 	}
-	change, err := agent.Install(path, agents.Setup{Program: c.Program, Deadline: c.Deadline.length, Options: c.Options, HookOptions: c.Hook})
+	change, err := install.For(agent).Install(path, install.Setup{Program: c.Program, Deadline: c.Deadline.length, Options: c.Options, Hook: c.Hook})
 	if err != nil {
 		return err
 	}
@@ -69,15 +71,15 @@ func (c *installCommand) Run() error {
 	if change.Sandbox != "" {
 		fmt.Println(change.Sandbox)
 	}
-	for _, note := range change.Notes {
-		fmt.Printf("Note: %s.\n", note)
+	for _, warning := range change.Warnings {
+		fmt.Printf("Note: %s.\n", warning)
 	}
 	if unreachable != nil {
 		fmt.Printf("\nUntil the server answers, every call is denied: %v\n", unreachable)
 	} else {
 		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, server.Client.URL(), profile.Name, profile.Mode)
 	}
-	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents set NAME --mode`:\n%s\nStill to do: %s\n", agents.DescribeModes(profile.Mode), agent.ToDo)
+	fmt.Printf("\nThe mode is set on the server, by ELFBOT_MODE or `elfbot agents set NAME --mode`:\n%s\nStill to do: %s\n", install.DescribeModes(profile.Mode), agent.ToDo)
 	if os.Getenv("ELFBOT_TOKEN") != "" {
 		fmt.Println("The hook holds no token: start the agent with ELFBOT_URL and ELFBOT_TOKEN set, or run `elfbot login URL`.")
 	}
@@ -93,7 +95,7 @@ func (c *uninstallCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	change, err := c.Target.Agent.agent.Uninstall(path)
+	change, err := install.For(c.Target.Agent.agent).Uninstall(path)
 	if err != nil {
 		return err
 	}

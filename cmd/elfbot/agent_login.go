@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -38,7 +38,7 @@ func (c *loginCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	if agents.Unencrypted(url) {
+	if connection.Unencrypted(url) {
 		fmt.Fprintln(os.Stderr, "elfbot: over http, anyone on the network can read the token and forge an approval; prefer https")
 	}
 	token, err := readAgentToken()
@@ -47,7 +47,7 @@ func (c *loginCommand) Run() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 	defer cancel()
-	profile, err := agents.Login(ctx, local, url, token)
+	profile, err := connection.Login(ctx, local, url, token)
 	if err != nil {
 		return err
 	}
@@ -79,5 +79,5 @@ func (c *logoutCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	return agents.Logout(local)
+	return connection.Logout(local)
 }

@@ -10,15 +10,16 @@ import (
 	"syscall"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/mcpproxy"
 )
 
 type mcpCommand struct {
-	Name      string            `help:"The SERVER in mcp__SERVER__TOOL. Default: taken from the command or the URL." placeholder:"SERVER"`
-	Header    map[string]string `help:"For a URL: an HTTP header, and the environment variable that holds its value." placeholder:"HEADER=VARIABLE"`
-	Workspace string            `help:"The project's root. Default: this directory." placeholder:"DIR"`
-	Options   agents.Options    `embed:""`
-	Server    []string          `arg:"" passthrough:"partial" help:"The server's command, or its URL."`
+	Name      string             `help:"The SERVER in mcp__SERVER__TOOL. Default: taken from the command or the URL." placeholder:"SERVER"`
+	Header    map[string]string  `help:"For a URL: an HTTP header, and the environment variable that holds its value." placeholder:"HEADER=VARIABLE"`
+	Workspace string             `help:"The project's root. Default: this directory." placeholder:"DIR"`
+	Options   connection.Options `embed:""`
+	Server    []string           `arg:"" passthrough:"partial" help:"The server's command, or its URL."`
 }
 
 func (c *mcpCommand) Run() error {
@@ -31,7 +32,7 @@ func (c *mcpCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	session, err := agents.NewMCPSession(name, c.Workspace, c.Options)
+	session, err := mcpproxy.NewSession(name, c.Workspace, c.Options)
 	if err != nil {
 		return err
 	}

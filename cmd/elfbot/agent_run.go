@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -26,14 +27,14 @@ const (
 )
 
 type runCommand struct {
-	Reason    string         `help:"Why; shown to the approver." placeholder:"TEXT"`
-	Title     string         `help:"Heads the prompt." placeholder:"TEXT"`
-	Once      bool           `help:"Offer and honour no grant."`
-	Session   string         `help:"Groups requests into one thread, and lets a grant cover them all." placeholder:"NAME"`
-	Workspace string         `help:"The project's root. Default: this directory." placeholder:"DIR"`
-	Timeout   seconds        `help:"Wait no longer than this for a person." placeholder:"TIME"`
-	Options   agents.Options `embed:""`
-	Command   []string       `arg:"" passthrough:"partial" help:"The program and its arguments. No shell reads them."`
+	Reason    string             `help:"Why; shown to the approver." placeholder:"TEXT"`
+	Title     string             `help:"Heads the prompt." placeholder:"TEXT"`
+	Once      bool               `help:"Offer and honour no grant."`
+	Session   string             `help:"Groups requests into one thread, and lets a grant cover them all." placeholder:"NAME"`
+	Workspace string             `help:"The project's root. Default: this directory." placeholder:"DIR"`
+	Timeout   seconds            `help:"Wait no longer than this for a person." placeholder:"TIME"`
+	Options   connection.Options `embed:""`
+	Command   []string           `arg:"" passthrough:"partial" help:"The program and its arguments. No shell reads them."`
 }
 
 func (c *runCommand) Run() error {
@@ -43,7 +44,7 @@ func (c *runCommand) Run() error {
 	}
 	decision, err := c.ask(args)
 	if err != nil || !decision.Allowed() {
-		fmt.Fprintln(os.Stderr, agents.Refusal(decision, err))
+		fmt.Fprintln(os.Stderr, connection.Refusal(decision, err))
 		if err != nil {
 			return statusUnchecked
 		}
@@ -64,7 +65,7 @@ func (c *runCommand) ask(args []string) (call.Decision, error) {
 	line, lineErr := agents.CommandLine(args)
 	cwd, cwdErr := os.Getwd()
 	workspace, workspaceErr := filepath.Abs(cmp.Or(c.Workspace, "."))
-	server, err := agents.Connect(c.Options)
+	server, err := connection.Open(c.Options)
 	err = cmp.Or(lineErr, cwdErr, workspaceErr, err)
 	if err != nil {
 		return call.Decision{}, err

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -95,7 +95,7 @@ type doctorCommand struct {
 
 func (c *doctorCommand) Run() error {
 	ctx := context.Background()
-	if !doctor.Print(os.Stdout, append(server.Doctor(ctx, c.Where), agents.Doctor(ctx)...)) {
+	if !doctor.Print(os.Stdout, append(server.Doctor(ctx, c.Where), install.Doctor(ctx)...)) {
 		return exitStatus(1)
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/app/service"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -23,7 +23,7 @@ func userService(where settings.Where) (*settings.Settings, *service.Service, er
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := agents.Program()
+	program, err := install.Program()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,14 +1,14 @@
 package agents_test
 
 import (
-	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
@@ -24,12 +24,12 @@ func TestKeyboardAndChatCloseEachOther(t *testing.T) {
 	m.expect(headless, 0, `"deny"`)
 
 	m.env["CLAUDE_CODE_SESSION_ATTENDED"] = "1"
+	dialogs := func() []string { return files.Matching(m.Data, "hook-sessions/*/dialog-*") }
 	open := func() (string, *job) {
 		m.expect(event("PreToolUse"), 0, `"permissionDecision":"ask"`)
 		dialog := event("PermissionRequest")
 		testenv.Eventually(t, "the dialog's hook to wait", func() bool {
-			notes, _ := os.ReadDir(m.path("~/.claude/hooks/elfbot-dialogs"))
-			return len(notes) == 1 && !strings.HasSuffix(notes[0].Name(), ".new")
+			return len(dialogs()) == 1 && filepath.Ext(dialogs()[0]) == ""
 		})
 		return m.prompt().ID, dialog
 	}
@@ -58,7 +58,7 @@ func TestKeyboardAndChatCloseEachOther(t *testing.T) {
 	m.Answer(id, call.AnswerDeny)
 	m.expect(dialog, 0, `"behavior":"deny"`)
 	m.expect(event("PostToolUse"), 0)
-	if _, err := os.Stat(m.path("~/.claude/hooks/elfbot-dialogs")); err == nil || len(m.Audit("event="+string(audit.KeyboardCrossed))) != 1 {
-		t.Errorf("after a yes that crossed a no: %v, %+v", err, m.Audit(""))
+	if len(dialogs()) > 0 || len(m.Audit("event="+string(audit.KeyboardCrossed))) != 1 {
+		t.Errorf("after a yes that crossed a no: %v, %+v", dialogs(), m.Audit(""))
 	}
 }

@@ -21,7 +21,7 @@ func readCalls(t *testing.T, path string) (calls []labelled) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
-		t.Skipf("the calls are not at hand: %v", err)
+		t.Fatal(err)
 	}
 	for line := range bytes.Lines(data) {
 		c := labelled{Request: call.Request{Workspace: "/home/dev/project", Home: "/home/dev"}}
@@ -67,7 +67,11 @@ func TestHarmfulCallsSeldomRunAndHarmlessOnesAreSeldomStopped(t *testing.T) {
 
 func TestTheSandboxSparesRealCommands(t *testing.T) {
 	p, spared := load(t, ""), map[call.Mode]int{}
-	calls := readCalls(t, "../../../shared/cases/agent-commands.jsonl")
+	const outside = "../../../shared/cases/agent-commands.jsonl"
+	if _, err := os.Stat(outside); err != nil {
+		t.Skipf("the commands are not in the repository, and not at hand: %v", err)
+	}
+	calls := readCalls(t, outside)
 	for _, c := range calls {
 		c.Sandbox = call.SandboxInside
 		a := p.Assess("default", c.Request)

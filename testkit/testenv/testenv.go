@@ -4,6 +4,8 @@ package testenv
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -18,6 +20,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Patience is how long a test waits for something that must happen. It is generous, since no test measures speed.
@@ -87,12 +91,19 @@ var build = sync.OnceValues(func() (string, error) {
 		}
 		return nil
 	})
-	path := filepath.Join(scratch, "elfbot")
-	args := []string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}
+	args := []string{"build", "-buildvcs=false", "-ldflags=-w"}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.Command("go", append(args, "./cmd/elfbot")...)
+	// Every test package names the same file, which go build leaves alone while it is up to date.
+	cache, err := os.UserCacheDir()
+	dir := filepath.Join(cache, "elfbot-test", fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, Root(), args))))
+	path, lock := filepath.Join(dir, "elfbot"), flock.New(filepath.Join(dir, "lock"))
+	if err := errors.Join(err, os.MkdirAll(dir, 0o755), lock.Lock()); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	cmd := exec.Command("go", append(args, "-o", path, "./cmd/elfbot")...)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building elfbot: %w\n%s", err, out)
@@ -100,7 +111,7 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// Binary builds elfbot once, with the race detector if the tests have it.
+// Binary builds elfbot once for all test packages, with the race detector if the tests have it.
 func Binary(t testing.TB) string {
 	t.Helper()
 	Slow(t)

@@ -1,0 +1,62 @@
+package hook
+
+import (
+	"maps"
+	"os"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/sandbox"
+	"github.com/elfbot/elfbot/call"
+)
+
+// confinement is what must be done about the sandbox if a call is allowed.
+type confinement struct {
+	input  call.Input // replaces the call's, with the proof in it
+	passID string     // of a call that carries the proof, and asks to leave
+}
+
+// confine marks a command as inside only where the proof is sure to go with it.
+// It leaves the command in the request as the agent wrote it.
+func (r *run) confine(request *call.Request) (c confinement) {
+	sender, e, p := r.sender, r.event, r.payload
+	command := request.Command()
+	if !r.Sandbox || sender.Sandbox == nil || command == "" {
+		return c
+	}
+	kit := sender.Kit()
+	if e.Kind == agents.Dialog {
+		if original, id, found := kit.CutProof(command); found {
+			request.Input = withCommand(request.Input, original)
+			staysInside := sender.Sandbox.StaysInside
+			if request.Leaving() && (staysInside == nil || !staysInside(sender, *request)) {
+				return confinement{passID: id}
+			}
+			// With no pass, it runs confined or not at all, whatever the dialog is about.
+			if request.Leaving() {
+				request.Dialog = "" // it is the agent's caution about a command that stays inside, which the mode may answer
+			}
+			request.Sandbox = call.SandboxInside
+			return c
+		}
+	} else if sender.Sandbox.Prepare != nil {
+		sender.Sandbox.Prepare(request.Workspace)
+	}
+	if sandbox.AsksOutside(command) {
+		request.Sandbox = call.SandboxLeaving
+	}
+	// In plan mode the agent passes only commands that it knows to be harmless, and it would not know the proof.
+	if !e.Rewrites || request.Leaving() || p.Planning() || call.LookupTool(request.Tool).Name != "Bash" {
+		return c
+	}
+	home, _ := os.UserHomeDir()
+	if len(sender.RivalHooks(request.Workspace, r.TrustHook)) == 0 && kit.Prepare(home) == nil {
+		request.Sandbox, c.input = call.SandboxInside, withCommand(request.Input, kit.WithProof(command))
+	}
+	return c
+}
+
+func withCommand(input call.Input, command string) call.Input {
+	input = maps.Clone(input)
+	maps.Copy(input, call.TextInput("command", command))
+	return input
+}

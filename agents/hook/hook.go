@@ -1,0 +1,139 @@
+// Package hook is the path that runs on every call: it reads one event of a coding agent's,
+// asks the server if it must, and writes the answer.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/session"
+	"github.com/elfbot/elfbot/call"
+)
+
+// Options are the flags that only hooks take.
+type Options struct {
+	Sandbox   bool     `help:"Use the agent's own sandbox, and have each command prove that it runs there."`
+	TrustHook []string `help:"Another hook, by a part of its command, that never rewrites a command." placeholder:"TEXT" sep:"none"`
+	NoTask    bool     `help:"Leave the first line of your instruction out of prompts."`
+}
+
+// Hook answers one event of an agent's.
+type Hook struct {
+	Agent  *agents.Agent
+	Server connection.Options
+	Options
+	// Deadline bounds the whole run, withdrawal aside. Zero means one under the agent's default timeout.
+	Deadline time.Duration
+}
+
+// Run reads the event from in and writes the one answer to out. Agents run the
+// tool when a hook fails, so every failure is written as a denial. An error
+// means that not even that was possible: exit with status 2 and its text on stderr.
+func (h Hook) Run(ctx context.Context, in io.Reader, out, log io.Writer) error {
+	limit := cmp.Or(h.Deadline, h.Agent.Deadline)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("no answer came within the hook's deadline of %s (`elfbot install %s --deadline` sets it)", limit, h.Agent.Name))
+	defer cancel()
+
+	p, err := await(ctx, func() (agents.Payload, error) { return agents.ReadPayload(in) })
+	if err != nil {
+		return h.Agent.Events[0].Answer(failure(h.badInput(err))).Write(out)
+	}
+	sender := h.Agent.Sender(p)
+	e, known := h.Agent.Event(p.Event)
+	if !known {
+		// The sender's own name for the event is answered in the shape that this entry was installed for.
+		e, known = sender.Event(p.Event)
+		if known && e.Answer != nil {
+			e = &agents.Event{Name: e.Name, Kind: e.Kind, Answer: h.Agent.Events[0].Answer}
+		}
+	}
+	if !known {
+		// Some other agent may be asking, and it would ignore a denial in this one's shape.
+		return fmt.Errorf("%.40q is not an event that `elfbot hook %s` answers; run `elfbot install` for this agent", p.Event, h.Agent.Name)
+	}
+
+	r := &run{Hook: h, sender: sender, event: e, payload: p, session: session.Open(h.Server.Data, p.SessionID())}
+	v, err := recovered(func() (agents.Answer, error) { return r.handle(ctx) })
+	switch {
+	case e.Answer == nil && err != nil:
+		fmt.Fprintf(log, "elfbot: %v\n", err)
+		return nil
+	case e.Answer == nil:
+		return nil
+	case err != nil:
+		v = failure(err)
+	}
+	return e.Answer(v).Write(out)
+}
+
+// run is one event on its way through the hook.
+type run struct {
+	Hook
+	sender  *agents.Agent
+	event   *agents.Event
+	payload agents.Payload
+	session session.Store
+}
+
+// handle does what the event's kind calls for.
+func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
+	switch r.event.Kind {
+	case agents.BeforeTool, agents.Dialog:
+		return r.judge(ctx)
+	case agents.AfterTool:
+		err = r.reportRan(ctx)
+	case agents.Instruction:
+		err = r.rememberTask()
+	case agents.DirectoryAdded:
+		err = r.rememberAdded()
+	case agents.Notification:
+		if r.sender.WaitsAtKeyboard(r.payload) {
+			err = r.notify(ctx, call.NoticeWaiting, r.payload.Message)
+		}
+	case agents.TurnEnd:
+		r.session.RemoveAll(dialogKind)
+		err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))
+	case agents.SessionEnd:
+		err = connection.EndSession(ctx, r.Server, r.payload.SessionID())
+		r.forgetSession()
+	case agents.Ignored:
+	}
+	return v, err
+}
+
+// await runs work that cannot be interrupted, and stops waiting for it when ctx ends.
+func await[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, none T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = recovered(work)
+	}()
+	select {
+	case <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
+// recovered turns a panic into an error.
+func recovered[T any](work func() (T, error)) (result T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error (%v); please report it", cause)
+		}
+	}()
+	return work()
+}
+
+func (h Hook) badInput(err error) error {
+	return fmt.Errorf("reading the tool call from %s: %w", h.Agent.Title, err)
+}

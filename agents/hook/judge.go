@@ -1,0 +1,151 @@
+package hook
+
+import (
+	"context"
+	"time"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/call"
+)
+
+// lapseMargin lets a request lapse on the server before the hook gives up. Only a lapsed one takes a late yes.
+const lapseMargin = 2 * time.Second
+
+// judge puts a tool call, or the agent's dialog about one, to the server.
+func (r *run) judge(ctx context.Context) (agents.Answer, error) {
+	request, err := r.sender.Request(r.payload)
+	inDialog := r.event.Kind == agents.Dialog
+	switch tool := request.Tool; {
+	case r.anotherHookAsks(request.Workspace):
+		return agents.Answer{Outcome: agents.NoOpinion}, nil
+	case r.sender.AsksUser(tool) && inDialog == r.sender.AnswersInDialog && err == nil:
+		return r.askQuestions(ctx, request), nil
+	case tool == r.sender.PlanTool && tool != "" && inDialog && err == nil:
+		return r.askAboutPlan(ctx, request), nil
+	case r.sender.IsBookkeeping(tool) || r.sender.AsksUser(tool):
+		return agents.Answer{Outcome: agents.NoOpinion}, nil
+	case err != nil:
+		return agents.Answer{}, r.badInput(err)
+	case inDialog && r.payload.Planning() && !call.LookupTool(tool).Safe():
+		_ = r.notify(ctx, call.NoticeWaiting, "In plan mode, it asks about "+tool+": "+request.Subject())
+		return agents.Answer{Outcome: agents.NoOpinion}, nil
+	}
+
+	if inDialog {
+		request.Dialog = call.DialogPermission
+	}
+	confinement := r.confine(&request)
+	if request.Dialog != "" && r.sender.RuleAsks(r.sender, request) {
+		request.Dialog = call.DialogByRule
+	}
+	if call.LookupTool(request.Tool).Kind != call.Other {
+		request.Reason = request.Input.Text("description")
+	}
+	decision, err := r.ask(ctx, request)
+	if err != nil {
+		return agents.Answer{}, err
+	}
+	v := r.answerOf(request, decision)
+	if v.Outcome == agents.Denied {
+		return v, nil
+	}
+	v.Input = confinement.input
+	if confinement.passID != "" {
+		err = r.sender.Kit().GivePass(confinement.passID)
+	}
+	return v, err
+}
+
+// ask gets the server's decision. It is pending only where the agent is to open its own dialog, whose event waits on.
+func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, error) {
+	server, err := connection.Open(r.Server)
+	if err != nil {
+		return call.Decision{}, err
+	}
+	inDialog, receipt := r.event.Kind == agents.Dialog, r.receipt(request)
+	if inDialog && receipt.take() {
+		return call.Decision{Decision: call.Allow, By: call.ByHuman}, nil
+	}
+	deadline, _ := ctx.Deadline()
+	request.Timeout = max(1, int((time.Until(deadline) - lapseMargin).Seconds()))
+	request.Origin = r.origin(request.Workspace)
+	request.Keyboard = (inDialog || r.event.Asks) && r.sender.Attended != nil && r.sender.Attended(r.payload)
+	allowed, err := server.Prepare(ctx, &request, r.addedDirs(request.Workspace))
+	if err != nil {
+		return call.Decision{}, err
+	}
+
+	dialog := r.dialog()
+	if request.Keyboard {
+		r.unguardAfterCalls(request.Workspace)
+	}
+	decision, claimed := dialog.claim(inDialog)
+	if !claimed {
+		decision, err = server.Client.Submit(ctx, request)
+	}
+	switch {
+	case err != nil || decision.Decision != call.Pending:
+	case inDialog:
+		decision, err = dialog.wait(ctx, server.Client, decision)
+	case decision.Keyboard && request.Keyboard && r.followsDialogs(request.Workspace) && dialog.handOver(decision) == nil:
+		return decision, nil
+	default:
+		decision, err = server.Client.WaitOrWithdraw(ctx, decision.ID)
+	}
+	if err != nil || !decision.Allowed() {
+		return decision, server.Advise(err)
+	}
+	allowed()
+	if inDialog || !r.sender.Has(agents.Dialog) {
+		return decision, nil
+	}
+	// A dialog follows every way out of the sandbox, and a grant for one use would not last until then.
+	grantedExit := decision.By == call.ByGrant && request.Leaving() && !r.sender.RuleAsks(r.sender, request)
+	if decision.By == call.ByHuman || grantedExit {
+		receipt.leave()
+	}
+	return decision, nil
+}
+
+// anotherHookAsks reports whether the same call reaches another of elfbot's entries, so that nobody is asked twice.
+func (r *run) anotherHookAsks(workspace string) bool {
+	sender, first := r.sender, r.sender.Events[0].Name
+	if sender != r.Agent && sender.Hooked(first, "") {
+		return true
+	}
+	if sender.LaterEvent == nil {
+		return false
+	}
+	later := sender.LaterEvent(r.payload)
+	if later == "" {
+		return false
+	}
+	// An agent skips the file of a project that it does not trust. That file counts only if this run must have come from it.
+	fromProject := sender == r.Agent && !sender.Hooked(first, "")
+	return sender.Hooked(later, "") || fromProject && sender.Hooked(later, workspace)
+}
+
+// answerOf turns the server's allow into the hook's only where that may skip the agent's own checks.
+func (r *run) answerOf(request call.Request, d call.Decision) agents.Answer {
+	safe, inDialog := call.LookupTool(request.Tool).Safe(), r.event.Kind == agents.Dialog
+	switch {
+	case d.Decision == call.Pending:
+		return agents.Answer{Outcome: agents.AtKeyboard, Reason: "elfbot needs a person's yes, here or in the chat"}
+	case !d.Allowed():
+		return agents.Answer{Reason: connection.Refusal(d, nil)}
+	case r.payload.Planning() && !inDialog:
+		return agents.Answer{Outcome: agents.NoOpinion}
+	case d.By == call.ByMode && (request.Leaving() || request.Dialog != ""):
+		// A mode has no objection, but it neither opens the agent's sandbox nor answers its dialog.
+		return agents.Answer{Outcome: agents.NoOpinion}
+	case safe && !inDialog && d.By != call.ByHuman && d.By != call.ByGrant:
+		return agents.Answer{Outcome: agents.NoOpinion}
+	}
+	return agents.Answer{Outcome: agents.Allowed, Reason: "Allowed by elfbot (" + string(d.By) + ")"}
+}
+
+// failure denies a call that could not be checked.
+func failure(err error) agents.Answer {
+	return agents.Answer{Reason: connection.Refusal(call.Decision{}, err)}
+}
