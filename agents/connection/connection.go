@@ -135,12 +135,15 @@ func (c *Connection) longDown(ctx context.Context) error {
 	return nil
 }
 
-// Profile asks the server about the token's agent, and does not wait for one that is down.
+// Profile asks the server about the token's agent, and checks that it can take this elfbot's calls. It does not wait for one that is down.
 func (c *Connection) Profile(ctx context.Context) (call.Profile, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	profile, err := c.Client.Profile(ctx)
-	return profile, c.Advise(err)
+	if err != nil {
+		return profile, c.Advise(err)
+	}
+	return profile, c.checkCurrent(ctx)
 }
 
 // Advise adds what to do about an error.
@@ -152,7 +155,7 @@ func (c *Connection) Advise(err error) error {
 	case answered && problem.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w; %s", err, c.tokenFix)
 	case answered && problem.Status == http.StatusBadRequest && problem.Code != "" && strings.Contains(problem.Detail, "unknown field"):
-		return fmt.Errorf("%w; the server is older than this elfbot, so upgrade the server", err)
+		return c.older(err)
 	}
 	return err
 }

@@ -41,8 +41,8 @@ type codexConfig struct {
 	} `toml:"shell_environment_policy"`
 }
 
-func applyCodexProfile(text string, p *sandbox.Profile, _ *record) (string, error) {
-	f, err := tomledit.Parse(text)
+func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, error) {
+	f, err := tomledit.Parse(text, tomledit.Among(nil))
 	if err != nil {
 		return "", err
 	}
@@ -97,15 +97,29 @@ func applyCodexProfile(text string, p *sandbox.Profile, _ *record) (string, erro
 	if err := f.Decode(&config); err != nil {
 		return "", fmt.Errorf("the profile clashes with a table that is written inline: %w", err)
 	}
+	r.Marks = f.Marks
 	return f.String(), nil
 }
 
-func removeCodexProfile(text string, _ record) (string, error) {
-	f, err := tomledit.Parse(text)
+func removeCodexProfile(text string, r record) (string, error) {
+	ours := tomledit.Among(r.Marks)
+	if r.Marks == nil && strings.Contains(text, "[permissions."+codexWorktreeProfile+"] # elfbot") {
+		ours = inCodexProfile
+	}
+	f, err := tomledit.Parse(text, ours)
 	if err != nil {
 		return "", err
 	}
 	return f.String(), nil
+}
+
+// inCodexProfile reports whether a profile can have made a change. It stands in for a record that lists no marks, or is lost.
+func inCodexProfile(m tomledit.Mark) bool {
+	path := strings.Join(m.Path, ".") + "."
+	return slices.ContainsFunc([]string{
+		"sandbox_mode.", "default_permissions.", "approval_policy.", "features.network_proxy.", "permissions." + codexProfile + ".", "permissions." + codexWorktreeProfile + ".",
+		"shell_environment_policy.exclude.", "shell_environment_policy.filters.ELFBOT_*.",
+	}, func(own string) bool { return strings.HasPrefix(path, own) || strings.HasPrefix(own, path) })
 }
 
 func tryCodexSandbox(_ context.Context, a *agents.Agent, start func(...string) *exec.Cmd, command string) (string, error) {

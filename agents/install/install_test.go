@@ -169,3 +169,15 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorFailsWhileTheServerIsOlderThanTheHooks(t *testing.T) {
+	g := agenttest.UseGate(t, call.Allow, call.ByMode)
+	t.Chdir(t.TempDir())
+	agenttest.Install(t, "claude", "")
+	agenttest.Write(t, filepath.Join(os.Getenv("ELFBOT_DATA"), "server.url"), g.URL)
+	g.Description = `{"components":{"schemas":{"Request":{"properties":{"tool":{"type":"string"},"input":{}}}}}}`
+	var report strings.Builder
+	if doctor.Print(&report, install.Doctor(t.Context())) || !strings.Contains(report.String(), "older than this elfbot, so upgrade the server by restarting it") {
+		t.Error(&report)
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/jsonedit"
 	"github.com/elfbot/elfbot/agents/sandbox"
+	"github.com/elfbot/elfbot/agents/tomledit"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -44,7 +45,8 @@ type profileFormat struct {
 type record struct {
 	Config  string          `json:"config,omitempty"`  // the elfbot.yaml that was named
 	Created []string        `json:"created,omitempty"` // settings files that did not exist
-	Edits   []jsonedit.Edit `json:"edits,omitempty"`
+	Edits   []jsonedit.Edit `json:"edits,omitempty"`   // to JSON
+	Marks   []tomledit.Mark `json:"marks,omitempty"`   // in TOML
 }
 
 func (a Installer) recordPath() string { return filepath.Join(string(a.Kit()), "installed.json") }

@@ -37,6 +37,8 @@ func TestUninstallingTheSandboxGivesEveryFileBack(t *testing.T) {
 		{"claude", "", ""}, {"codex", "", ""}, {"claude", "settings.json", "{}\n"},
 		{"claude", "settings.json", "{\r\n\t\"sandbox\": {\"enabled\": false, \"network\": null},\r\n\t\"permissions\": {\"deny\": [\"Read(**/.env)\"], \"allow\": [\"WebFetch(domain:go.dev)\"]}\r\n}"},
 		{"codex", "config.toml", "model = 'x'"},
+		{"codex", "config.toml", "model = 'x' # elfbot\napproval_policy = 'never' # elfbot\n# replaced by elfbot: a = 1\n# see # elfbot\n[mcp_servers.gate] # elfbot\n"},
+		{"codex", "config.toml", "instructions = '''\nask # elfbot\n# replaced by elfbot: b\n'''\n"},
 		{"codex", "config.toml", "\ufeff# mine\r\nsandbox_mode = \"danger-full-access\" # why\r\n\"approval_policy\"='never'\r\n\r\n[features]\r\nnetwork_proxy = false\r\n"},
 		{"codex", "config.toml", "notes = '''\n[features]\nsandbox_mode = 1\n'''\n[shell_environment_policy]\nexclude = [\n  \"AWS_*\",\n]\n[[skills.config]]\npath = 'a'\n"},
 	} {
@@ -67,6 +69,7 @@ func TestUninstallingKeepsWhatWasAddedSince(t *testing.T) {
 	for _, row := range []struct{ agent, file, old, edited, want string }{
 		{"claude", "settings.json", `"deny": [`, `"deny": ["Bash(mine)",`, `{"permissions":{"deny":["Bash(mine)"]}}`},
 		{"codex", "config.toml", "[shell_environment_policy] # elfbot\n", "[shell_environment_policy] # elfbot\ninherit = 'core'\n", `[shell_environment_policy]inherit='core'`},
+		{"codex", "config.toml", "[permissions.elfbot] # elfbot\n", "[permissions.elfbot] # elfbot\ndescription = 'mine' # elfbot\n", `[permissions.elfbot]description='mine'#elfbot`},
 	} {
 		_, home := agenttest.SandboxHome(t, call.Allow, call.ByMode)
 		path, file := agenttest.Saver(t)(agenttest.PlanSandbox(t, row.agent)).Path, filepath.Join(home, "."+row.agent, row.file)
@@ -121,5 +124,31 @@ func TestEverySecretSettingIsKeptFromScripts(t *testing.T) {
 		if field.Type == reflect.TypeFor[secret.Value]() && !strings.Contains(kept, "ELFBOT"+strings.ToUpper(field.Name)+" ") {
 			t.Errorf("%s is missing", field.Name)
 		}
+	}
+}
+
+func TestCodexProfileGoesWhenItsRecordListsNoMarks(t *testing.T) {
+	_, home := agenttest.SandboxHome(t, call.Allow, call.ByMode)
+	const own = "model = 'x' # elfbot\nsandbox_mode = 'read-only'\n"
+	config := filepath.Join(home, ".codex", "config.toml")
+	agenttest.Write(t, config, own)
+	path := agenttest.Saver(t)(agenttest.PlanSandbox(t, "codex")).Path
+	agenttest.Write(t, filepath.Join(home, ".codex", "hooks", "elfbot", "installed.json"), "{}")
+	agenttest.Saver(t)(install.For(agenttest.Lookup(t, "codex")).Uninstall(path))
+	if got := agenttest.Read(t, config); got != own {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestUninstallingNeverSetsAKeyTwice(t *testing.T) {
+	_, home := agenttest.SandboxHome(t, call.Allow, call.ByMode)
+	config := filepath.Join(home, ".codex", "config.toml")
+	agenttest.Write(t, config, "approval_policy = 'never'\n")
+	path := agenttest.Saver(t)(agenttest.PlanSandbox(t, "codex")).Path
+	agenttest.Write(t, config, strings.Replace(agenttest.Read(t, config), `"on-request" # elfbot`, `"untrusted"`, 1))
+	agenttest.Saver(t)(install.For(agenttest.Lookup(t, "codex")).Uninstall(path))
+	var got map[string]string
+	if err := toml.Unmarshal([]byte(agenttest.Read(t, config)), &got); err != nil || got["approval_policy"] != "untrusted" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

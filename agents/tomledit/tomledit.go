@@ -1,6 +1,7 @@
 // Package tomledit sets keys in a TOML file so that the change can be undone, byte for
 // byte, after other programs have edited the file too. Every line that it adds ends in a
-// mark, and every line that it replaces stays as a comment.
+// comment that says so, and every line that it replaces stays as a comment. Anyone can write such
+// comments, so a line is undone only if the caller also has a [Mark] for it.
 package tomledit
 
 import (
@@ -20,11 +21,26 @@ const (
 	lineEndAdded = "# elfbot ended the line above"
 )
 
-// File is a TOML file with none of this package's earlier changes.
+// File is a TOML file with the earlier changes undone.
 type File struct {
 	statements    []statement
 	lineEnd       string
 	byteOrderMark string
+	// Marks list the changes since Parse. Keep them, to undo those later.
+	Marks []Mark
+}
+
+// A Mark names a key or a table that was added, or a key that was replaced.
+type Mark struct {
+	Path     []string `json:"path"`
+	Replaced bool     `json:"replaced,omitzero"`
+}
+
+// Among returns a test, for Parse, of whether a mark is one of these.
+func Among(marks []Mark) func(Mark) bool {
+	return func(m Mark) bool {
+		return slices.ContainsFunc(marks, func(kept Mark) bool { return kept.Replaced == m.Replaced && slices.Equal(kept.Path, m.Path) })
+	}
 }
 
 // A statement is a header, a key with its value, or a line with neither.
@@ -35,8 +51,16 @@ type statement struct {
 	header bool
 }
 
-// Parse reads a file and undoes earlier changes.
-func Parse(text string) (*File, error) {
+// path is the table that a header opens, or the key that is set.
+func (s statement) path() []string {
+	if s.header {
+		return s.table
+	}
+	return s.key
+}
+
+// Parse reads a file, and undoes the earlier changes that ours accepts.
+func Parse(text string, ours func(Mark) bool) (*File, error) {
 	f := &File{lineEnd: "\n"}
 	if strings.Contains(text, "\r\n") {
 		f.lineEnd = "\r\n"
@@ -45,9 +69,17 @@ func Parse(text string) (*File, error) {
 	if marked {
 		f.byteOrderMark = "\ufeff"
 	}
-	var table []string
+	statements, err := split(text, nil)
+	if err == nil {
+		f.statements, err = split(undo(statements, ours), nil)
+	}
+	return f, err
+}
+
+// split cuts a text into statements. It starts inside a table.
+func split(text string, table []string) (statements []statement, err error) {
 	var pending string
-	for line := range strings.Lines(undo(text)) {
+	for line := range strings.Lines(text) {
 		pending += line
 		var value map[string]any
 		if toml.Unmarshal([]byte(pending), &value) != nil {
@@ -60,12 +92,62 @@ func Parse(text string) (*File, error) {
 			s.key = slices.Concat(table, onlyPath(value))
 		}
 		s.table = table
-		f.statements, pending = append(f.statements, s), ""
+		statements, pending = append(statements, s), ""
 	}
 	if pending != "" {
-		return nil, fmt.Errorf("line %d is not valid TOML", 1+strings.Count(f.String(), "\n"))
+		err = fmt.Errorf("line %d is not valid TOML", 1+strings.Count(text[:len(text)-len(pending)], "\n"))
 	}
-	return f, nil
+	return statements, err
+}
+
+// undo writes the statements without those that were added, and with those that were replaced.
+func undo(statements []statement, ours func(Mark) bool) string {
+	isAdded := func(s statement) bool {
+		return s.path() != nil && strings.HasSuffix(strings.TrimRight(s.text, "\r\n"), added) && ours(Mark{Path: s.path()})
+	}
+	var out, header string // an added header stays if someone has put a key of their own under it
+	unended := -1
+	for i := 0; i < len(statements); i++ {
+		s := statements[i]
+		original, lines := uncomment(statements[i:])
+		// A key that someone has set again since stays a comment, since TOML allows it only once.
+		setAgain := func(other statement) bool { return slices.Equal(other.key, original.key) && !isAdded(other) }
+		switch content := strings.TrimRight(s.text, "\r\n"); {
+		case original.key != nil && ours(Mark{Path: original.key, Replaced: true}) && !slices.ContainsFunc(statements, setAgain):
+			out, i = out+original.text, i+lines-1
+		case content == lineEndAdded:
+			unended = len(out)
+		case isAdded(s) && s.header:
+			header = strings.TrimSuffix(content, added) + s.text[len(content):]
+		case isAdded(s):
+		case s.header:
+			out, header = out+s.text, ""
+		case s.key == nil:
+			out += s.text
+		default:
+			out, header = out+header+s.text, ""
+		}
+	}
+	if unended == len(out) {
+		return strings.TrimSuffix(strings.TrimSuffix(out, "\n"), "\r")
+	}
+	return out
+}
+
+// uncomment returns the replaced statement that the first comments hold, and their number.
+func uncomment(comments []statement) (original statement, lines int) {
+	var text string
+	for _, s := range comments {
+		line, wasReplaced := strings.CutPrefix(s.text, replaced)
+		if !wasReplaced {
+			break
+		}
+		text, lines = text+line, lines+1
+		if found, err := split(text, s.table); err == nil && len(found) == 1 {
+			return found[0], lines
+		}
+	}
+	return statement{}, 0
 }
 
 func isHeader(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " \t"), "[") }
@@ -79,35 +161,6 @@ func onlyPath(table map[string]any) (path []string) {
 		}
 	}
 	return path
-}
-
-func undo(text string) string {
-	var out, header string // an added header stays if someone has put a key of their own under it
-	unended := -1
-	for line := range strings.Lines(text) {
-		content := strings.TrimRight(line, "\r\n")
-		ours, isOurs := strings.CutSuffix(content, added)
-		original, wasReplaced := strings.CutPrefix(line, replaced)
-		switch trimmed := strings.TrimSpace(line); {
-		case wasReplaced:
-			out += original
-		case content == lineEndAdded:
-			unended = len(out)
-		case isOurs && isHeader(line):
-			header = ours + line[len(content):]
-		case isOurs:
-		case isHeader(line):
-			out, header = out+line, ""
-		case trimmed == "" || trimmed[0] == '#':
-			out += line
-		default:
-			out, header = out+header+line, ""
-		}
-	}
-	if unended == len(out) {
-		return strings.TrimSuffix(strings.TrimSuffix(out, "\n"), "\r")
-	}
-	return out
 }
 
 // Decode reads the file's values into v.
@@ -130,7 +183,7 @@ func (f *File) Unset(key ...string) {
 		for line := range strings.Lines(s.text) {
 			text += replaced + line
 		}
-		f.statements[i] = statement{text: text, table: s.table}
+		f.statements[i], f.Marks = statement{text: text, table: s.table}, append(f.Marks, Mark{Path: s.key, Replaced: true})
 	}
 }
 
@@ -154,6 +207,7 @@ func Set[T string | bool | []string](f *File, value T, key ...string) {
 
 func (f *File) insert(at int, s statement) {
 	s.text += added + f.lineEnd
+	f.Marks = append(f.Marks, Mark{Path: slices.Clone(s.path())})
 	if at > 0 && !strings.HasSuffix(f.statements[at-1].text, "\n") {
 		f.statements[at-1].text += f.lineEnd + lineEndAdded + f.lineEnd
 	}

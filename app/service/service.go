@@ -11,10 +11,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kardianos/service"
 
+	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -139,4 +141,33 @@ func (s *Service) Uninstall() error {
 	}
 	_ = s.manager.Stop() // launchd refuses to stop one that is not running
 	return s.manager.Uninstall()
+}
+
+// EndsAtLogout returns an error, with the cure, if systemd would stop the service when its user logs out. An unknown answer is no error.
+func EndsAtLogout() error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	answer, _ := exec.Command("loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger").Output()
+	if strings.TrimSpace(string(answer)) != "Linger=no" {
+		return nil
+	}
+	return errors.New("the service ends when you log out, and agents that are still running are then denied every call; run `loginctl enable-linger`")
+}
+
+// Doctor checks that an installed service runs, and outlasts a logout.
+func (s *Service) Doctor() []doctor.Finding {
+	state := s.State()
+	if state == NotInstalled {
+		return nil
+	}
+	findings := []doctor.Finding{{Level: doctor.OK, What: "The service is running."}}
+	if state == Stopped {
+		findings[0] = doctor.Finding{Level: doctor.Warn, What: "The service is " + string(state) + ".", Fix: "Run `elfbot service install`."}
+	}
+	if err := EndsAtLogout(); err != nil {
+		what, fix, _ := strings.Cut(err.Error(), "; ")
+		findings = append(findings, doctor.Finding{Level: doctor.Warn, What: what, Fix: fix})
+	}
+	return findings
 }

@@ -94,6 +94,9 @@ func (w *wizard) startServer(ctx context.Context) (lasting bool, stop func(), er
 			return false, stop, fmt.Errorf("the service is installed, but %w; its log is in %s", err, w.service.Logs)
 		}
 		w.say("The service is running.")
+		if err := service.EndsAtLogout(); err != nil {
+			w.say("Note: %v.", err)
+		}
 		return true, stop, nil
 	case w.yes:
 		return false, stop, nil

@@ -75,7 +75,7 @@ func (c *installCommand) Run() error {
 		fmt.Printf("Note: %s.\n", warning)
 	}
 	if unreachable != nil {
-		fmt.Printf("\nUntil the server answers, every call is denied: %v\n", unreachable)
+		fmt.Printf("\nUntil this is mended, calls are denied: %v\n", unreachable)
 	} else {
 		fmt.Printf("\n%s will ask %s as the agent %q, in %s mode.\n", agent.Title, server.Client.URL(), profile.Name, profile.Mode)
 	}

@@ -95,7 +95,11 @@ type doctorCommand struct {
 
 func (c *doctorCommand) Run() error {
 	ctx := context.Background()
-	if !doctor.Print(os.Stdout, append(server.Doctor(ctx, c.Where), install.Doctor(ctx)...)) {
+	findings := server.Doctor(ctx, c.Where)
+	if _, sv, err := userService(c.Where); err == nil {
+		findings = append(findings, sv.Doctor()...)
+	}
+	if !doctor.Print(os.Stdout, append(findings, install.Doctor(ctx)...)) {
 		return exitStatus(1)
 	}
 	return nil

@@ -52,6 +52,9 @@ func (c *serviceInstall) Run() error {
 		return err
 	}
 	fmt.Printf("Installed %s. It starts at each login, and its log is in %s.\n", sv.File, sv.Logs)
+	if err := service.EndsAtLogout(); err != nil {
+		fmt.Printf("Note: %v.\n", err)
+	}
 	if err := server.AwaitReady(ctx, s); err != nil {
 		fmt.Printf("It is not ready yet: %v.\n", err)
 	}

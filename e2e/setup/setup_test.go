@@ -213,7 +213,13 @@ func TestTheServiceIsInstalledReportedAndRemoved(t *testing.T) {
 	run(1, "not installed", "service", "status")
 	run(0, "The service is running", "setup", "--yes")
 	run(0, "ready", "service", "status")
-	run(0, "Installed", "service", "install")
+	l.write("bin/loginctl", "#!/bin/sh\necho Linger=no\n")
+	run(0, "loginctl enable-linger", "service", "install")
+	run(0, "loginctl enable-linger", "doctor")
+	l.write("bin/loginctl", "#!/bin/sh\necho Linger=yes\n")
+	if got := testenv.Run(t, l.env, "", "doctor"); strings.Contains(got.Stdout, "linger") || !strings.Contains(got.Stdout, "The service is running") {
+		t.Errorf("with lingering on: %+v", got)
+	}
 	run(0, "The server on this machine is ready", "doctor")
 	run(0, "Removed", "service", "uninstall")
 	if l.read(".config/systemd/user/elfbot.service") != "" || l.read(config) == "" {

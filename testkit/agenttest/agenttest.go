@@ -27,11 +27,12 @@ const Deadline = 6 * time.Minute
 // Gate is a server that parses requests as strictly as the real one, and gives all the same decision.
 type Gate struct {
 	*httptest.Server
-	mu       sync.Mutex
-	Decision call.Decision
-	Requests []call.Request
-	Notices  []call.Notice
-	Tokens   []string
+	mu          sync.Mutex
+	Decision    call.Decision
+	Requests    []call.Request
+	Notices     []call.Notice
+	Description string // served as /openapi.json
+	Tokens      []string
 }
 
 // Isolate gives the test an empty home, and none of the tester's own settings.
@@ -55,6 +56,10 @@ func NewGate(t *testing.T, outcome call.Outcome, by call.Cause) *Gate {
 	g.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
+		if r.URL.Path == "/openapi.json" {
+			_, _ = io.WriteString(w, g.Description)
+			return
+		}
 		g.Tokens = append(g.Tokens, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		if r.URL.Path == "/v1/agent" {
 			_ = json.MarshalWrite(w, call.Profile{Name: "default", Mode: call.ModeSandboxed, Timeout: 300})
