@@ -3,10 +3,13 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -72,7 +75,7 @@ func (c *Client) Withdraw(ctx context.Context, id string) error {
 	return c.do(ctx, http.MethodDelete, requestPath(id), nil, nil)
 }
 
-// unlessEnded gives no allow to a caller that has left.
+// unlessEnded drops an allow if ctx was cancelled.
 func unlessEnded(ctx context.Context, decision call.Decision, err error) (call.Decision, error) {
 	if err == nil && decision.Allowed() {
 		err = context.Cause(ctx)
@@ -97,7 +100,11 @@ func (c *Client) queue(ctx context.Context, request call.Request) (call.Decision
 		if bounded && (request.Timeout == 0 || left < request.Timeout) {
 			request.Timeout = left
 		}
-		decision, err := c.persist(ctx, func() (call.Decision, error) { return c.submit(ctx, key, request) })
+		attempts := 0
+		decision, err := c.persist(ctx, func() (call.Decision, error) {
+			attempts++
+			return c.submit(ctx, key, request, attempts == 1)
+		})
 		// A full channel frees up when someone answers, which may be long before Retry-After.
 		delay := decision.RetryAfter
 		if decision.By == call.ByCapacity {
@@ -111,16 +118,27 @@ func (c *Client) queue(ctx context.Context, request call.Request) (call.Decision
 }
 
 // submit does not wait for a person, and outlives ctx a little: only a request whose id is known can be withdrawn.
-func (c *Client) submit(ctx context.Context, key string, request call.Request) (call.Decision, error) {
+func (c *Client) submit(ctx context.Context, key string, request call.Request, first bool) (call.Decision, error) {
 	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	return c.exchange(detached, reviewLimit, http.MethodPost, "/v1/requests?wait=0", key, request)
+	// Over HTTP/1.1 a slow review looks just like an old connection that has died, so a quiet one is left, once.
+	var suspect atomic.Bool
+	detached = httptrace.WithClientTrace(detached, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		secure, ok := got.Conn.(*tls.Conn)
+		pinged := ok && secure.ConnectionState().NegotiatedProtocol == "h2"
+		if first && got.Reused && !pinged {
+			suspect.Store(true)
+		}
+	}})
+	stuck := func(waited time.Duration) bool { return suspect.Load() || waited >= reviewLimit }
+	return c.exchange(detached, stuck, http.MethodPost, "/v1/requests?wait=0", key, request)
 }
 
 func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
 	decision, err := c.persist(ctx, func() (call.Decision, error) {
-		decision, err := c.exchange(ctx, quietLimit, http.MethodGet, fmt.Sprintf("%s?wait=%.0f", requestPath(id), pollWait.Seconds()), "", nil)
+		overdue := func(time.Duration) bool { return true }
+		decision, err := c.exchange(ctx, overdue, http.MethodGet, fmt.Sprintf("%s?wait=%.0f", requestPath(id), pollWait.Seconds()), "", nil)
 		if problem, ok := errors.AsType[*Problem](err); ok && problem.Status == http.StatusServiceUnavailable && !errors.Is(err, ErrUnreachable) {
 			err = c.networkError(err) // the request is still open, and the store may come back
 		}
@@ -138,10 +156,10 @@ func (c *Client) poll(ctx context.Context, id string) (call.Decision, error) {
 	return decision, err
 }
 
-func (c *Client) exchange(ctx context.Context, limit time.Duration, method, path, key string, in any) (call.Decision, error) {
+func (c *Client) exchange(ctx context.Context, stuck func(time.Duration) bool, method, path, key string, in any) (call.Decision, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	go c.watch(ctx, limit, end)
+	go c.watch(ctx, stuck, end)
 	r, err := c.send(ctx, method, path, key, in)
 	if cause := context.Cause(ctx); err != nil && (errors.Is(cause, errSilent) || errors.Is(cause, errStuck)) {
 		err = c.networkError(cause)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,7 @@ type step struct {
 	status int
 	body   string
 	delay  time.Duration
+	reused bool // it goes over a connection that was used before
 }
 
 var (
@@ -51,6 +53,9 @@ func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 		s.keys, s.bodies = append(s.keys, r.Header.Get("Idempotency-Key")), append(s.bodies, string(body))
 	}
 	s.mu.Unlock()
+	if trace := httptrace.ContextClientTrace(r.Context()); trace != nil {
+		trace.GotConn(httptrace.GotConnInfo{Reused: next.reused})
+	}
 	select {
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
@@ -215,4 +220,17 @@ func TestQuietAttemptIsNoOutageWhileTheServerAnswersOthers(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCallOnAnOldConnectionThatDiedIsSentAgainOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		alive, slowReview := step{status: 200, body: `{"name":"default"}`}, allowed
+		slowReview.delay, slowReview.reused = time.Minute, true
+		c, s := play(step{delay: time.Hour, reused: true}, alive, slowReview, alive)
+		began := time.Now()
+		d, err := c.Ask(t.Context(), npmTest)
+		if lost := time.Since(began) - slowReview.delay; err != nil || !d.Allowed() || len(s.keys) != 2 || s.keys[0] != s.keys[1] || lost > 30*time.Second {
+			t.Errorf("got %v, %v after %q, and lost %s", d, err, s.seen, lost)
+		}
+	})
 }

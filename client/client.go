@@ -23,6 +23,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/ctxtime"
+	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/secret"
 )
 
@@ -35,7 +36,7 @@ const (
 // Client talks to one server with one token. Set its fields before the first
 // call; after that it is safe for concurrent use.
 type Client struct {
-	// Transport makes the HTTP requests. Nil means http.DefaultTransport.
+	// Transport makes the HTTP requests. Nil means a copy of http.DefaultTransport that also notices dead connections.
 	Transport http.RoundTripper
 	// Patience is how long Ask keeps trying a server that it cannot reach. Zero means 30 seconds.
 	Patience time.Duration
@@ -49,6 +50,12 @@ type Client struct {
 // New makes no connection. The URL is the server's root, such as http://127.0.0.1:8420.
 func New(url, token string) *Client {
 	return &Client{url: strings.TrimRight(strings.TrimSpace(url), "/"), token: secret.New(token)}
+}
+
+var sharedTransport = outbound.Transport{KeepDialer: true}
+
+func (c *Client) transport() http.RoundTripper {
+	return cmp.Or[http.RoundTripper](c.Transport, &sharedTransport)
 }
 
 // URL is the server's root.
@@ -150,7 +157,7 @@ func (c *Client) sendOnce(ctx context.Context, method, path, idempotencyKey stri
 		request.Header.Set("Idempotency-Key", idempotencyKey)
 	}
 	// A bare transport follows no redirect, so the token and the call go nowhere else.
-	reply, err := cmp.Or(c.Transport, http.DefaultTransport).RoundTrip(request)
+	reply, err := c.transport().RoundTrip(request)
 	if err != nil {
 		return response{}, c.networkError(err)
 	}

@@ -58,15 +58,17 @@ func (c *Client) persist(ctx context.Context, attempt func() (call.Decision, err
 	return call.Decision{}, context.Cause(ctx)
 }
 
-// watch ends an attempt once the server is silent, or after limit even though it answers others.
-func (c *Client) watch(ctx context.Context, limit time.Duration, end context.CancelCauseFunc) {
+// watch ends an attempt once the server is silent, or once stuck says so even though the server answers others.
+func (c *Client) watch(ctx context.Context, stuck func(waited time.Duration) bool, end context.CancelCauseFunc) {
 	for waited := quietLimit; sleepAwake(ctx, quietLimit); waited += quietLimit {
+		// The idle connections may be as dead as the attempt's.
+		(&http.Client{Transport: c.transport()}).CloseIdleConnections()
 		check, cancel := withAwakeTimeout(ctx, checkLimit)
 		_, err := c.sendOnce(check, http.MethodGet, "/v1/agent", "", nil)
 		cancel()
 		if err != nil {
 			end(errSilent)
-		} else if waited >= limit {
+		} else if stuck(waited) {
 			end(errStuck)
 		}
 	}

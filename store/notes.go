@@ -27,6 +27,9 @@ var (
 // PausedBy says who paused an agent by choice. It is empty for a pause that only an admin can lift.
 func PausedBy(agent string) Note[call.Person] { return Note[call.Person]{"paused-by:" + agent} }
 
+// WebhookHold says that an agent's receiver has asked to be left alone, with which status and until when.
+func WebhookHold(agent string) Note[string] { return Note[string]{"webhook-hold:" + agent} }
+
 // RulesRefusalTold says that the admins have just been told of a bad elfbot.yaml, by the hash of the mistake.
 func RulesRefusalTold(hash string) Note[bool] { return Note[bool]{"rules-refused:" + hash} }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/secret"
 )
 
@@ -41,6 +43,7 @@ func OpenRedis(ctx context.Context, address secret.Value, install, self string, 
 	quietRedis()
 	options.ContextTimeoutEnabled = true
 	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = 2*time.Second, time.Second, time.Second
+	options.ConnMaxIdleTime = 10 * time.Second // so that a pool of dead connections is not tried one by one
 	options.DialerRetries, options.MaxRetries = 1, 1
 	r := &Redis{client: redis.NewClient(options), prefix: "elfbot:" + install + ":", self: self, log: log, alone: NewLocal()}
 	r.limits = &redisLimits{redis: r, next: map[string]*limitRound{}}
@@ -165,16 +168,24 @@ func (r *Redis) Wake(ctx context.Context, request string) {
 
 // Listen calls woken for each hint from another replica, until ctx ends. It reconnects by itself.
 func (r *Redis) Listen(ctx context.Context, woken func(request string)) {
+	for again := true; again; again = ctxtime.Sleep(ctx, 250*time.Millisecond) {
+		r.subscribe(ctx, woken)
+	}
+}
+
+// subscribe holds one subscription until it fails or leaves a ping unanswered. The library's own check never waits for the answer.
+func (r *Redis) subscribe(ctx context.Context, woken func(request string)) {
 	subscription := r.client.Subscribe(ctx, r.prefix+"wake")
 	defer subscription.Close()
-	for hints := subscription.Channel(); ; {
-		select {
-		case <-ctx.Done():
+	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
+	for pinged := false; ; {
+		got, err := subscription.ReceiveTimeout(ctx, 3*time.Second)
+		quiet := errors.Is(err, os.ErrDeadlineExceeded)
+		if err != nil && (!quiet || pinged || subscription.Ping(ctx) != nil) {
 			return
-		case hint, open := <-hints:
-			if !open {
-				return
-			}
+		}
+		pinged = quiet
+		if hint, ok := got.(*redis.Message); ok {
 			if from, request, _ := strings.Cut(hint.Payload, " "); from != r.self {
 				woken(request)
 			}

@@ -44,6 +44,7 @@ func (tx *Tx) DropWebhook(request string) {
 
 // ResetWebhooks makes an agent's waiting ones due at once if it has a new receiver, and forgets them if it has none.
 func (tx *Tx) ResetWebhooks(agent Agent) {
+	WebhookHold(agent.Name).Drop(tx)
 	if agent.Webhook == "" {
 		tx.exec(`DELETE FROM webhooks WHERE agent = $1`, agent.Name)
 		return

@@ -20,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/elfbot/elfbot/internal/ctxtime"
+	"github.com/elfbot/elfbot/internal/outbound"
 )
 
 const versionHeader = "Mcp-Protocol-Version"
@@ -56,6 +57,9 @@ type remoteConn struct {
 	incoming chan jsonrpc.Message
 	version  atomic.Pointer[string]
 
+	transport outbound.Transport
+	pinged    atomic.Bool // the server speaks HTTP/2, whose connections are probed
+
 	mu    sync.Mutex
 	calls map[jsonrpc.ID]remoteCall
 }
@@ -65,13 +69,20 @@ type remoteCall struct {
 	cancel context.CancelFunc
 }
 
+// RoundTrip adds the headers. Over HTTP/1.1 it reuses no connection: a call has no
+// deadline and may not be repeated, so one sent into a dead connection would hang.
 func (c *remoteConn) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	maps.Copy(request.Header, c.Header)
 	if version := c.version.Load(); version != nil && request.Header.Get(versionHeader) == "" {
 		request.Header.Set(versionHeader, *version)
 	}
-	return http.DefaultTransport.RoundTrip(request)
+	request.Close = !c.pinged.Load()
+	response, err := c.transport.RoundTrip(request)
+	if err == nil {
+		c.pinged.Store(response.ProtoMajor > 1)
+	}
+	return response, err
 }
 
 func (c *remoteConn) Read(ctx context.Context) (jsonrpc.Message, error) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/app/server"
+	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -27,7 +28,7 @@ func Connect(ctx context.Context, s *settings.Settings) (c *Client, disconnect f
 	if err := errors.Join(urlErr, tokenErr); err != nil {
 		return nil, nil, err
 	}
-	c = &Client{URL: cmp.Or(localURL, settings.DefaultURL), Token: s.AdminToken, Transport: http.DefaultTransport}
+	c = &Client{URL: cmp.Or(localURL, settings.DefaultURL), Token: s.AdminToken, Transport: &outbound.Transport{}}
 	named := strings.TrimSpace(os.Getenv("ELFBOT_URL"))
 	if named != "" {
 		if c.URL, err = settings.WebURL(named); err != nil {

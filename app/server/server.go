@@ -20,6 +20,7 @@ import (
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/webhook"
+	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -174,7 +175,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 
 	sv.greet(ctx)
 	running.Go(func() { sv.Gate.Run(working) })
-	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: http.DefaultTransport}).Run(working) })
+	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: &outbound.Transport{}}).Run(working) })
 	running.Go(func() { sv.watchRules(listening) })
 	running.Go(func() { sv.showSignsOfLife(working) })
 	running.Go(func() { sv.offerPairing(listening) })

@@ -19,10 +19,13 @@ import (
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/internal/ctxtime"
+	"github.com/elfbot/elfbot/internal/outbound"
 )
 
 // rebased sends the library's requests to another root, since its own endpoints are process-wide.
 type rebased string
+
+var transport outbound.Transport
 
 func (root rebased) RoundTrip(r *http.Request) (*http.Response, error) {
 	to, err := url.Parse(string(root) + r.URL.RequestURI())
@@ -31,7 +34,7 @@ func (root rebased) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	r = r.Clone(r.Context())
 	r.URL, r.Host = to, to.Host
-	return http.DefaultTransport.RoundTrip(r)
+	return transport.RoundTrip(r)
 }
 
 // request is a REST call. The library's own bodies lack fields that matter here, such as the nonce.
@@ -105,7 +108,7 @@ func (a *Adapter) do(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
-// bucket is shared by the calls to one route of one channel or server. An interaction's token is used too briefly to keep one for.
+// bucket locks the rate limit that the calls to one route of one channel or server share. An interaction's token is used too briefly to keep one for.
 func (a *Adapter) bucket(r request) *discordgo.Bucket {
 	path, _, _ := strings.Cut(r.path, "?")
 	parts := strings.Split(path, "/")
@@ -115,7 +118,7 @@ func (a *Adapter) bucket(r request) *discordgo.Bucket {
 	return a.api.Ratelimiter.LockBucket(r.method + " " + strings.Join(parts[:min(len(parts), 3)], "/"))
 }
 
-// withFile writes to memory, which cannot fail.
+// withFile makes a multipart body of a payload and its file. It writes to memory, which cannot fail.
 func withFile(payload []byte, file channels.File) (contentType string, body []byte) {
 	var out bytes.Buffer
 	form := multipart.NewWriter(&out)

@@ -13,6 +13,8 @@ import (
 	"github.com/bwmarrin/discordgo"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gorilla/websocket"
+
+	"github.com/elfbot/elfbot/store"
 )
 
 // The gateway is spoken here because the library's client ignores close codes
@@ -25,7 +27,12 @@ const (
 	closeBadToken, closeBadSequence, closeTimedOut, closeBadShard, closeBadIntents = 4004, 4007, 4009, 4010, 4014
 
 	handshake = 15 * time.Second
+	// slowestBeat caps the pause between heartbeats. At the 41 s that Discord asks for, a dead socket would go unnoticed for up to 82 s.
+	slowestBeat = 10 * time.Second
 )
+
+// identifyPace keeps all replicas to Discord's one identify in 5 s, with a margin for the way there.
+var identifyPace = store.Limit{Rate: 1, Per: 5500 * time.Millisecond, Burst: 1}
 
 type packet struct {
 	Op       int            `json:"op"`
@@ -89,7 +96,8 @@ func (g *gateway) run(ctx context.Context) error {
 		case p := <-packets:
 			switch p.Op {
 			case opHello:
-				interval, err = g.greet(p)
+				interval, err = g.greet(ctx, p)
+				notReady = time.After(handshake) // the wait for a turn to identify is not the gateway's
 				beat = time.After(rand.N(interval + 1))
 			case opBeatAck:
 				acknowledged = true
@@ -147,21 +155,24 @@ func readPackets(ctx context.Context, socket *websocket.Conn, fail func(error)) 
 	return packets
 }
 
-// greet answers the gateway's hello, and returns how often it wants a heartbeat.
-func (g *gateway) greet(p packet) (time.Duration, error) {
+// greet answers the gateway's hello, and returns how often to send a heartbeat.
+func (g *gateway) greet(ctx context.Context, p packet) (time.Duration, error) {
 	hello, err := decode[struct {
 		Interval float64 `json:"heartbeat_interval"`
 	}](p.Data)
 	if err != nil || hello.Interval < 1 {
 		return 0, errors.New("it named no heartbeat interval")
 	}
-	interval := time.Duration(hello.Interval) * time.Millisecond
+	interval := min(time.Duration(hello.Interval)*time.Millisecond, slowestBeat)
 	if g.session.ID != "" {
 		return interval, g.write(opResume, encode(struct {
 			Token    string `json:"token"`
 			Session  string `json:"session_id"`
 			Sequence *int64 `json:"seq"`
 		}{g.api.Token, g.session.ID, g.session.sequence}))
+	}
+	if g.services.Pacer.Spend(ctx, "discord:identify-pace", identifyPace) != nil {
+		return 0, context.Cause(ctx)
 	}
 	g.identified = true
 	return interval, g.write(opIdentify, encode(struct {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
+	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/secret"
 )
 
@@ -47,17 +48,18 @@ type Adapter struct {
 
 // New does not touch the network.
 func New(c Config) *Adapter {
+	transport := &outbound.Transport{}
 	newAPI := func(limit time.Duration) *bot.Bot {
 		// The library refuses only an empty token, which the server refuses too, and with a better error.
 		api, _ := bot.New("unset", bot.WithSkipGetMe(), bot.WithServerURL(c.URL),
-			bot.WithHTTPClient(0, &http.Client{Timeout: limit}), bot.WithErrorsHandler(func(error) {}))
+			bot.WithHTTPClient(0, &http.Client{Transport: transport, Timeout: limit}), bot.WithErrorsHandler(func(error) {}))
 		api.SetToken(c.Token.Reveal())
 		return api
 	}
 	const mostChats = 50_000
 	return &Adapter{
 		token: c.Token, url: c.URL, services: c.Services, log: c.Services.Log,
-		api: newAPI(channels.CallLimit), uploads: newAPI(0), polls: &http.Client{},
+		api: newAPI(channels.CallLimit), uploads: newAPI(0), polls: &http.Client{Transport: transport},
 		self:    expirable.NewLRU[struct{}, *models.User](1, nil, factsFor),
 		chats:   expirable.NewLRU[string, chatFacts](mostChats, nil, factsFor),
 		guesses: expirable.NewLRU[string, chatFacts](mostChats, nil, 30*time.Second),

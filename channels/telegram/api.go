@@ -67,10 +67,10 @@ func says(err error, text string) bool {
 	return gate.IsPermanent(err) && strings.Contains(strings.ToLower(err.Error()), text)
 }
 
-// pollFor is short, since a poll that hangs is noticed only once it is overdue.
+// pollFor is how long one poll waits. It is short, since a poll that hangs is noticed only once it is overdue.
 const pollFor = 10 * time.Second
 
-// getUpdates is ours because the library's poller confirms an update before it has been handled.
+// getUpdates makes one long poll. The library's poller is not used, since it confirms an update before it has been handled.
 func (a *Adapter) getUpdates(ctx context.Context, offset int64, wait time.Duration) ([]jsontext.Value, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait+channels.CallLimit)
 	defer cancel()

@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -28,7 +27,7 @@ import (
 
 const (
 	pollEvery    = 500 * time.Millisecond
-	attemptLimit = 10 * time.Second
+	attemptLimit = 15 * time.Second
 	atOnce       = 16 // for each agent, so that a dead receiver holds up no other's
 	longestPause = 10 * time.Minute
 	giveUpAfter  = 3 * 24 * time.Hour
@@ -101,10 +100,18 @@ func (s *Sender) sendAllDue(ctx context.Context, name string) {
 	for more, _ := s.DB.HasDueWebhooks(ctx, name); more; {
 		var agent store.Agent
 		var due []store.Webhook
+		var claimed int
 		err := s.DB.Do(ctx, func(tx *store.Tx) {
 			// No allow is handed out during a pause, so endings wait for it to end.
 			if found := tx.Roster().Agent(name); found != nil && !found.Paused && !tx.Roster().Paused {
 				agent, due = *found, tx.ClaimWebhooks(name, atOnce, tx.Now.Add(attemptLimit+2*time.Second))
+			}
+			claimed = len(due)
+			if hold, held := holdOn(tx, name); held {
+				for _, w := range due {
+					putOff(tx, w, hold)
+				}
+				due = nil
 			}
 		})
 		if err != nil {
@@ -112,10 +119,10 @@ func (s *Sender) sendAllDue(ctx context.Context, name string) {
 		}
 		var sending sync.WaitGroup
 		for _, w := range due {
-			sending.Go(func() { s.settle(ctx, w, s.post(ctx, agent, w)) })
+			sending.Go(func() { s.settle(ctx, agent, w, s.post(ctx, agent, w)) })
 		}
 		sending.Wait()
-		more = len(due) == atOnce
+		more = claimed == atOnce
 	}
 }
 
@@ -148,28 +155,44 @@ func (s *Sender) post(ctx context.Context, agent store.Agent, w store.Webhook) e
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered HTTP %d", resp.StatusCode)
+		return refusalIn(resp)
 	}
 	return nil
 }
 
 // settle records an attempt. If that fails, the claim lapses and the ending is sent again.
-func (s *Sender) settle(ctx context.Context, w store.Webhook, failure error) {
+func (s *Sender) settle(ctx context.Context, agent store.Agent, w store.Webhook, failure error) {
 	if failure != nil && w.Failures == 0 && ctx.Err() == nil {
-		s.Log.Warn("an agent's webhook did not take an ending; it will be retried", "agent", w.Agent, "request", w.Request, "error", failure)
+		s.Log.Warn("an agent's webhook did not take an ending", "agent", w.Agent, "request", w.Request, "error", failure)
 	}
 	_ = s.DB.Do(context.WithoutCancel(ctx), func(tx *store.Tx) {
-		switch {
-		case failure == nil:
+		if failure == nil {
 			tx.DropWebhook(w.Request)
-		case tx.Now.Sub(w.EndedAt) < giveUpAfter:
-			tx.RetryWebhook(w.Request, audit.Summarize(failure.Error()), tx.Now.Add(min(time.Second<<min(w.Failures, 10), longestPause)))
-		default:
-			tx.DropWebhook(w.Request)
-			tx.Audit(audit.Event{
-				Event: audit.WebhookFailed, Severity: audit.Warn, Request: w.Request, Agent: w.Agent,
-				Detail: audit.Detail{Reason: "given up after 3 days: " + audit.Summarize(failure.Error())},
-			})
+			return
 		}
+		// What an old address said does not bind a new one.
+		if now := tx.Roster().Agent(agent.Name); now == nil || now.WebhookSecret != agent.WebhookSecret {
+			return
+		}
+		if refused, ok := errors.AsType[refusal](failure); ok {
+			refused.hold(tx, agent.Name)
+		}
+		putOff(tx, w, failure)
+	})
+}
+
+// putOff makes an ending due again after a pause, or gives it up if it is too old.
+func putOff(tx *store.Tx, w store.Webhook, failure error) {
+	problem, left := audit.Summarize(failure.Error()), giveUpAfter-tx.Now.Sub(w.EndedAt)
+	if left > 0 {
+		refused, _ := errors.AsType[refusal](failure)
+		pause := max(min(time.Second<<min(w.Failures, 10), longestPause), refused.until.Sub(tx.Now))
+		tx.RetryWebhook(w.Request, problem, tx.Now.Add(min(pause, left)))
+		return
+	}
+	tx.DropWebhook(w.Request)
+	tx.Audit(audit.Event{
+		Event: audit.WebhookFailed, Severity: audit.Warn, Request: w.Request, Agent: w.Agent,
+		Detail: audit.Detail{Reason: "given up after 3 days: " + problem},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,7 +15,9 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/gate/webhook"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/testkit/gatetest"
 	"github.com/elfbot/elfbot/testkit/testenv"
@@ -26,12 +29,24 @@ type receivers struct {
 	mu     sync.Mutex
 	status int
 	taken  []string
+
+	retryAfter func() string
+	delay      time.Duration
+	posts      atomic.Int32
 }
 
 func (r *receivers) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Host == "hangs" {
 		<-req.Context().Done()
 		return nil, req.Context().Err()
+	}
+	r.posts.Add(1)
+	if !ctxtime.Sleep(req.Context(), r.delay) {
+		return nil, req.Context().Err()
+	}
+	header := http.Header{"Location": {"https://elsewhere"}}
+	if r.retryAfter != nil {
+		header.Set("Retry-After", r.retryAfter())
 	}
 	body, _ := io.ReadAll(req.Body)
 	verifier, _ := standardwebhooks.NewWebhook(r.w.DB.Roster().Agent("shop").WebhookSecret)
@@ -43,7 +58,7 @@ func (r *receivers) RoundTrip(req *http.Request) (*http.Response, error) {
 	if r.status == http.StatusOK {
 		r.taken = append(r.taken, string(body))
 	}
-	return &http.Response{StatusCode: r.status, Header: http.Header{"Location": {"https://elsewhere"}}, Body: http.NoBody}, nil
+	return &http.Response{StatusCode: r.status, Header: header, Body: http.NoBody}, nil
 }
 
 func (r *receivers) answer(status int) (taken []string) {
@@ -111,4 +126,51 @@ func TestPlainHTTPIsForThisMachineOnly(t *testing.T) {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}
+}
+
+func TestRetryAfterHoldsEveryEndingBack(t *testing.T) {
+	gatetest.Run(t, gatetest.Options{}, func(t *testing.T, w *gatetest.World) {
+		shop := w.AddAgent("shop", settings.Changes{"webhook": "https://shop/hook"})
+		for _, retryAfter := range []func() string{
+			func() string { return "60" },
+			func() string { return time.Now().Add(time.Minute).UTC().Format(http.TimeFormat) },
+		} {
+			r := &receivers{w: w, status: http.StatusTooManyRequests, retryAfter: retryAfter}
+			stop := r.sendFrom(w)
+			w.Check(w.Answer(shop.Open(testenv.Bash("make a")), gatetest.Ada, call.AnswerDeny))
+			gatetest.Pass(time.Second)
+			r.answer(http.StatusOK)
+			w.Check(w.Answer(shop.Open(testenv.Bash("make b")), gatetest.Ada, call.AnswerDeny))
+			gatetest.Pass(57 * time.Second)
+			early := r.posts.Load()
+			gatetest.Pass(4 * time.Second)
+			if taken := r.answer(http.StatusOK); early != 1 || len(taken) != 2 {
+				t.Errorf("%d posts within the minute; after it, %v", early, taken)
+			}
+			stop()
+		}
+	})
+}
+
+func TestAReceiverThatIsGoneGetsNothingMoreAndASlowNewOneGetsItAll(t *testing.T) {
+	gatetest.Run(t, gatetest.Options{}, func(t *testing.T, w *gatetest.World) {
+		shop := w.AddAgent("shop", settings.Changes{"webhook": "https://shop/hook"})
+		r := &receivers{w: w, status: http.StatusGone, delay: 14 * time.Second}
+		defer r.sendFrom(w)()
+		for range 2 {
+			w.Check(w.Answer(shop.Open(testenv.Bash("make")), gatetest.Ada, call.AnswerDeny))
+			gatetest.Pass(30 * time.Second)
+		}
+		troubles, _ := w.DB.WebhookTroubles(t.Context())
+		if r.posts.Load() != 1 || len(troubles) != 1 || troubles[0].Waiting != 2 || !strings.Contains(troubles[0].Problem, "410 Gone") {
+			t.Errorf("%d posts, and %+v", r.posts.Load(), troubles)
+		}
+		r.answer(http.StatusOK)
+		_, err := w.Admin.ChangeAgent(t.Context(), gatetest.Ada, "shop", admin.AgentChange{Settings: settings.Changes{"webhook": "https://shop/new"}})
+		w.Check(err)
+		gatetest.Pass(16 * time.Second)
+		if taken := r.answer(http.StatusOK); len(taken) != 2 {
+			t.Errorf("the new address took %v", taken)
+		}
+	})
 }

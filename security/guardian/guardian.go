@@ -18,6 +18,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
+	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/security/redact"
 )
@@ -55,6 +56,7 @@ func New(config Config) *Guardian {
 	options := openai.DefaultConfig(config.Key.Reveal())
 	options.BaseURL = strings.TrimRight(config.URL, "/")
 	options.HTTPClient = cappedClient{&http.Client{
+		Transport:     &outbound.Transport{},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	return &Guardian{config: config, client: openai.NewClientWithConfig(options)}

@@ -15,7 +15,8 @@ const messageContent = 1 << 15
 type gateway struct {
 	sessions   map[string]*session
 	identifies int
-	resumes    int // at the address that READY named
+	identified time.Time // the latest
+	resumes    int       // at the address that READY named
 	silent     *websocket.Conn
 }
 
@@ -116,6 +117,11 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) identify(socket *websocket.Conn, body object) *session {
 	s.identifies++
+	tooSoon := time.Since(s.identified) < 5*time.Second
+	s.identified = time.Now()
+	if tooSoon && !s.Unlimited {
+		s.Violation("Discord: a second identify within 5 s")
+	}
 	intents, _ := body["intents"].(float64)
 	if int(intents)&messageContent != 0 && s.Deaf {
 		hangUp(socket, 4014, "Disallowed intent(s).")
