@@ -49,7 +49,7 @@ func Decode[T any](data []byte, v *T) error {
 var strict = sync.OnceValue(func() json.Options {
 	return json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFunc(func(data []byte, n *int) error {
 		var f float64
-		if err := json.Unmarshal(data, &f); err != nil || f != math.Trunc(f) || math.Abs(f) > 1<<53 {
+		if err := json.Unmarshal(data, &f); err != nil || f != math.Trunc(f) || math.Abs(f) >= 1<<53 {
 			return errors.New("not a whole number")
 		}
 		*n = int(f)
