@@ -116,13 +116,13 @@ func (s *server) agentRoutes() {
 	takes[call.Screening](s, "/v1/screen")
 
 	route(s, agentToken, huma.Operation{
-		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout",
+		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout, and where its rules' paths start",
 	}, func(ctx context.Context, _ *struct{}) (*reply[call.Profile], error) {
 		agent := s.DB.Roster().Agent(caller(ctx).Agent)
 		if agent == nil {
 			return nil, gate.ErrBadToken
 		}
-		return ok(call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout)}, nil)
+		return ok(call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout), Paths: s.Gate.Paths()}, nil)
 	})
 }
 

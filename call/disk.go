@@ -20,6 +20,8 @@ type Disk struct {
 	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
 	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
 
+	Links map[string]string `json:"links,omitempty" doc:"For each of the agent's profile's paths that goes through a symbolic link, where it leads."`
+
 	Complete bool `json:"complete,omitzero" doc:"The look saw all that the call would change, so the lists leave nothing out."`
 	Unsure   bool `json:"unsure,omitzero" doc:"The call may do more than its text says, as git would in a repository that is not the project's."`
 }
@@ -45,5 +47,5 @@ func (d *Disk) check() error {
 			return err
 		}
 	}
-	return checkText("disk.project", d.Project, maxPath)
+	return errors.Join(checkText("disk.project", d.Project, maxPath), checkLinks("disk.links", d.Links))
 }

@@ -55,7 +55,7 @@ func (q Question) Request() Request {
 }
 
 // IsQuestion reports whether the request is answered with text, and not with a yes.
-func (r Request) IsQuestion() bool { return LookupTool(r.Tool).Name == QuestionTool }
+func (r Request) IsQuestion() bool { return ToolOf(r).Name == QuestionTool }
 
 // Options lists the answers that a question offers.
 func (r Request) Options() (options []string) {

@@ -42,7 +42,7 @@ type Request struct {
 	Origin    Origin            `json:"origin,omitzero" required:"false" doc:"Where the call comes from, so that people can tell sessions apart."`
 	Dialog    Dialog            `json:"dialog,omitempty" enum:"permission,rule" doc:"The agent's own dialog asks about this call, so the mode alone cannot allow it. rule: the user's own ask rule does, so only a person can."`
 	Keyboard  bool              `json:"keyboard,omitzero" required:"false" doc:"Someone may be at the agent's keyboard, and the caller can open its dialog."`
-	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. It can only tighten a verdict."`
+	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. A path is then judged under both names."`
 	Disk      *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
 }
 
@@ -125,7 +125,7 @@ func (r *Request) Clean() (err error) {
 		checkText("workspace", r.Workspace, maxPath), checkText("cwd", r.Cwd, maxPath), checkText("home", r.Home, maxPath),
 		checkText("title", r.Title, MaxLabel), checkText("origin.program", r.Origin.Program, MaxLabel),
 		checkText("origin.branch", r.Origin.Branch, MaxLabel), checkText("origin.task", r.Origin.Task, MaxLabel),
-		checkText("reason", r.Reason, MaxBody), r.checkLinks(), r.Disk.check(), r.checkInput(),
+		checkText("reason", r.Reason, MaxBody), checkLinks("links", r.Links), r.Disk.check(), r.checkInput(),
 	)
 }
 
@@ -156,7 +156,7 @@ func (r Request) Command() string {
 // Subject is the part of a call that says most about it: the command, the
 // paths, the URL or the query, and failing those the whole input. It is not cut.
 func (r Request) Subject() string {
-	switch LookupTool(r.Tool).Kind {
+	switch ToolOf(r).Kind {
 	case Shell:
 		return r.Command()
 	case ReadFile, ListDir, EditFile, DeleteFile:
@@ -179,7 +179,10 @@ func (r Request) Subject() string {
 }
 
 func (r Request) checkInput() error {
-	tool := LookupTool(r.Tool)
+	tool, named := ToolOf(r), LookupTool(r.Tool)
+	if tool != named {
+		return r.checkAsNamed()
+	}
 	if r.IsQuestion() {
 		return r.checkQuestion()
 	}
@@ -217,12 +220,21 @@ func (r Request) checkInput() error {
 	return nil
 }
 
-func (r Request) checkLinks() error {
-	if len(r.Links) > maxLinks {
-		return &LimitError{What: `"links"`, Limit: fmt.Sprintf("%d entries", maxLinks)}
+// checkAsNamed checks an unknown tool that has a known one's name. The firewall reads its command and paths as that tool's too.
+func (r Request) checkAsNamed() error {
+	problems := []error{checkText("input.command", r.Command(), MaxCommand)}
+	for _, path := range r.Paths() {
+		problems = append(problems, checkText("input.path", path, maxPath))
 	}
-	for from, to := range r.Links {
-		if err := errors.Join(checkText("links", from, maxPath), checkText("links", to, maxPath)); err != nil {
+	return cmp.Or(problems...)
+}
+
+func checkLinks(field string, links map[string]string) error {
+	if len(links) > maxLinks {
+		return &LimitError{What: fmt.Sprintf("%q", field), Limit: fmt.Sprintf("%d entries", maxLinks)}
+	}
+	for from, to := range links {
+		if err := errors.Join(checkText(field, from, maxPath), checkText(field, to, maxPath)); err != nil {
 			return err
 		}
 	}

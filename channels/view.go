@@ -51,7 +51,7 @@ const subjectLimit = 80
 
 // Describe lays out a call whose secrets are already masked.
 func Describe(r call.Request) View {
-	v, tool, rest := heading(r), call.LookupTool(r.Tool), r.Input
+	v, tool, rest := heading(r), call.ToolOf(r), r.Input
 	v.Always, _ = policy.Binds(r)
 	v.Shell, v.Prose = tool.Kind == call.Shell, tool.Kind == call.ForPerson
 	reason := strings.TrimSpace(r.Reason)
@@ -98,7 +98,7 @@ func heading(r call.Request) View {
 	if subject == r.Input.Canonical() {
 		subject = strings.Join(fieldLines(r.Input, maxIndents), ", ")
 	}
-	return View{Tool: Line(call.LookupTool(r.Tool).Name, toolLimit), Subject: Ends(subject, subjectLimit)}
+	return View{Tool: Line(call.ToolOf(r).Name, toolLimit), Subject: Ends(subject, subjectLimit)}
 }
 
 func (v *View) add(label string, syntax Syntax, text string) {

@@ -19,7 +19,7 @@ func TestLinesAreCutWithoutSplittingACharacter(t *testing.T) {
 
 func TestEveryFieldOfACallIsShown(t *testing.T) {
 	for body, want := range map[string][]Part{
-		`{"tool":"shell","input":{"command":"make","description":"Build","env":{"A":"1"},"id":12345678901234567890}}`: {
+		`{"tool":"bash","input":{"command":"make","description":"Build","env":{"A":"1"},"id":12345678901234567890}}`: {
 			{"", Shell, "make"}, {"", Fields, "env:\n  A: \"1\"\nid: 12345678901234567890"}},
 		`{"tool":"Bash","input":{"command":"make","description":"Build"},"reason":"Other"}`: {{"", Shell, "make"}, {"", Fields, "description: Build"}},
 		`{"tool":"Write","input":{"file_path":"a","path":"b","content":"x\ny"},"links":{"a":"/tmp/c"}}`: {

@@ -108,7 +108,7 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 	switch t := r.Terms; {
 	case r.Call.Once:
 		return "the agent asked for this once only"
-	case call.LookupTool(r.Call.Tool).Kind == call.ForPerson:
+	case call.ToolOf(r.Call).Kind == call.ForPerson:
 		return "plans and questions take no grant"
 	case r.Call.Dialog == call.DialogByRule:
 		return "the user's own ask rule matches the call"

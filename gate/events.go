@@ -18,7 +18,7 @@ import (
 // about starts an event on a request, from its masked call.
 func about(id, agent string, masked call.Request, kind audit.Kind, severity audit.Severity) audit.Event {
 	return audit.Event{Event: kind, Severity: severity, Request: id, Agent: agent, Detail: audit.Detail{
-		Tool: call.LookupTool(masked.Tool).Name, Summary: audit.Summarize(masked.Subject()), Requester: masked.Requester,
+		Tool: call.ToolOf(masked).Name, Summary: audit.Summarize(masked.Subject()), Requester: masked.Requester,
 		Session: masked.Session, Sandbox: masked.Sandbox,
 	}}
 }

@@ -78,6 +78,9 @@ func (g *Gate) Attach(platform call.Platform, channel Channel) { g.channels[plat
 // Reaches reports whether a channel for the platform is attached.
 func (g *Gate) Reaches(platform call.Platform) bool { return g.channels[platform] != nil }
 
+// Paths lists the paths at which the rules start, for a hook to look up their links.
+func (g *Gate) Paths() []string { return g.cfg.Policy().Paths() }
+
 // UseDirectory lets platforms give people their roles. It must come before Run.
 func (g *Gate) UseDirectory(d Directory) { g.directory = d }
 

@@ -20,7 +20,7 @@ const (
 )
 
 func grantScope(agent string, channel call.Chat, masked call.Request) store.Grant {
-	return store.Grant{Agent: agent, Channel: channel.Channel().String(), Requester: masked.Requester, Tool: call.LookupTool(masked.Tool).Name}
+	return store.Grant{Agent: agent, Channel: channel.Channel().String(), Requester: masked.Requester, Tool: call.ToolOf(masked).Name}
 }
 
 // findGrants returns the grants that could matter to the call, and those among them that cover it, if any do.

@@ -112,7 +112,11 @@ func (c *Connection) Prepare(ctx context.Context, r *call.Request, addedDirs []s
 	if err := cmp.Or(r.Clean(), c.Advise(c.longDown(ctx))); err != nil {
 		return nil, err
 	}
-	return disk.Look(ctx, r, disk.Options{Session: session.Open(string(c.local), r.Session), Added: addedDirs})
+	paths, err := c.Client.Paths(ctx)
+	if err != nil {
+		return nil, c.Advise(err)
+	}
+	return disk.Look(ctx, r, disk.Options{Session: session.Open(string(c.local), r.Session), Added: addedDirs, Paths: paths})
 }
 
 // restartTakes is how long after its last sign of life the local server may still be coming back.

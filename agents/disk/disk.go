@@ -24,10 +24,11 @@ import (
 // patience bounds the look. Past it, what has been found is sent, and the text decides the rest.
 const patience = 3 * time.Second
 
-// Options are what only the caller knows. Both may be empty.
+// Options are what only the caller knows. Each may be empty.
 type Options struct {
 	Session session.Store // remembers which files the session has made or changed
 	Added   []string      // directories that the user has added to the session
+	Paths   []string      // at which the server's rules start
 }
 
 // Look fills in a cleaned request's Links and Disk. Call allowed once the gate has allowed the request.
@@ -79,6 +80,7 @@ func (l *look) run(ctx context.Context) (err error) {
 	result := wall.CheckContext(ctx, l.req)
 	l.Effects, l.realWorkspace = result.Effects, files.Real(result.Effects.Machine.Workspace)
 	l.req.Links = l.findLinks(ctx)
+	l.disk.Links = files.Disk{Workspace: l.req.Workspace}.Links(l.options.Paths)
 	var cancel context.CancelFunc
 	l.ctx, cancel = context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -71,10 +71,11 @@ func NewProfile(o Options) (Profile, error) {
 		return Profile{}, err
 	}
 	p := Profile{
-		Canary: o.Kit.path("hidden"), Hidden: slices.Clone(o.Own), Cache: cacheDir(o.Home), Hosts: slices.Concat(registries, o.Hosts),
+		Canary: o.Kit.path("hidden"), Hidden: withRealNames(o.Own), Cache: cacheDir(o.Home), Hosts: slices.Concat(registries, o.Hosts),
 		home: o.Home, tokenFiles: o.Tokens, server: server,
 	}
 	deny, except := parsePatterns(o.Deny, o.Home), parsePatterns(o.Except, o.Home)
+	deny.absolute, except.absolute = withRealNames(deny.absolute), withRealNames(except.absolute)
 	p.addBuiltIn(except)
 	p.addDenied(deny)
 	for _, name := range SelfRun {
@@ -83,7 +84,7 @@ func NewProfile(o Options) (Profile, error) {
 		}
 	}
 	for _, place := range except.absolute {
-		if p.Hides(place) && !deny.match(place) && !deny.matchName(path.Base(place)) && !matchAny(o.Own, place) && !matchAny([]string{string(o.Kit)}, place) {
+		if p.Hides(place) && !deny.match(place) && !deny.matchName(path.Base(place)) && !matchAny(withRealNames(o.Own), place) && !matchAny([]string{string(o.Kit)}, place) {
 			p.Visible = append(p.Visible, place)
 		}
 	}
@@ -123,7 +124,8 @@ func (p *Profile) addBuiltIn(except patterns) {
 		p.HiddenInProject = append(p.HiddenInProject, "**/"+name)
 	}
 	places = append(places, findInHome(p.home, func(name string) bool { return matchAny(names, name) })...)
-	p.Hidden = append(p.Hidden, slices.DeleteFunc(places, except.match)...)
+	p.Hidden = append(p.Hidden, slices.DeleteFunc(withRealNames(places), except.match)...)
+	p.dirs = withRealNames(p.dirs)
 }
 
 // addDenied hides each path with all that lies below it.

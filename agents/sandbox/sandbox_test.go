@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
@@ -136,5 +137,23 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 		expect(run(shell, writes, network), "read protected files")
 		expect(run(shell, reads, network), "write outside the project")
 		expect(run(shell, writes, reads), "reach any host")
+	}
+}
+
+func TestProfileHidesWhereALinkLeads(t *testing.T) {
+	home, disk := files.Real(t.TempDir()), files.Real(t.TempDir())
+	for _, name := range []string{"code", ".aws", "data"} {
+		if err := os.Symlink(disk+"/"+name, home+"/"+name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p, err := NewProfile(Options{Home: home, Kit: Kit(home + "/kit"), Own: []string{home + "/data"}, Deny: []string{"~/code/shop/customers/**", "~/code/*/keys"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]bool{"code/shop/customers/a": true, "code/blog/keys/a": true, ".aws/config": true, "data/x": true, "code/shop/a": false} {
+		if p.Hides(disk+"/"+name) != want || p.Hides(home+"/"+name) != want {
+			t.Errorf("%s: hidden is not %v under both names", name, want)
+		}
 	}
 }

@@ -36,7 +36,7 @@ const (
 
 // Binds says what the answer always binds in a call, and names the host or the folder if it is one.
 func Binds(req call.Request) (binding Binding, name string) {
-	switch tool := call.LookupTool(req.Tool); {
+	switch tool := call.ToolOf(req); {
 	case tool.Kind == call.Shell:
 		return BindsCommand, ""
 	case tool.Kind == call.EditFile:

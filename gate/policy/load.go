@@ -34,8 +34,12 @@ func Load(s *settings.Settings) (*Policy, error) {
 	})
 	p.options = l.firewall(sections["firewall"], "")
 	p.options.Own = []string{s.Data, s.File.Path}
-	p.firewall = firewall.New(p.options)
 	l.pairs(sections["projects"], func(path, node *yaml.Node) { p.projects = append(p.projects, l.project(path, node)) })
+	p.paths = p.findPaths()
+	if s.Disk != nil {
+		p.options.Links = s.Disk.Links(slices.Concat(p.paths, p.options.Own))
+	}
+	p.firewall = firewall.New(p.options)
 	l.fields(sections["sandbox"], fieldReaders{"hosts allowed_hosts domains": func(node *yaml.Node) { p.hosts = l.hosts(node) }})
 	var lines []string
 	for _, node := range items(sections["guardian_instructions"]) {

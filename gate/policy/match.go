@@ -22,12 +22,12 @@ func (a *Assessment) matches(r rule) certainty {
 // touches reports whether an ask or deny rule matches any part of the call.
 // Rules about commands, paths and hosts match the effects, whichever tool has them.
 func (a *Assessment) touches(r rule) (surest certainty) {
-	e := a.Firewall.Effects
+	e, named := a.Firewall.Effects, call.LookupTool(a.req.Tool) // its name counts, whatever the call's shape
 	switch {
 	case r.all:
-		return sure(r.names(a.Tool) || r.tool.Name == "Bash" && a.Tool.Kind == call.Shell)
+		return sure(r.names(a.Tool) || r.names(named) || r.tool.Name == "Bash" && named.Kind == call.Shell)
 	case r.tool.Kind == call.Shell:
-		if a.Tool.Kind == call.Shell && wildcard(r.command.text, strings.TrimSpace(a.req.Command())) {
+		if named.Kind == call.Shell && wildcard(r.command.text, strings.TrimSpace(a.req.Command())) {
 			return yes
 		}
 		surest = r.command.touchesAny(e.Commands)
@@ -43,7 +43,7 @@ func (a *Assessment) touches(r rule) (surest certainty) {
 			}
 		}
 	case r.subject != "":
-		return sure(r.names(a.Tool) && r.namesSubject(a.req, func(pattern, text string) bool { return wildcard(call.Fold(pattern), call.Fold(text)) }))
+		return sure(r.names(named) && r.namesSubject(a.req, func(pattern, text string) bool { return wildcard(call.Fold(pattern), call.Fold(text)) }))
 	default:
 		for _, access := range e.Accesses {
 			surest = max(surest, r.touchesPath(e.Machine, access))

@@ -21,6 +21,7 @@ type Policy struct {
 	agents       map[string]ruleSet // each holds the shared rules too
 	options      firewall.Options
 	projects     []project
+	paths        []string // see Paths
 	hosts        []string // that the sandbox may reach
 	instructions string
 }
@@ -61,18 +62,17 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 	if !ok {
 		rules = p.shared
 	}
-	a := &Assessment{Tool: call.LookupTool(req.Tool), req: req, leaving: req.Leaving()}
+	a := &Assessment{Tool: call.ToolOf(req), req: req, leaving: req.Leaving()}
 	a.digest = sync.OnceValue(a.hashBinding)
 	wall := p.firewall
-	for _, project := range p.projects {
-		if project.holds(firewall.MachineOf(req)) {
-			wall, rules, a.loosest = wall.With(project.firewall), rules.with(project.rules), stricter(a.loosest, project.mode)
-		}
+	own, others := p.projectsOf(req)
+	for _, project := range own {
+		wall, rules, a.loosest = wall.With(project.firewall), rules.with(project.rules), stricter(a.loosest, project.mode)
 	}
 	a.Firewall, a.allow = wall.CheckContext(ctx, req), rules.allow
-	for _, project := range p.projects {
+	for _, project := range others {
 		// What a project forbids also holds for a call that reaches into it from elsewhere.
-		if !project.holds(a.Firewall.Effects.Machine) && project.reachedBy(a.Firewall) {
+		if project.reachedBy(a.Firewall) {
 			wall, rules = wall.With(firewall.Options{Deny: project.firewall.Deny}), rules.with(project.rules)
 			a.Firewall, a.loosest = wall.CheckContext(ctx, req), stricter(a.loosest, project.mode)
 		}

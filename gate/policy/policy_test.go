@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,18 +14,24 @@ import (
 	"github.com/elfbot/elfbot/security/firewall"
 )
 
-func tryLoad(t testing.TB, yaml string) (*policy.Policy, error) {
+func trySettings(t testing.TB, yaml string) (*settings.Settings, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "elfbot.yaml")
 	if err := os.WriteFile(path, []byte(yaml), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	file, err := settings.ReadFile(path)
+	file.Path = "/srv/conf/elfbot.yaml"
+	return &settings.Settings{Data: "/srv/gate", File: file}, err
+}
+
+func tryLoad(t testing.TB, yaml string) (*policy.Policy, error) {
+	t.Helper()
+	s, err := trySettings(t, yaml)
 	if err != nil {
 		return nil, err
 	}
-	file.Path = "/srv/conf/elfbot.yaml"
-	return policy.Load(&settings.Settings{Data: "/srv/gate", File: file})
+	return policy.Load(s)
 }
 
 func load(t testing.TB, yaml string) *policy.Policy {
@@ -43,9 +50,7 @@ func request(text string) call.Request {
 		tool, argument = "Bash", text
 	}
 	key := map[call.Kind]string{call.Shell: "command", call.Fetch: "url", call.Other: "text", call.OwnBusiness: "subagent_type"}[call.LookupTool(tool).Kind]
-	if key == "" {
-		key = "path"
-	}
+	key = cmp.Or(map[string]string{"Notify": "text", "Skill": "skill", "Question": "question", "Plan": "plan", "WebSearch": "query"}[tool], key, "path")
 	return call.Request{Tool: tool, Input: call.TextInput(key, argument), Workspace: "/home/dev/project", Home: "/home/dev"}
 }
 

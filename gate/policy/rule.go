@@ -16,6 +16,7 @@ import (
 // A rule is one line of an allow, ask or deny list.
 type rule struct {
 	text string    // as written
+	name string    // the tool's, as written
 	tool call.Tool // its Name may hold *
 	all  bool      // it has no parentheses, so it matches every call to the tool
 
@@ -37,7 +38,7 @@ func parseRule(text string) (r rule, err error) {
 	name, inner, hasInner := strings.Cut(text, "(")
 	inner, closed := strings.CutSuffix(inner, ")")
 	name, inner = strings.TrimSpace(name), strings.TrimSpace(inner)
-	r = rule{text: text, tool: call.LookupTool(name), all: !hasInner || inner == "*"}
+	r = rule{text: text, name: name, tool: call.LookupTool(name), all: !hasInner || inner == "*"}
 	switch {
 	case hasInner && !closed:
 		return r, errors.New(`it lacks its closing ")"; in a [list], put a rule that holds a comma in quotes`)
@@ -80,6 +81,8 @@ func parseDomain(inner string) (string, error) {
 func (r rule) names(tool call.Tool) bool {
 	want, name := call.Fold(r.tool.Name), call.Fold(tool.Name)
 	switch {
+	case r.tool.Kind != call.Other && tool.Kind == call.Other: // an agent's own tool, which only shares a known one's name
+		return r.all && call.Fold(r.name) == name
 	case r.tool.Kind == call.EditFile:
 		return tool.Kind == call.EditFile
 	case strings.HasPrefix(want, "mcp__") && strings.Count(want, "__") == 1 && strings.HasPrefix(name, want+"__"):

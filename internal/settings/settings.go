@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
 )
@@ -64,6 +65,14 @@ type Settings struct {
 
 	// File is the elfbot.yaml in use. Its Path is set even if it does not exist.
 	File File
+
+	// Disk is this machine's. If it is nil, no path is known to go through a link.
+	Disk LinkFinder
+}
+
+// A LinkFinder tells where those of the paths lead that go through a symbolic link.
+type LinkFinder interface {
+	Links(paths []string) map[string]string
 }
 
 // Given holds the values of flags, by setting name. "config" names the file.
@@ -84,7 +93,7 @@ func Load(flags Given) (*Settings, error) {
 	if err != nil && (named || !errors.Is(err, os.ErrNotExist)) {
 		return nil, err
 	}
-	s := &Settings{Data: data, File: file, AgentGiven: Changes{}, Unsaved: Given{}}
+	s := &Settings{Data: data, File: file, AgentGiven: Changes{}, Unsaved: Given{}, Disk: files.Disk{}}
 	var problems []error
 	for _, def := range table {
 		value, where := def.find(flags, file)

@@ -14,9 +14,11 @@ import (
 func MachineOf(req call.Request) *place.Machine {
 	tool := call.LookupTool(req.Tool).Name
 	m := place.NewMachine(req.Workspace, req.Cwd, req.Home, tool == "PowerShell" || tool == "Cmd")
+	m.AddLinks(req.Links)
 	if req.Disk == nil {
 		return m
 	}
+	m.AddLinks(req.Disk.Links)
 	for _, dir := range req.Disk.Dirs {
 		m.AddDir(dir)
 	}

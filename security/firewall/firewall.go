@@ -45,10 +45,11 @@ type Result struct {
 
 // Options adds to the built-in rules.
 type Options struct {
-	Own    []string        // elfbot's data directory and settings file
-	Deny   []place.Pattern // more paths that are neither read nor written
-	Except []place.Pattern // paths that the built-in rules leave alone
-	Dirs   []string        // more directories of the project
+	Own    []string          // elfbot's data directory and settings file
+	Deny   []place.Pattern   // more paths that are neither read nor written
+	Except []place.Pattern   // paths that the built-in rules leave alone
+	Dirs   []string          // more directories of the project
+	Links  map[string]string // where paths of the settings lead, as far as the server's own disk tells
 }
 
 // Firewall is immutable. The zero value has the built-in rules.
@@ -56,6 +57,7 @@ type Firewall struct {
 	denied []deniedPath
 	except []place.Pattern
 	dirs   []string
+	links  []map[string]string
 }
 
 type deniedPath struct {
@@ -70,7 +72,7 @@ func New(o Options) *Firewall { return new(Firewall).With(o) }
 
 // With returns a firewall that has these options too.
 func (f *Firewall) With(o Options) *Firewall {
-	f = &Firewall{denied: slices.Clone(f.denied), except: slices.Concat(f.except, o.Except), dirs: slices.Concat(f.dirs, o.Dirs)}
+	f = &Firewall{denied: slices.Clone(f.denied), except: slices.Concat(f.except, o.Except), dirs: slices.Concat(f.dirs, o.Dirs), links: append(slices.Clip(f.links), o.Links)}
 	for _, p := range o.Own {
 		if p != "" {
 			f.denied = append(f.denied, deniedPath{&ownFiles, place.Literal(p)})
@@ -82,15 +84,24 @@ func (f *Firewall) With(o Options) *Firewall {
 	return f
 }
 
+// Machine is MachineOf, with what the settings add.
+func (f *Firewall) Machine(req call.Request) *place.Machine {
+	machine := MachineOf(req)
+	for _, links := range f.links {
+		machine.AddLinks(links)
+	}
+	for _, dir := range f.dirs {
+		machine.AddDir(dir)
+	}
+	return machine
+}
+
 // Check judges a cleaned request.
 func (f *Firewall) Check(req call.Request) Result { return f.CheckContext(context.Background(), req) }
 
 // CheckContext is Check for a caller who may leave. The call is then blocked.
 func (f *Firewall) CheckContext(ctx context.Context, req call.Request) (result Result) {
-	machine := MachineOf(req)
-	for _, dir := range f.dirs {
-		machine.AddDir(dir)
-	}
+	machine := f.Machine(req)
 	defer func() {
 		fault := recover()
 		if fault == nil {
@@ -175,7 +186,7 @@ func andOthers(n int) string {
 	return " and other files"
 }
 
-// looked reports whether the disk has been looked at in full, and notes that it matters.
+// looked reports whether the disk has been looked at in full, and records that it matters.
 func (j *judge) looked() bool {
 	j.result.NeedsLook = true
 	return j.disk.Complete

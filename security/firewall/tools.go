@@ -13,9 +13,16 @@ import (
 	"github.com/elfbot/elfbot/security/redact"
 )
 
-// readCall works out what a call to any tool would do.
+// readCall works out what a call to any tool would do. An unknown tool with a known one's name may be either, so it is read as both.
 func readCall(e *effect.Effects, req call.Request) {
-	tool := call.LookupTool(req.Tool)
+	named := call.LookupTool(req.Tool)
+	readAs(e, req, named)
+	if tool := call.ToolOf(req); tool != named {
+		readAs(e, req, tool)
+	}
+}
+
+func readAs(e *effect.Effects, req call.Request, tool call.Tool) {
 	dialect := shell.Bash
 	switch tool.Name {
 	case "PowerShell":

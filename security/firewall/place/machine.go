@@ -28,7 +28,7 @@ const (
 // Known reports whether s holds no marker.
 func Known(s string) bool { return !strings.Contains(s, Unknown) && !strings.Contains(s, Hidden) }
 
-// Machine is the layout of the machine on which a call would run.
+// Machine is the layout of the machine on which a call would run. It is for one goroutine.
 type Machine struct {
 	Workspace string // empty if the request's counts as none
 	Cwd       string // empty if unknown
@@ -37,6 +37,8 @@ type Machine struct {
 	Project   string   // the repository that the workspace belongs to; the workspace itself if none is known
 	Others    []string // the project's directories beside the workspace
 	foldCase  bool
+	links     []link
+	names     map[string][]string // what Names has worked out
 }
 
 // NewMachine reads a request's directories. Windows is for a call that only

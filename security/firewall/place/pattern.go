@@ -72,7 +72,8 @@ type Pattern struct {
 	text string // with forward slashes, and no "./" or closing slash
 	bare bool   // a name alone, which matches at any depth
 
-	base string // a project's root, from which it is read as well as from the workspace
+	base   string // a project's root, from which it is read as well as from the workspace
+	starts []start
 
 	literal bool // one absolute path, which needs no matching
 }
@@ -102,22 +103,32 @@ func ParsePattern(text string) (Pattern, error) {
 	case p.text == ".":
 		p.text = "**"
 	}
-	return p, nil
+	return p.findStarts(), nil
 }
 
 // Literal is a pattern for one absolute path and what lies below it.
 func Literal(p string) Pattern {
 	p = new(Machine).Clean(norm.NFC.String(p))
+	starts := []start{{path: p}}
 	if !hasDrive(p) {
 		p = "/" + p
 	}
-	return Pattern{text: strings.NewReplacer("[", "?", "]", "?", "{", "?", "}", "?").Replace(p), literal: !strings.ContainsAny(p, "[]{}")}
+	return Pattern{text: asPattern(p), literal: !strings.ContainsAny(p, "[]{}"), starts: starts}
+}
+
+// Tree is a pattern for a directory, which is absolute or starts at the home, and all that it holds.
+func Tree(dir string) Pattern {
+	text := asPattern(norm.NFC.String(strings.TrimSuffix(dir, "/"))) + "/**"
+	if text[0] == '/' {
+		text = "/" + text
+	}
+	return Pattern{text: text, starts: []start{{dir, "**"}}}
 }
 
 // From returns the pattern as a project's own, which also starts at that project's root.
 func (p Pattern) From(root string) Pattern {
 	p.base = root
-	return p
+	return p.findStarts()
 }
 
 // String spells the pattern for other programs. A project's own starts at its root.
@@ -147,7 +158,10 @@ func (p Pattern) AnyDepth() bool { return p.bare || strings.HasPrefix(p.text, "*
 
 // anchors yields the pattern with each spelling of the path that it may be compared with.
 func (p Pattern) anchors(m *Machine, clean string, try func(pattern, name string) bool) bool {
-	abs := m.Abs(clean)
+	return m.spellings(clean, func(abs string) bool { return p.anchorsAs(m, clean, abs, try) })
+}
+
+func (p Pattern) anchorsAs(m *Machine, clean, abs string, try func(pattern, name string) bool) bool {
 	switch {
 	case p.text == "~" || strings.HasPrefix(p.text, "~/"):
 		rest, ok := m.Below(abs, m.Home)
@@ -164,8 +178,10 @@ func (p Pattern) anchors(m *Machine, clean string, try func(pattern, name string
 	if rest, ok := m.InProject(clean); ok && try(relative, rest) {
 		return true
 	}
-	rest, ok := m.Below(abs, m.ExpandHome(p.base))
-	return ok && try(relative, rest)
+	return slices.ContainsFunc(m.Names(p.base), func(root string) bool {
+		rest, ok := m.Below(abs, root)
+		return ok && try(relative, rest)
+	})
 }
 
 // Covers reports whether every file that a clean path can mean matches the
@@ -186,7 +202,7 @@ func (p Pattern) Covers(m *Machine, clean string) bool {
 // Touches reports whether a clean path may mean a file that matches the pattern
 // or lies below one that does, in any letter case. It is for what refuses.
 func (p Pattern) Touches(m *Machine, clean string) bool {
-	if p.literal && !Wild(clean) {
+	if p.literal && !Wild(clean) && len(m.links) == 0 {
 		dir, abs := p.text[strings.Count(p.text[:2], "//"):], norm.NFC.String(m.Abs(clean))
 		_, ok := cutFold(abs, dir)
 		return ok && (len(abs) == len(dir) || abs[len(dir)] == '/')
@@ -194,7 +210,9 @@ func (p Pattern) Touches(m *Machine, clean string) bool {
 	try := func(pattern, name string) bool {
 		return overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(fold(name), "/"), false)
 	}
-	return p.anchors(m, clean, try) || !IsAbs(p.text) && try("**/"+p.text, p.anywhere(m, clean))
+	// A wildcard for a directory on the way, as in */*.csv, may mean the one that the pattern starts in.
+	through := !p.bare && Wild(path.Dir(clean)) && !strings.Contains(clean, "**")
+	return p.anchors(m, clean, try) || p.fromStarts(m, clean, through, try) || !IsAbs(p.text) && try("**/"+p.text, p.anywhere(m, clean))
 }
 
 // anywhere leaves out the workspace's own name, which no pattern is aimed at.
@@ -207,10 +225,11 @@ func (Pattern) anywhere(m *Machine, clean string) string {
 
 // LiesBelow reports whether the directory that the pattern starts in lies below a clean path.
 func (p Pattern) LiesBelow(m *Machine, clean string) bool {
-	return !p.AnyDepth() && p.anchors(m, clean, func(pattern, name string) bool {
+	try := func(pattern, name string) bool {
 		name = fold(strings.TrimSuffix(name, "/"))
 		return name == "" && !IsAbs(p.text) || overlap(strings.Split(strings.ToLower(pattern), "/"), strings.Split(name, "/"), true)
-	})
+	}
+	return !p.AnyDepth() && (p.anchors(m, clean, try) || p.fromStarts(m, clean, true, try))
 }
 
 // overlap matches names against a pattern, one set of positions at a time.
