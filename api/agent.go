@@ -15,7 +15,11 @@ import (
 	"github.com/elfbot/elfbot/gate"
 )
 
-const askID = "ask"
+// The operations that come with every call, and so check the token without a query.
+const (
+	askID   = "ask"
+	pathsID = "paths"
+)
 
 // Patience is the wait parameter.
 type Patience struct {
@@ -116,13 +120,19 @@ func (s *server) agentRoutes() {
 	takes[call.Screening](s, "/v1/screen")
 
 	route(s, agentToken, huma.Operation{
-		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout, and where its rules' paths start",
+		OperationID: pathsID, Method: http.MethodGet, Path: "/v1/paths", Summary: "List the paths at which the rules start, to look up their links",
+	}, func(context.Context, *struct{}) (*reply[call.RulePaths], error) {
+		return ok(call.RulePaths{Paths: s.Gate.Paths()}, nil)
+	})
+
+	route(s, agentToken, huma.Operation{
+		OperationID: "profile", Method: http.MethodGet, Path: "/v1/agent", Summary: "Read this agent's name, mode and timeout",
 	}, func(ctx context.Context, _ *struct{}) (*reply[call.Profile], error) {
 		agent := s.DB.Roster().Agent(caller(ctx).Agent)
 		if agent == nil {
 			return nil, gate.ErrBadToken
 		}
-		return ok(call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout), Paths: s.Gate.Paths()}, nil)
+		return ok(call.Profile{Name: agent.Name, Mode: agent.Mode, Timeout: int(agent.Timeout)}, nil)
 	})
 }
 

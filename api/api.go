@@ -91,7 +91,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 func route[In, Out any](s *server, token tokenKind, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
 	if token != noToken {
 		op.Security = []map[string][]string{{string(token): {}}}
-		op.Middlewares = huma.Middlewares{s.require(token, op.OperationID == askID)}
+		op.Middlewares = huma.Middlewares{s.require(token, op.OperationID == askID || op.OperationID == pathsID)}
 	}
 	op.Tags = []string{string(token)}
 	op.MaxBodyBytes, op.BodyReadTimeout = call.MaxBody+1, 30*time.Second

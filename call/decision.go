@@ -70,8 +70,7 @@ type Screened struct {
 
 // Profile is what an agent may know about itself.
 type Profile struct {
-	Name    string   `json:"name"`
-	Mode    Mode     `json:"mode"`
-	Timeout int      `json:"timeout" doc:"Seconds that a request waits for a person."`
-	Paths   []string `json:"paths,omitempty" doc:"The paths at which the rules' patterns start. Send where they lead in a request's disk.links."`
+	Name    string `json:"name"`
+	Mode    Mode   `json:"mode"`
+	Timeout int    `json:"timeout" doc:"Seconds that a request waits for a person."`
 }

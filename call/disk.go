@@ -20,10 +20,15 @@ type Disk struct {
 	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
 	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
 
-	Links map[string]string `json:"links,omitempty" doc:"For each of the agent's profile's paths that goes through a symbolic link, where it leads."`
+	Links map[string]string `json:"links,omitempty" doc:"For each path from GET /v1/paths that goes through a symbolic link, where it leads."`
 
 	Complete bool `json:"complete,omitzero" doc:"The look saw all that the call would change, so the lists leave nothing out."`
 	Unsure   bool `json:"unsure,omitzero" doc:"The call may do more than its text says, as git would in a repository that is not the project's."`
+}
+
+// RulePaths is where the server's rules start, for the agent's machine to look up.
+type RulePaths struct {
+	Paths []string `json:"paths" doc:"Each is absolute, or starts with ~ or with ./ for the workspace. Send where they lead in a request's disk.links."`
 }
 
 // Paths lists every path that the look found.

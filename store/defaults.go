@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -20,6 +21,14 @@ func (r reader) DefaultSources(ctx context.Context) (sources DefaultSources, err
 	text, err := defaultSources.read(ctx, r)
 	if text != "" {
 		err = json.Unmarshal([]byte(text), &sources)
+	}
+	// A stored length of time may be written as 5M, which was read as minutes and is now refused.
+	for _, stored := range []settings.Changes{sources.Given, sources.Changed} {
+		for _, name := range []string{"timeout", "escalate_after"} {
+			if length, ok := stored[name]; ok {
+				stored[name] = strings.ToLower(length)
+			}
+		}
 	}
 	return sources, err
 }

@@ -51,8 +51,7 @@ func OpenDB(ctx context.Context, s *settings.Settings) (*store.DB, error) {
 		return db, err
 	}
 	if postgresID != "" && postgresID != db.Install() {
-		err = fmt.Errorf("ELFBOT_DATABASE_URL names an empty database, not the one that holds this installation's records; correct it, or delete %s to begin afresh",
-			local.Path(settings.PostgresFile))
+		err = recordsAreElsewhere(local)
 	} else if hasSQLite(s) {
 		err = fmt.Errorf("Postgres is empty, and this installation's records are in %s; run `elfbot migrate --from-sqlite` to move them, or move that file away to begin afresh", //nolint:staticcheck // Postgres is a name
 			local.Path(settings.DatabaseFile))
@@ -61,6 +60,12 @@ func OpenDB(ctx context.Context, s *settings.Settings) (*store.DB, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+// recordsAreElsewhere refuses an empty Postgres database for a data directory that has used another.
+func recordsAreElsewhere(local settings.Local) error {
+	return fmt.Errorf("ELFBOT_DATABASE_URL names an empty database, not the one that holds this installation's records; correct it, or restore that database's backup into this one. "+
+		"To begin afresh, delete %s, and any %s beside it, which is out of date", local.Path(settings.PostgresFile), settings.DatabaseFile)
 }
 
 func hasServed(db *store.DB) bool { return db.Roster().Agent(store.DefaultAgent) != nil }
@@ -88,6 +93,7 @@ func lockSQLite(ctx context.Context, s *settings.Settings) (unlock func(), err e
 }
 
 // MoveToPostgres copies the data directory's SQLite database into Postgres, and checks the audit chain there.
+// It refuses once the records have moved, since the file then lacks every later pause, removal and revocation.
 func MoveToPostgres(ctx context.Context, s *settings.Settings) (report audit.Report, err error) {
 	local := settings.Local(s.Data)
 	switch {
@@ -111,6 +117,13 @@ func MoveToPostgres(ctx context.Context, s *settings.Settings) (report audit.Rep
 		return report, err
 	}
 	defer to.Close()
+	movedTo, err := local.Read(settings.PostgresFile)
+	if err != nil {
+		return report, err
+	}
+	if movedTo != "" && !hasServed(to) {
+		return report, fmt.Errorf("nothing was moved: %w", recordsAreElsewhere(local))
+	}
 	if err := store.Transfer(ctx, from, to); err != nil {
 		return report, fmt.Errorf("nothing was moved: %w", err)
 	}

@@ -165,3 +165,19 @@ func TestLoginLetsAnotherMachineAsk(t *testing.T) {
 	m.expect(m.elfbot("", "logout"), 0)
 	m.expect(read(), 0, `"deny"`)
 }
+
+func TestRulesHoldThroughALinkThatOnlyTheAgentsMachineHas(t *testing.T) {
+	t.Parallel()
+	config := filepath.Join(t.TempDir(), "elfbot.yaml")
+	rules := "firewall: {deny: [~/code/keys]}\nprojects: {~/code: {firewall: {deny: [data/**]}, rules: {allow: [Bash(make)]}}}\n"
+	if err := os.WriteFile(config, []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m := newMachine(t, testenv.Env{"ELFBOT_CONFIG": config})
+	if err := os.Symlink(m.project, m.path("~/code")); err != nil {
+		t.Fatal(err)
+	}
+	for command, want := range map[string]string{"cat keys/a": "denied-path", "cat data/a": "denied-path", "make": `"allow"`} {
+		m.expect(m.elfbot(m.payload("claude-shell", "touch marker", command), "hook", "claude"), 0, want)
+	}
+}

@@ -71,6 +71,9 @@ func TestChangingStoresIsRefusedUntilEverythingHasMoved(t *testing.T) {
 
 	expectFailure(t, testenv.Run(t, sqlite, "", "serve"), "records are in Postgres")
 	expectFailure(t, testenv.Run(t, sqlite.With(testenv.Shared(t)), "", "serve"), "empty database")
+	fresh := sqlite.With(testenv.Shared(t))
+	expectFailure(t, testenv.Run(t, fresh, "", "migrate", "--from-sqlite"), "out of date")
+	expectFailure(t, testenv.Run(t, fresh, "", "serve"), "empty database")
 }
 
 func TestNothingIsAllowedIntoADeletedDatabase(t *testing.T) {

@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"net/url"
@@ -66,27 +67,54 @@ func ParseBool(s string) (bool, error) {
 	return false, fmt.Errorf("%q is neither true nor false", s)
 }
 
-// ParseDuration reads "90s", "5m", "1h 30m" or "30d". A bare number is refused: its unit would be a guess.
+// durationUnits are in lower case.
+var durationUnits = map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour, "d": day}
+
+const day = 24 * time.Hour
+
+// ParseDuration reads "90s", "5m", "1h 30m" or "30d". It refuses what would be a guess: a number
+// without a unit, and a capital M, which may be months unless hours come before it or seconds after.
 func ParseDuration(s string) (time.Duration, error) {
-	text, scale := strings.ToLower(strings.Join(strings.Fields(s), "")), time.Duration(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
-		text, scale = days+"h", 24
+	const digits = "0123456789."
+	bad := fmt.Errorf("%.40q is not a length of time with a unit, such as 90s, 5m, 2h or 30d", s)
+	var total time.Duration
+	var units []string
+	for text := strings.TrimSpace(s); text != ""; {
+		rest := strings.TrimLeft(text, digits)
+		count, err := strconv.ParseFloat(text[:len(text)-len(rest)], 64)
+		end := strings.IndexAny(rest+"0", digits)
+		unit := strings.TrimSpace(rest[:end])
+		size, known := durationUnits[strings.ToLower(unit)]
+		length := math.Round(count * float64(size))
+		if err != nil || !known || length >= float64(math.MaxInt64-total) {
+			return 0, bad
+		}
+		total, units, text = total+time.Duration(length), append(units, unit), rest[end:]
 	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 || d*scale/scale != d {
-		return 0, fmt.Errorf("%.40q is not a length of time with a unit, such as 90s, 5m, 2h or 30d", s)
+	if i := slices.Index(units, "M"); i >= 0 && (i == 0 || !strings.EqualFold(units[i-1], "h")) && !strings.EqualFold(units[min(i+1, len(units)-1)], "s") {
+		return 0, fmt.Errorf("the M in %.40q could mean minutes or months; write minutes as 5m, and a month as 30d", s)
 	}
-	return d * scale, nil
+	if total <= 0 {
+		return 0, bad
+	}
+	return total, nil
 }
 
 func span(least, most time.Duration) func(string) (time.Duration, error) {
 	return func(s string) (time.Duration, error) {
 		d, err := ParseDuration(s)
 		if err == nil && (d < least || d > most) {
-			err = fmt.Errorf("%q is not between %s and %s", s, least, most)
+			err = fmt.Errorf("%q is not between %s and %s (m is minutes, and d is days)", s, spellSpan(least), spellSpan(most))
 		}
 		return d, err
 	}
+}
+
+func spellSpan(d time.Duration) string {
+	if d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return Seconds(d.Seconds()).String()
 }
 
 // Languages are those that prompts and replies come in.

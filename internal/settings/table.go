@@ -90,8 +90,8 @@ var serverDefinitions = []definition{
 	{name: "guardian_timeout", fallback: "15s", example: "1m", help: "How long the guardian's model may take.",
 		set: into(func(s *Settings) *time.Duration { return &s.GuardianTimeout }, span(time.Second, 5*time.Minute))},
 
-	{name: "audit_retention", example: "90d", help: "Drop audit rows older than this. Default: keep all.",
-		set: into(func(s *Settings) *time.Duration { return &s.AuditRetention }, span(time.Second, 100*365*24*time.Hour))},
+	{name: "audit_retention", example: "90d", help: "Drop audit rows older than this, at least 1d. Default: keep all.",
+		set: into(func(s *Settings) *time.Duration { return &s.AuditRetention }, span(day, 100*365*day))},
 	{name: "audit_async", fallback: "false", example: "true", help: "Answer automatic decisions before their audit rows commit.",
 		set: into(func(s *Settings) *bool { return &s.AuditAsync }, ParseBool)},
 }

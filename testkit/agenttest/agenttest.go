@@ -60,6 +60,10 @@ func NewGate(t *testing.T, outcome call.Outcome, by call.Cause) *Gate {
 			_, _ = io.WriteString(w, g.Description)
 			return
 		}
+		if r.URL.Path == "/v1/paths" {
+			_ = json.MarshalWrite(w, call.RulePaths{})
+			return
+		}
 		g.Tokens = append(g.Tokens, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		if r.URL.Path == "/v1/agent" {
 			_ = json.MarshalWrite(w, call.Profile{Name: "default", Mode: call.ModeSandboxed, Timeout: 300})
