@@ -15,6 +15,7 @@ type auditInput struct {
 	Person   string    `query:"person" example:"telegram:42" doc:"As requester, approver, actor, or whom a change concerns."`
 	Day      string    `query:"day" example:"2027-01-31" doc:"In UTC."`
 	Request  string    `query:"request"`
+	Story    bool      `query:"story" doc:"With request: also the uses and the revocation of the grants given on it, and the creation of those that allowed it."`
 	Event    string    `query:"event" example:"permission_granted"`
 	Severity string    `query:"severity" doc:"info, warn or critical."`
 	Agent    string    `query:"agent"`
@@ -60,7 +61,7 @@ func (in *auditInput) filter() (f audit.Filter, err error) {
 		Text: in.Text, Session: in.Session, Person: in.Person, Day: in.Day, Request: in.Request, Event: in.Event, Severity: in.Severity, Agent: in.Agent,
 	}.Filter(time.UTC)
 	f = f.Within(in.Since, in.Until)
-	f.Limit, f.Forward = in.Limit, in.Order == "oldest"
+	f.Story, f.Limit, f.Forward = in.Story, in.Limit, in.Order == "oldest"
 	if cursor := max(in.Cursor, in.Next); f.Forward {
 		f.After = cursor
 	} else {

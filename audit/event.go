@@ -158,10 +158,13 @@ func Summarize(s string) string {
 	return line.String()
 }
 
-// Subject is what the event's call does: whole if the event holds the call, and otherwise its summary.
+// Subject is what the event's call does: whole if the event holds the call, and otherwise its summary. For a grant, it is what that covers.
 func (e Event) Subject() string {
 	if e.Call != nil {
 		return e.Call.Subject()
+	}
+	if e.Summary == "" && (e.Event == GrantCreated || e.Event == GrantRevoked) {
+		return WholeTool(e.Tool)
 	}
 	return e.Summary
 }

@@ -18,11 +18,12 @@ import (
 
 // Filter selects events. Zero fields select everything.
 type Filter struct {
-	Text     string // literal, in any letter case: anywhere in the call, or a whole prompt code, request id or person
+	Text     string // literal, in any letter case: anywhere in the call or in the reason for a no or a person's yes, or a whole prompt code, request id or person
 	Session  string
 	Person   call.Person // in any part: requester, approver, actor, or whom a change concerns
 	By       call.Cause
 	Request  string
+	Story    bool // with Request: also the uses and the revocation of the grants given on it, and the creation of those that allowed it
 	Event    Kind
 	Severity Severity
 	Agent    string
@@ -77,7 +78,7 @@ func (q Query) Filter(zone *time.Location) (f Filter, err error) {
 		parseField(&f.Since, "day", q.Day, func(s string) (time.Time, error) { return parseDay(s, zone) }),
 	)
 	if !f.Since.IsZero() {
-		f.Until = f.Since.AddDate(0, 0, 1)
+		f.Until = startOfDay(f.Since.Add(36 * time.Hour))
 	}
 	return f, err
 }
@@ -103,11 +104,20 @@ func parseDay(s string, zone *time.Location) (time.Time, error) {
 	if ago := slices.Index([]string{"today", "yesterday"}, strings.ToLower(s)); ago >= 0 {
 		s = time.Now().In(zone).AddDate(0, 0, -ago).Format(time.DateOnly)
 	}
-	day, err := time.ParseInLocation(time.DateOnly, s, zone)
+	day, err := time.ParseInLocation(time.DateOnly+" 15", s+" 12", zone)
 	if err != nil {
 		return day, fmt.Errorf("%.40q is not a day; write today, yesterday or 2027-01-31", s)
 	}
-	return day, nil
+	return startOfDay(day), nil
+}
+
+// startOfDay is the first moment of t's day, also where the clocks skip its midnight.
+func startOfDay(t time.Time) time.Time {
+	start := time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, t.Location())
+	if start.Day() != t.Day() {
+		_, start = start.ZoneBounds()
+	}
+	return start
 }
 
 // Within narrows the filter to a stretch of time. A zero end is open.
@@ -137,6 +147,8 @@ func (f Filter) Finds(e Event) bool {
 	switch {
 	case text == "", has(e.Tool), has(e.SessionName()), text == e.Code, text == e.Grant, slices.Contains(people, call.Person(text)):
 		return true
+	case (e.Decision == call.Deny || e.HasOwnReason()) && has(e.Reason):
+		return true
 	case e.Call == nil:
 		return has(e.Summary)
 	}
@@ -144,6 +156,9 @@ func (f Filter) Finds(e Event) bool {
 	rest.Input = nil
 	return hasText(e.Call.Input, true, has) || hasText(rest, false, has)
 }
+
+// HasOwnReason reports whether the event's reason is words that a person typed.
+func (e Event) HasOwnReason() bool { return e.By == call.ByHuman && e.Reason != "" }
 
 // hasText tries each string and number in a value's JSON, and its members' names if those are the agent's own.
 func hasText[T call.Input | call.Request](value T, names bool, has func(string) bool) bool {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -19,13 +21,7 @@ func grantFields(g *Grant) []any {
 
 // What says which of its tool's calls a grant covers.
 func (g Grant) What() string {
-	switch {
-	case g.Covers != "":
-		return g.Covers
-	case call.LookupTool(g.Tool).Kind == call.Shell:
-		return "every command that is unflagged, and stays on the machine and in any sandbox"
-	}
-	return "every unflagged call"
+	return cmp.Or(g.Covers, audit.WholeTool(g.Tool))
 }
 
 // Where says where a grant holds, beyond what What says.

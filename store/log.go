@@ -84,6 +84,8 @@ func (db *DB) find(ctx context.Context, f audit.Filter) ([]rowSize, error) {
 	const within = `WHERE seq > $1 AND seq < $2 `
 	order := ` ORDER BY seq` + direction(f) + ` LIMIT $3`
 	switch {
+	case f.Request != "" && f.Story:
+		return db.findStory(ctx, f)
 	case f.Request != "":
 		// A request has few rows, so its own index is enough for the other filters too.
 		return all(ctx, db.reader, sizeFields, selectSizes+`WHERE request = $4 AND seq + 0 > $1 AND seq + 0 < $2
@@ -101,18 +103,22 @@ func (db *DB) find(ctx context.Context, f audit.Filter) ([]rowSize, error) {
 		if !c.matches(f) {
 			continue
 		}
-		rows, err := db.findInClass(ctx, c, f)
+		rows, err := all(ctx, db.reader, sizeFields, selectSizes+db.inClass(`TRUE`, f)+` LIMIT $4`, string(c), f.After, f.Before, f.Limit+1)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, rows...)
-		slices.SortFunc(found, func(a, b rowSize) int { return cmp.Compare(a.seq, b.seq) })
-		if !f.Forward {
-			slices.Reverse(found)
-		}
-		found = found[:min(len(found), f.Limit+1)]
+		found = firstInOrder(append(found, rows...), f)
 	}
 	return found, nil
+}
+
+// firstInOrder keeps the first f.Limit+1 of the rows in the filter's order, each once.
+func firstInOrder(rows []rowSize, f audit.Filter) []rowSize {
+	slices.SortFunc(rows, func(a, b rowSize) int { return cmp.Compare(a.seq, b.seq) })
+	if rows = slices.Compact(rows); !f.Forward {
+		slices.Reverse(rows)
+	}
+	return rows[:min(len(rows), f.Limit+1)]
 }
 
 // A class is the rows that have one event, severity and agent. Each class is a
@@ -152,14 +158,14 @@ func (db *DB) LoggedAgents(ctx context.Context) (names []string, err error) {
 	return slices.Compact(names), err
 }
 
-func (db *DB) findInClass(ctx context.Context, c class, f audit.Filter) ([]rowSize, error) {
-	query := `WHERE ` + classOfRow + ` = $1 AND seq > $2 AND seq < $3 ORDER BY seq` + direction(f)
+// inClass is the SQL that selects, in the filter's order, the rows of class $1 between positions $2 and $3 that meet a condition.
+func (db *DB) inClass(condition string, f audit.Filter) string {
 	if db.postgres {
 		// Given a plain equality, the planner may walk the whole log in the hope of meeting such rows soon.
 		const place = `(` + classOfRow + `, seq)`
-		query = `WHERE ` + place + ` > ($1, $2) AND ` + place + ` < ($1, $3) ORDER BY ` + classOfRow + direction(f) + `, seq` + direction(f)
+		return `WHERE ` + condition + ` AND ` + place + ` > ($1, $2) AND ` + place + ` < ($1, $3) ORDER BY ` + classOfRow + direction(f) + `, seq` + direction(f)
 	}
-	return all(ctx, db.reader, sizeFields, selectSizes+query+` LIMIT $4`, string(c), f.After, f.Before, f.Limit+1)
+	return `WHERE ` + condition + ` AND ` + classOfRow + ` = $1 AND seq > $2 AND seq < $3 ORDER BY seq` + direction(f)
 }
 
 // span turns a filter's times into positions, both exclusive.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -60,8 +61,6 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 	if err != nil {
 		return err
 	}
-	anyText := f
-	anyText.Text = ""
 	sieve := db.sieve(f, named)
 	for after, before := max(f.After, ends.first-1), min(f.Before, ends.last+1); after+1 < before; {
 		low, high := max(after, before-searchWindow-1), before
@@ -84,7 +83,10 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 				if err != nil {
 					return err
 				}
-				matches := f.Finds(e) || slices.Contains(named, e.Request) && anyText.Finds(e)
+				matches, err := db.finds(ctx, f, e, named)
+				if err != nil {
+					return err
+				}
 				if matches && !visit(e, len(row.Detail)) {
 					return nil
 				}
@@ -97,6 +99,27 @@ func (db *DB) walk(ctx context.Context, f audit.Filter, visit func(e audit.Event
 		}
 	}
 	return nil
+}
+
+// finds reports whether a row that passed the sieve matches. Only the row that ends a request
+// holds its call and its reason, so that row's text counts for the request's other rows too.
+func (db *DB) finds(ctx context.Context, f audit.Filter, e audit.Event, named []string) (bool, error) {
+	if f.Finds(e) {
+		return true, nil
+	}
+	text := audit.Filter{Text: f.Text}
+	if f.Text = ""; e.Request == "" || !f.Finds(e) {
+		return false, nil
+	}
+	if isNamed := slices.Contains(named, e.Request); isNamed || e.By != "" {
+		return isNamed, nil
+	}
+	ending, err := db.Ending(ctx, e.Request)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	ending.Approver = "" // a person is found in their own rows alone
+	return err == nil && text.Finds(ending), err
 }
 
 // sifting makes searches take turns, so that together they use one core and one connection, and leave the rest to decisions.
@@ -159,6 +182,9 @@ func (db *DB) sieve(f audit.Filter, named []string) sieve {
 	}
 	if f.Text != "" {
 		either := db.mayHold(&s, "detail", f.Text)
+		// With a limit, Postgres looks the one row up, and does not read the whole log to make a set.
+		const ending = `(SELECT detail FROM audit_log e WHERE e.request = audit_log.request AND e.cause <> '' LIMIT 1)`
+		either += ` OR cause = '' AND request <> '' AND (` + db.mayHold(&s, ending, f.Text) + `)`
 		if named != nil {
 			either += ` OR request || '' ` + db.among(s.parameter(jsonText(named)), "text") // the window's index is the one to use
 		}

@@ -68,6 +68,15 @@ func (db *DB) Activity(ctx context.Context, f audit.Filter, width time.Duration)
 	return a, err
 }
 
+// ActivityOf counts events that have been read already.
+func ActivityOf(events []audit.Event, since time.Time, width time.Duration) Activity {
+	c := counted{counts: map[Tally]int{}}
+	for _, e := range events {
+		c.add(int(e.Time.Sub(since)/width), e, 1)
+	}
+	return Activity{Counts: c.counts}
+}
+
 func (db *DB) countSearch(ctx context.Context, f audit.Filter, width time.Duration) (Activity, error) {
 	c, rows := counted{counts: map[Tally]int{}}, 0
 	for e, err := range db.Search(ctx, f) {

@@ -108,6 +108,9 @@ func filterQuery(f audit.Filter) url.Values {
 			query.Set(name, t.UTC().Format(time.RFC3339Nano))
 		}
 	}
+	if f.Story {
+		query.Set("story", "true")
+	}
 	cursor := f.Before
 	if f.Forward {
 		query.Set("order", "oldest")

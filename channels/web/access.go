@@ -27,7 +27,7 @@ func (s *site) access(w http.ResponseWriter, r *http.Request, v visitor) error {
 		return err
 	}
 	roster := s.DB.Roster() // refreshed by the sign-in check
-	return show(s, w, v, http.StatusOK, "access", "Access", accessPage{
+	return show(s, w, r, v, http.StatusOK, "access", "Access", accessPage{
 		People: roster.People, Roles: []roles.Role{roles.Member, roles.Admin, roles.Guest}, Agents: roster.Agents, Grants: grants,
 	})
 }
@@ -124,10 +124,25 @@ func (s *site) revoke(w http.ResponseWriter, r *http.Request, v visitor) error {
 	if i < 0 {
 		return errStale("The list of grants")
 	}
+	losses := []string{"It stops covering the calls of the agent " + grants[i].Agent + "."}
+	if others := countLike(grants, grants[i]); others > 0 {
+		losses = append(losses, "The agent keeps "+plural(others, "other grant")+" for such calls there, which may still cover the same ones.")
+	}
 	return s.ask(w, r, v, question{
 		Ask: "Revoke this grant?", Quote: strings.TrimSpace(grants[i].Tool + ": " + grants[i].What() + "\n" + grants[i].Where()),
-		Losses: []string{"The agent " + grants[i].Agent + " will have to ask again."}, Verb: "Revoke", Back: "/access",
+		Losses: losses, Verb: "Revoke", Back: "/access",
 	})
+}
+
+// countLike counts the other grants that hold for the same agent, channel, requester and kind of tool.
+func countLike(grants []store.Grant, g store.Grant) (others int) {
+	for _, other := range grants {
+		if other.ID != g.ID && other.Agent == g.Agent && other.Channel == g.Channel && other.Requester == g.Requester &&
+			call.LookupTool(other.Tool).Kind == call.LookupTool(g.Tool).Kind {
+			others++
+		}
+	}
+	return others
 }
 
 func (s *site) pause(w http.ResponseWriter, r *http.Request, v visitor) error {

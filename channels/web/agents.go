@@ -73,7 +73,7 @@ func (s *site) showAgent(w http.ResponseWriter, r *http.Request, v visitor, stat
 		}
 		page.Fields = append(page.Fields, f)
 	}
-	return show(s, w, v, status, "agent", "Access", page)
+	return show(s, w, r, v, status, "agent", "Access", page)
 }
 
 func (s *site) changeAgent(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -123,6 +123,15 @@ func (s *site) lossesFrom(r *http.Request, old store.Agent, changes settings.Cha
 	if len(open) > 0 {
 		losses = append(losses, "It cancels "+plural(len(open), "open request")+", made on looser terms.")
 	}
+	if !slices.Equal(old.Chats, wanted.Chats) {
+		left, err := s.grantsLeftBehind(r, old.Name, wanted.Chats)
+		if err != nil {
+			return nil, err
+		}
+		if left > 0 {
+			losses = append(losses, "It leaves "+plural(left, "grant")+" behind. A grant holds only in the chat where it was given, and covers nothing while calls go to another.")
+		}
+	}
 	if old.Webhook != "" && wanted.Webhook != old.Webhook {
 		losses = append(losses, "Its webhook's secret stops working.")
 	}
@@ -130,6 +139,20 @@ func (s *site) lossesFrom(r *http.Request, old store.Agent, changes settings.Cha
 		losses = append(losses, "In "+string(wanted.Mode)+" mode, even calls that the firewall flags run unasked.")
 	}
 	return losses, nil
+}
+
+// grantsLeftBehind counts the grants that were given elsewhere than the first of an agent's new chats, where its calls will go.
+// An agent with no chats of its own follows the default agent's.
+func (s *site) grantsLeftBehind(r *http.Request, name string, chats []call.Chat) (int, error) {
+	roster := s.DB.Roster()
+	if fallback := roster.Agent(store.DefaultAgent); len(chats) == 0 && name != store.DefaultAgent && fallback != nil {
+		chats = fallback.Chats
+	}
+	return s.countGrants(r, func(g store.Grant) bool {
+		holder := roster.Agent(g.Agent)
+		moves := g.Agent == name || name == store.DefaultAgent && holder != nil && len(holder.Chats) == 0
+		return moves && (len(chats) == 0 || g.Channel != roster.Current(chats[0]).Channel().String())
+	})
 }
 
 func (s *site) pauseAgent(w http.ResponseWriter, r *http.Request, v visitor) error {

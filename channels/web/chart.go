@@ -20,19 +20,36 @@ type period struct {
 
 var periods = []period{
 	{"hour", "in the last hour", 60, time.Minute},
-	{"day", "in the last 24 hours", 48, 30 * time.Minute},
+	lastDay,
 	{"week", "in the last 7 days", 56, 3 * time.Hour},
 	{"month", "in the last 30 days", 60, 12 * time.Hour},
+	wholeLog,
 }
 
-// oneDay is the period of a day that was chosen by its date.
-var oneDay = period{"", "on that day", 48, 30 * time.Minute}
+var (
+	lastDay  = period{"day", "in the last 24 hours", 48, 30 * time.Minute}
+	wholeLog = period{"all", "in the whole log", 60, time.Minute} // until it is stretched
+)
 
-func periodNamed(name string) period {
+// oneDay is the period of a day that was chosen by its date, which need not have 24 hours.
+func oneDay(length time.Duration) period {
+	return period{"", "on that day", max(1, int((length+lastDay.width-1)/lastDay.width)), lastDay.width}
+}
+
+// periodNamed finds a period, or else returns usual.
+func periodNamed(name string, usual period) period {
 	if i := slices.IndexFunc(periods, func(p period) bool { return p.Name == name }); i >= 0 {
 		return periods[i]
 	}
-	return periods[1]
+	return usual
+}
+
+// stretchedTo widens the bars until the period reaches back to first.
+func (p period) stretchedTo(first time.Time) period {
+	for p.start().After(first) {
+		p.width *= 2
+	}
+	return p
 }
 
 func (p period) start() time.Time {

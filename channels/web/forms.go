@@ -30,7 +30,7 @@ func confirmed(r *http.Request) bool { return r.PostFormValue("confirmed") != ""
 
 func (s *site) ask(w http.ResponseWriter, r *http.Request, v visitor, q question) error {
 	q.Action, q.Fields = r.URL.EscapedPath(), r.PostForm
-	return show(s, w, v, http.StatusOK, "confirm", "Confirm", q)
+	return show(s, w, r, v, http.StatusOK, "confirm", "Confirm", q)
 }
 
 // back returns to a page once a form has done its work, and says there what was done.

@@ -10,6 +10,9 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+// maxForm holds the longest reason that the gate takes, 64 KiB, even if a browser writes each byte as six.
+const maxForm = 400 << 10
+
 // guard sets the headers that confine the page, and refuses other sites' requests.
 func (s *site) guard(next http.Handler) http.Handler {
 	crossSite := http.NewCrossOriginProtection()
@@ -30,7 +33,7 @@ func (s *site) guard(next http.Handler) http.Handler {
 			http.Error(w, "This page answers only to localhost, an IP address, or the host in ELFBOT_PUBLIC_URL.", http.StatusForbidden)
 			return
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
+		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		next.ServeHTTP(w, r)
 	})
 }

@@ -1,7 +1,8 @@
 package web
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
-	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -42,17 +42,45 @@ func (p logPage) With(pairs ...string) string {
 	return "/log?" + query.Encode()
 }
 
-// filterOf reads the address. Its day is the visitor's, if the page's script has given their zone.
+// filterOf reads the address. Its day is the visitor's, if the page's script has given their zone at that day's start and end.
 func filterOf(query url.Values) (audit.Filter, error) {
-	minutesEast, _ := strconv.Atoi(query.Get("zone"))
+	east := func(minutes string) time.Duration {
+		n, _ := strconv.Atoi(minutes)
+		return time.Duration(n%(24*60)) * time.Minute
+	}
+	atStart, atEnd := east(query.Get("zone")), east(cmp.Or(query.Get("zone_end"), query.Get("zone")))
 	f, err := audit.Query{
 		Text: query.Get("q"), Session: query.Get("session"), Person: query.Get("person"), Day: query.Get("day"),
 		Request: query.Get("request"), Event: query.Get("event"), Severity: query.Get("severity"), Agent: query.Get("agent"),
-	}.Filter(time.FixedZone("", minutesEast%(24*60)*60))
-	f.Before, _ = strconv.ParseInt(query.Get("before"), 10, 64)
-	f.After, _ = strconv.ParseInt(query.Get("after"), 10, 64)
-	f.Forward, f.Limit = f.After > 0, 50
+	}.Filter(time.FixedZone("", int(atStart.Seconds())))
+	if !f.Until.IsZero() {
+		f.Until = f.Until.Add(atStart - atEnd)
+	}
 	return f, err
+}
+
+// choosePeriod gives the list and the chart their one stretch of time: the day or the period that the address names,
+// or else the whole log for a search, and the last day without one.
+func (s *site) choosePeriod(ctx context.Context, page *logPage) error {
+	f, usual := &page.Filter, wholeLog
+	if !f.Since.IsZero() {
+		page.Period = oneDay(f.Until.Sub(f.Since))
+		return nil
+	}
+	if *f == (audit.Filter{}) {
+		usual = lastDay
+	}
+	if page.Period = periodNamed(page.Query.Get("period"), usual); page.Period == wholeLog {
+		first, _, err := s.DB.Events(ctx, audit.Filter{Forward: true, Limit: 1})
+		if err != nil {
+			return err
+		}
+		for _, e := range first {
+			page.Period = wholeLog.stretchedTo(e.Time)
+		}
+	}
+	f.Since = page.Period.start()
+	return nil
 }
 
 func (s *site) log(w http.ResponseWriter, r *http.Request, v visitor) (err error) {
@@ -62,31 +90,31 @@ func (s *site) log(w http.ResponseWriter, r *http.Request, v visitor) (err error
 	}
 	if page.Filter, err = filterOf(page.Query); err != nil {
 		page.Problem = err.Error()
-		return show(s, w, v, http.StatusBadRequest, "log", "Log", page)
+		return show(s, w, r, v, http.StatusBadRequest, "log", "Log", page)
 	}
-	charted := page.Filter
-	if charted.Since.IsZero() {
-		page.Period = periodNamed(page.Query.Get("period"))
-		charted.Since = page.Period.start()
-	} else {
-		page.Period = oneDay
-	}
-	if page.Query.Get("period") != "" {
-		page.Filter.Since = charted.Since
+	if err := s.choosePeriod(r.Context(), &page); err != nil {
+		return err
 	}
 	if err := s.listEvents(r, &page); err != nil {
 		return err
 	}
-	activity, err := s.DB.Activity(r.Context(), charted, page.Period.width)
-	if err != nil {
-		return err
+	// A list that holds every match spares a second search.
+	activity := store.ActivityOf(page.Events, page.Filter.Since, page.Period.width)
+	if page.Older != "" || page.Filter.Before > 0 || page.Filter.Forward {
+		if activity, err = s.DB.Activity(r.Context(), page.Filter, page.Period.width); err != nil {
+			return err
+		}
 	}
-	page.Chart, page.Prompts = drawChart(page.Period, charted.Since, activity), countPrompts(activity.Counts)
-	return show(s, w, v, http.StatusOK, "log", "Log", page)
+	page.Chart, page.Prompts = drawChart(page.Period, page.Filter.Since, activity), countPrompts(activity.Counts)
+	return show(s, w, r, v, http.StatusOK, "log", "Log", page)
 }
 
 func (s *site) listEvents(r *http.Request, page *logPage) error {
-	events, more, err := s.DB.Events(r.Context(), page.Filter)
+	f := &page.Filter
+	f.Before, _ = strconv.ParseInt(page.Query.Get("before"), 10, 64)
+	f.After, _ = strconv.ParseInt(page.Query.Get("after"), 10, 64)
+	f.Forward, f.Limit = f.After > 0, 50
+	events, more, err := s.DB.Events(r.Context(), *f)
 	hasOlder, hasNewer := more, page.Filter.Before > 0
 	if page.Filter.Forward {
 		hasOlder, hasNewer = true, more
@@ -100,52 +128,4 @@ func (s *site) listEvents(r *http.Request, page *logPage) error {
 		page.Newer = page.With("after", strconv.FormatInt(events[0].Seq, 10))
 	}
 	return err
-}
-
-// storyPage is all that happened to one request.
-type storyPage struct {
-	ID     string
-	Card   *card // nil if nothing holds the call, as after a 429
-	Events []audit.Event
-}
-
-var errNoStory = gate.Errorf(gate.ErrNotFound, "the log has no such request; retention may have dropped it")
-
-func (s *site) story(w http.ResponseWriter, r *http.Request, v visitor) error {
-	f, err := audit.Query{Request: r.PathValue("id")}.Filter(time.UTC)
-	if err != nil || f.Request == "" {
-		return errNoStory
-	}
-	f.Forward, f.Limit = true, 1000
-	page := storyPage{ID: f.Request}
-	if page.Events, _, err = s.DB.Events(r.Context(), f); err != nil {
-		return err
-	}
-	if len(page.Events) == 0 {
-		return errNoStory
-	}
-	request, err := s.DB.Request(r.Context(), page.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		request = requestFrom(page.Events)
-	} else if err != nil {
-		return err
-	}
-	if request.ID != "" {
-		page.Card = new(s.newCard(request, v))
-	}
-	return show(s, w, v, http.StatusOK, "story", "Log", page)
-}
-
-// requestFrom makes up for a request that only the log has: one that needed no person, or ended long ago.
-func requestFrom(events []audit.Event) store.Request {
-	for _, e := range events {
-		if e.Call != nil {
-			end := store.End{Decision: e.Decision, By: e.By, Approver: e.Approver}
-			if e.Event == audit.NoticeSent {
-				end.Decision = store.Told
-			}
-			return store.Request{ID: e.Request, Code: e.Code, Agent: e.Agent, Call: *e.Call, End: end}
-		}
-	}
-	return store.Request{}
 }

@@ -80,5 +80,5 @@ func (s *site) suggest(w http.ResponseWriter, r *http.Request, v visitor) error 
 	if err := policy.PrintSuggestions(&yaml, suggestions); err != nil {
 		return err
 	}
-	return show(s, w, v, http.StatusOK, "suggest", "Log", yaml.String())
+	return show(s, w, r, v, http.StatusOK, "suggest", "Log", yaml.String())
 }

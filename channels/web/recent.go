@@ -6,11 +6,11 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
@@ -24,7 +24,7 @@ type recent struct {
 func (s *site) findRecent(ctx context.Context) (found recent, err error) {
 	const most = 5
 	since, events := time.Now().Add(-24*time.Hour), map[audit.Kind][]audit.Event{}
-	for _, kind := range []audit.Kind{audit.NoticeSent, audit.KeyboardCrossed, audit.PermissionTimeout} {
+	for _, kind := range []audit.Kind{audit.NoticeSent, audit.KeyboardCrossed} {
 		page, _, err := s.DB.Events(ctx, audit.Filter{Event: kind, Limit: most})
 		if err != nil {
 			return found, err
@@ -33,16 +33,8 @@ func (s *site) findRecent(ctx context.Context) (found recent, err error) {
 	}
 	found.Notices = append(events[audit.NoticeSent], events[audit.KeyboardCrossed]...)
 	slices.SortFunc(found.Notices, func(a, b audit.Event) int { return cmp.Compare(b.Seq, a.Seq) })
-	for _, e := range events[audit.PermissionTimeout] {
-		request, err := s.DB.Request(ctx, e.Request)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return found, err
-		}
-		if request.OffersLateYes() || request.End.GrantUntil.After(time.Now()) {
-			found.Lapsed = append(found.Lapsed, request)
-		}
-	}
-	return found, nil
+	found.Lapsed, err = s.DB.Lapsed(ctx, since, 4*most)
+	return found, err
 }
 
 func (s *site) recent(w http.ResponseWriter, r *http.Request, _ visitor) error {
@@ -61,8 +53,8 @@ func (s *site) awayUntil(v visitor) time.Time {
 	return time.Time{}
 }
 
-func (s *site) offerAway(w http.ResponseWriter, _ *http.Request, v visitor) error {
-	return show(s, w, v, http.StatusOK, "away", "Requests", settings.Seconds(gate.AwayByDefault.Seconds()))
+func (s *site) offerAway(w http.ResponseWriter, r *http.Request, v visitor) error {
+	return show(s, w, r, v, http.StatusOK, "away", "Requests", settings.Seconds(gate.AwayByDefault.Seconds()))
 }
 
 func (s *site) setAway(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -70,10 +62,10 @@ func (s *site) setAway(w http.ResponseWriter, r *http.Request, v visitor) error 
 		_, err := s.Gate.SetAway(r.Context(), v.Person, 0)
 		return s.back(w, r, "/", "Welcome back. Requests wait their usual time again.", err)
 	}
-	length, err := settings.ParseDuration(strings.TrimSpace(r.PostFormValue("for")))
-	if err != nil {
-		return badForm{err}
+	length := reply.Length(r.PostFormValue("for"))
+	if length == 0 {
+		return badForm{errors.New("write how long you are away, up to 7 days: 90 min, 2 days, or 8 for hours")}
 	}
-	_, err = s.Gate.SetAway(r.Context(), v.Person, length)
+	_, err := s.Gate.SetAway(r.Context(), v.Person, length)
 	return s.back(w, r, "/", "", err)
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -39,11 +40,6 @@ func (s *site) newCard(r store.Request, v visitor) card {
 // TakesLateYes reports whether the visitor could still let the lapsed call through once.
 func (c card) TakesLateYes() bool { return c.OffersLateYes() && c.MayAllow }
 
-// HoldsLateYes reports whether a late yes may still be waiting to be used.
-func (c card) HoldsLateYes() bool {
-	return c.End.Late == call.AnswerAllow && c.End.GrantUntil.After(time.Now())
-}
-
 type requestsPage struct {
 	Cards  []card
 	Recent recent
@@ -61,7 +57,7 @@ func (s *site) requests(w http.ResponseWriter, r *http.Request, v visitor) error
 	if page.Recent, err = s.findRecent(r.Context()); err != nil {
 		return err
 	}
-	return show(s, w, v, http.StatusOK, "requests", "Requests", page)
+	return show(s, w, r, v, http.StatusOK, "requests", "Requests", page)
 }
 
 func (s *site) card(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -73,7 +69,8 @@ func (s *site) card(w http.ResponseWriter, r *http.Request, v visitor) error {
 }
 
 func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
-	a := gate.Answer{Request: r.PathValue("id"), From: v.Person, Kind: call.AnswerAllow, Reason: r.PostFormValue("reason"), Pointed: true}
+	a := gate.Answer{Request: r.PathValue("id"), From: v.Person, Kind: call.AnswerAllow, Pointed: true}
+	a.Reason = strings.ReplaceAll(r.PostFormValue("reason"), "\r\n", "\n") // a browser sends each line break as both
 	var err error
 	if r.PostFormValue("option") != "" {
 		a.Option, err = strconv.Atoi(r.PostFormValue("option"))
@@ -101,6 +98,7 @@ func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
 // pulse tells the page's script which requests are open. It fetches the cards that it lacks.
 type pulse struct {
 	Now    int64            `json:"now"` // so that a countdown does not depend on the visitor's clock
+	Who    call.Person      `json:"who"` // another tab may have signed in as someone else
 	Open   []store.Revision `json:"open"`
 	More   int              `json:"more"`
 	Paused bool             `json:"paused"`
@@ -120,7 +118,7 @@ func (s *site) events(w http.ResponseWriter, r *http.Request, v visitor) error {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.MarshalWrite(w, pulse{
-		Now: time.Now().UnixMilli(), Open: open, More: total - len(open), Paused: s.DB.Roster().Paused, Away: s.awayUntil(v), Seq: head.Seq,
+		Now: time.Now().UnixMilli(), Who: v.Person, Open: open, More: total - len(open), Paused: s.DB.Roster().Paused, Away: s.awayUntil(v), Seq: head.Seq,
 	})
 	return nil
 }

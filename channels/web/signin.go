@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -51,7 +52,21 @@ func (s *site) visitor(r *http.Request) (visitor, error) {
 	return visitor{Person: who, Proof: cmp.Or(carried, gate.HashToken("form "+token)), token: token}, nil
 }
 
-var errOldForm = errors.New("this form is too long, out of date or from another site; go back and reload the page")
+var (
+	errOldForm  = errors.New("nothing was done, since this form is out of date or from another site; reload the page")
+	errLongForm = errors.New("the text is over the limit of 64 KiB; shorten it and send it again")
+)
+
+// checkForm refuses a form that is too long, or that was not drawn for this visitor.
+func checkForm(r *http.Request, v visitor) error {
+	if _, long := errors.AsType[*http.MaxBytesError](r.ParseForm()); long {
+		return errLongForm
+	}
+	if subtle.ConstantTimeCompare([]byte(r.PostFormValue("proof")), []byte(v.Proof)) != 1 {
+		return fmt.Errorf("this browser is now signed in as %s, and %w", v.Person, errOldForm)
+	}
+	return nil
+}
 
 func (s *site) signedIn(next handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -68,10 +83,12 @@ func (s *site) signedIn(next handler) http.HandlerFunc {
 			} else if isPage {
 				s.leave(w, nextCookie, r.URL.RequestURI())
 			}
-			err = show(s, w, v, status, "signedout", "Sign in", signInPage{})
+			err = show(s, w, r, v, status, "signedout", "Sign in", signInPage{})
 		case err != nil:
-		case r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(r.PostFormValue("proof")), []byte(v.Proof)) != 1:
-			err = errOldForm
+		case r.Method == http.MethodPost:
+			if err = checkForm(r, v); err == nil {
+				err = next(w, r, v)
+			}
 		default:
 			err = next(w, r, v)
 		}
@@ -87,12 +104,12 @@ type signInPage struct {
 	Refused bool
 }
 
-// offerSignIn spends nothing, since chat clients and mail scanners open links too.
+// offerSignIn shows a link's button. It spends nothing, since chat clients and mail scanners open links too.
 func (s *site) offerSignIn(w http.ResponseWriter, r *http.Request) {
 	page := signInPage{Code: r.FormValue("code")}
 	var err error
 	if page.Person, err = s.SignIns.Invited(r.Context(), page.Code); err == nil {
-		err = show(s, w, visitor{}, http.StatusOK, "signedout", "Sign in", page)
+		err = show(s, w, r, visitor{}, http.StatusOK, "signedout", "Sign in", page)
 	}
 	s.refuseSignIn(w, r, err)
 }
@@ -104,7 +121,10 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 		s.refuseSignIn(w, r, err)
 		return
 	}
-	// The proof is carried over, so that the forms in tabs that are open go on working.
+	// The same person's proof is carried over, so that their open tabs go on working. Another's tabs must not act under the new name.
+	if who, _ := s.SignIns.Holder(r.Context(), token); who != before.Person {
+		before.Proof = ""
+	}
 	http.SetCookie(w, s.cookie("", strings.TrimSuffix(token+"."+before.Proof, "."), int(signin.Life.Seconds())))
 	next := s.take(w, r, nextCookie)
 	if !strings.HasPrefix(next, "/") || strings.ContainsAny(next, "\\\t\r\n") || strings.HasPrefix(next, "//") {
@@ -115,7 +135,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 
 func (s *site) refuseSignIn(w http.ResponseWriter, r *http.Request, err error) {
 	if errors.Is(err, gate.ErrBadCode) {
-		err = show(s, w, visitor{}, http.StatusForbidden, "signedout", "Sign in", signInPage{Refused: true})
+		err = show(s, w, r, visitor{}, http.StatusForbidden, "signedout", "Sign in", signInPage{Refused: true})
 	}
 	if err != nil {
 		s.fail(w, r, visitor{}, err)

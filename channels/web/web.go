@@ -79,11 +79,13 @@ type frame[T any] struct {
 	Visitor visitor // zero when signed out
 	Paused  bool
 	Away    time.Time // until when; zero unless the visitor is away
+	Posted  bool      // the page answers a form
 	Page    T
 }
 
-func show[T any](s *site, w http.ResponseWriter, v visitor, status int, name, title string, page T) error {
+func show[T any](s *site, w http.ResponseWriter, r *http.Request, v visitor, status int, name, title string, page T) error {
 	f := frame[T]{Title: title, Visitor: v, Paused: v.Person != "" && s.DB.Roster().Paused, Away: s.awayUntil(v), Page: page}
+	f.Posted = r.Method == http.MethodPost
 	return render(s, w, status, name, "layout", f)
 }
 
@@ -107,6 +109,8 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, v visitor, err error
 		status, text = http.StatusNotFound, err.Error()
 	case errors.Is(err, errOldForm):
 		status, text = http.StatusForbidden, err.Error()
+	case errors.Is(err, errLongForm):
+		status, text = http.StatusRequestEntityTooLarge, err.Error()
 	case bad:
 		status, text = http.StatusBadRequest, err.Error()
 	case gate.IsCallerError(err):
@@ -118,7 +122,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, v visitor, err error
 		http.Error(w, text, status)
 		return
 	}
-	_ = show(s, w, v, status, "message", "That did not work", text)
+	_ = show(s, w, r, v, status, "message", "That did not work", text)
 }
 
 // scriptHeader marks the page's own script, which wants a fragment or plain text in place of a whole page.

@@ -45,13 +45,13 @@ type auditList struct {
 	Session        string   `help:"Only this session's events."`
 	Person         string   `help:"Only what this person asked for, answered or changed, or what concerns them."`
 	Day            string   `help:"Only this day: today, yesterday or 2027-01-31."`
-	Request        string   `help:"Only this request's events."`
+	Request        string   `help:"Only this request's events. As text, also what became of its grant, or where the grant that allowed it came from."`
 	Event          string   `help:"Only this kind, such as firewall_block."`
 	Severity       string   `help:"Only info, warn or critical."`
 	Agent          string   `help:"Only this agent's events."`
 	Since          moment   `placeholder:"TIME" help:"From this date, time or age (7d)."`
 	Until          moment   `placeholder:"TIME" help:"Before this date, time or age."`
-	Limit          *uint    `short:"n" help:"Only the latest N; 0 for all. Default: 50 as text, all as an export."`
+	Limit          *uint    `short:"n" help:"Only the latest N; 0 for all. Default: 50 as text, all as an export or of one request."`
 	Follow         bool     `short:"f" help:"Keep printing new events."`
 	Format         string   `default:"text" help:"text, jsonl or csv."`
 }
@@ -72,9 +72,10 @@ func (c *auditList) Run() error {
 		return err
 	}
 	filter = filter.Within(c.Since.Time, c.Until.Time)
+	filter.Story = filter.Request != "" && format == audit.Text // a program that reads an export expects one decision
 	if c.Limit != nil {
 		filter.Limit = int(*c.Limit)
-	} else if format == audit.Text {
+	} else if format == audit.Text && !filter.Story {
 		filter.Limit = 50
 	}
 	client, disconnect, err := adminClient(c.Where)

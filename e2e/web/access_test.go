@@ -140,3 +140,43 @@ func TestRemovingAGuestWarnsThatTheirServerRoleComesBack(t *testing.T) {
 		t.Errorf("the command printed %s", out)
 	}
 }
+
+func TestATabNoticesThatAnotherSignedInAsSomeoneElse(t *testing.T) {
+	t.Parallel()
+	s, d, admins := withChat(t, "ELFBOT_QUORUM=2")
+	typing := signedInAs(t, d, admins[0])
+	id := s.Open(testenv.Bash("make"))
+	typing.fill(typing.settled(id)+" [name=reason]", "half a thought")
+	idle := typing.newTab(s.URL)
+	typing.newTab("about:blank").signIn(signInLink(t, d, admins[1]))
+	typing.sees("#switched", "signed in as "+string(admins[1]))
+	typing.until(find("#r-"+id+" [value=allow]") + ".click() || " + find(".problem") + `.textContent.includes("now signed in as")`)
+	if votes := s.Audit("event=vote_cast"); len(votes) > 0 {
+		t.Errorf("the log has %+v", votes)
+	}
+	idle.sees(".who", string(admins[1]))
+	idle.sees("#switched", "You were "+string(admins[0]))
+}
+
+func TestBackWorksAfterAnAction(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	b.click("[value=pause]")
+	b.confirm("Pause the gate?")
+	b.until(find("#paused:not([hidden])") + "&&" + find("#requests"))
+	b.do(chromedp.Evaluate[chromedp.Void](`window.left = true, history.back(), undefined`))
+	b.until(`!window.left && ` + find("#requests"))
+}
+
+func TestChangingAnAgentsChatsSaysWhatBecomesOfItsGrants(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	s.Answer(s.Open(testenv.Bash("make")), call.AnswerAlways)
+	b := signedIn(t, s)
+	b.visit(s.URL + "/agents/default")
+	b.fill("#chats", "telegram:-100")
+	b.click("#settings button")
+	b.confirm("It leaves 1 grant behind")
+	b.sees("#done", "telegram:-100")
+}

@@ -2,7 +2,9 @@ package web_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -46,7 +48,7 @@ func TestTheLogIsSearchedChartedAndTellsAStory(t *testing.T) {
 	for _, text := range []string{"# tidy up ⏎ git push", "answered by admin-token", "requester telegram:7 (member)", "session night"} {
 		b.sees(".events li", text)
 	}
-	b.sees("h2", "1 decision ")
+	b.sees("h2", "1 decision in the whole log")
 	b.click(`.periods a[href*=week]`)
 	b.sees("h2", "1 decision in the last 7 days")
 	b.lists(2)
@@ -79,4 +81,49 @@ func TestTheLogIsSearchedChartedAndTellsAStory(t *testing.T) {
 	b.visit(s.URL + "/log")
 	b.click(`a[href="/suggest"]`)
 	b.sees(".code", `"Bash(npm test *)" # would have saved 3 prompts`)
+}
+
+func TestTheDayOnWhichTheClocksGoBackHasAllItsHours(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	s.Ask(testenv.Call("Read", "path", "a.go"))
+	b := signedIn(t, s)
+	if _, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Berlin"}); err != nil {
+		t.Fatal(err)
+	}
+	b.visit(s.URL + "/log?day=2026-10-25")
+	b.until(`location.search.includes("zone=120&zone_end=60")`)
+
+	// The same change, placed so that now is in the day's 25th hour.
+	now := time.Now().UTC()
+	east := 23*60 + 30 - now.Hour()*60 - now.Minute()
+	if east > 12*60 {
+		east -= 24 * 60
+	}
+	day := now.Add(time.Duration(east) * time.Minute).Format(time.DateOnly)
+	b.visit(fmt.Sprintf("%s/log?day=%s&zone=%d&zone_end=%d", s.URL, day, east+60, east))
+	b.sees("h2", "1 decision on that day")
+	b.until(find(".chart") + `.viewBox.baseVal.width === 50`)
+}
+
+func TestASearchFindsABranchsPromptsAndADenialsReason(t *testing.T) {
+	t.Parallel()
+	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
+		s := testenv.Start(t, stores)
+		req := testenv.Bash("make")
+		req.Origin.Branch, req.Session = "fix-paging", "s1"
+		s.Admin(http.MethodPost, "/v1/requests/"+s.Open(req)+"/answer", `{"answer":"deny","reason":"Not on a Friday"}`)
+		s.Answer(s.Open(testenv.Bash("make other")), call.AnswerAllow)
+		s.Open(req)
+		s.Answer(s.Open(req), call.AnswerSession)
+		b := signedIn(t, s)
+		b.visit(s.URL + "/log?q=Fix-Paging")
+		b.sees("#prompts", "3 prompts")
+		b.sees(".events", "every command that is unflagged")
+		b.click("#prompts h2 a")
+		b.lists(3)
+		b.visit(s.URL + "/log?q=friday")
+		b.lists(2)
+		b.sees(".events li", "Not on a Friday")
+	})
 }

@@ -36,6 +36,7 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 	s.Admin(http.MethodPost, "/v1/requests/"+s.Open(testenv.Bash("npm install left-pad"))+"/answer", `{"answer":"deny","reason":"use padStart"}`)
 	story := s.Open(testenv.Bash("npm test"))
 	s.Answer(story, call.AnswerAlways)
+	use := s.Ask(testenv.Bash("npm test")).ID
 	edit, push := testenv.Call("Edit", "file_path", "internal/orders/list.go",
 		"old_string", "\trows, err := db.Query(ctx, listOrders)\n\tif err != nil {\n",
 		"new_string", "\trows, err := db.Query(ctx, listOrders, page.Size, page.After)\n\tif err != nil {\n"), testenv.Bash("git push --force origin main")
@@ -57,7 +58,7 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 		}
 		for _, width := range []int64{960, 375} {
 			for name, path := range map[string]string{
-				"requests": "/", "log": "/log", "story": "/log/" + story, "late": "/log/" + late, "suggest": "/suggest",
+				"requests": "/", "log": "/log", "story": "/log/" + story, "use": "/log/" + use, "late": "/log/" + late, "suggest": "/suggest",
 				"access": "/access", "agent": "/agents/ci", "away": "/away", "signin": "/signin",
 			} {
 				b.do(chromedp.EmulateViewport(width, 760), chromedp.Navigate(s.URL+path))

@@ -28,33 +28,24 @@ func TestRequestsAppearLiveAndAreAnsweredByMouseAndKeyboard(t *testing.T) {
 	b.sees(card+" .added", "+new")
 	b.until(`/^[45]:\d\d$/.test(` + find(card+" .countdown") + `.textContent) && document.title.startsWith("(2)")`)
 
-	// The second key press arrives while the next card is still settling.
 	b.settled(first)
-	b.do(chromedp.Evaluate[chromedp.Void](`new MutationObserver((_, watcher) => {
-		if (!` + find(card+".selected") + `) return;
-		watcher.disconnect();
-		document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "y", bubbles: true}));
-		window.pressedAgain = true;
-	}).observe(document.body, {subtree: true, attributes: true}), undefined`))
-	b.do(chromedp.KeyEvent("y"))
+	b.press(down, ctrlEnter, ctrlEnter)
 	if r := s.Await(first); !r.Allowed() || r.Approver != call.AdminToken {
-		t.Errorf("after y: %s", r)
+		t.Errorf("after Ctrl+Enter: %s", r)
 	}
-	b.until("window.pressedAgain")
-	// KeyEvent would type the r as well, since it ignores preventDefault.
-	if b.is(`document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "r", bubbles: true, cancelable: true}))`) {
-		t.Error("the r would be typed into the reason")
-	}
-	b.do(chromedp.KeyEvent("say why\r"))
+	b.sees(".outcome", "Allowed")
+	b.press(down, enter)
+	b.write("say why")
+	b.press(enter)
 	if r := s.Await(second); !r.Is(call.Deny, call.ByHuman) || r.Reason != "say why" {
-		t.Errorf("after a double press, then a reason with a y in it and Enter: %s", r)
+		t.Errorf("after a double press, then a reason and Enter: %s", r)
 	}
 
 	// A restart that cut off the answer's response would leave the card to wait, with the focus in its reason.
 	b.until("!" + find(".request"))
 	s.Restart()
 	b.click(b.settled(s.Open(shell)) + " [value=session]")
-	b.sees(".outcome", "session, until")
+	b.sees(".outcome", "with “session”")
 	if r := s.Ask(shell); !r.Is(call.Allow, call.ByGrant) {
 		t.Errorf("after Allow for session: %s", r)
 	}
@@ -71,13 +62,13 @@ func TestAKeyCannotAllowWhatHasNotBeenScrolledThrough(t *testing.T) {
 	b := signedIn(t, s)
 	id := s.Open(testenv.Bash(strings.Repeat("echo harmless\n", 300) + "make deploy"))
 	card := b.settled(id)
-	b.do(chromedp.KeyEvent("y"))
+	b.press(down, ctrlEnter)
 	b.until("scrollY > 1000")
 	b.sees(b.settled(id)+" .code", "make deploy")
 	if r := s.Peek(id); !r.Pending() {
 		t.Fatalf("the first press decided it: %s", r)
 	}
-	b.do(chromedp.KeyEvent("y"))
+	b.press(ctrlEnter)
 	b.sees(card+" .outcome", "Allowed")
 }
 
@@ -121,10 +112,13 @@ func withChat(t *testing.T, settings ...string) (*testenv.Server, *chat.Driver, 
 	return s, d, admins
 }
 
+func signInLink(t *testing.T, d *chat.Driver, admin call.Person) string {
+	return regexp.MustCompile(`http://\S+/signin\?code=\w+`).FindString(d.Response(t, d.Command(admin, d.Direct(admin), "open")).Text)
+}
+
 func signedInAs(t *testing.T, d *chat.Driver, admin call.Person) browser {
-	link := regexp.MustCompile(`http://\S+/signin\?code=\w+`).FindString(d.Response(t, d.Command(admin, d.Direct(admin), "open")).Text)
 	b := newBrowser(t)
-	b.signIn(link)
+	b.signIn(signInLink(t, d, admin))
 	b.sees(".who", string(admin))
 	return b
 }

@@ -18,15 +18,14 @@ func TestQuestionsAreAnsweredByButtonOrInWordsAndPlansReadWhole(t *testing.T) {
 	question := call.Question{Question: "Which database?", Options: []string{"Postgres", "SQLite"}}.Request()
 	chosen, written := s.Open(question), s.Open(question)
 	card := b.settled(chosen)
-	for _, key := range []string{"y", "n"} {
-		b.key(key, "Key"+strings.ToUpper(key))
-		b.sees("#ignored", "no shortcut answers a question")
-	}
-	undecided(t, s, chosen)
 	b.click(card + ` [name=option][value="2"]`)
 	b.sees(card+" .outcome", "Answered by")
-	b.do(chromedp.SendKeys(chromedp.CSS("#r-"+written+" [name=reason]"), "no, keep MySQL\r"))
-	if first, second := s.Await(chosen), s.Await(written); first.Answer != "SQLite" || second.Answer != "no, keep MySQL" {
+	b.click(b.settled(written) + " [name=reason]")
+	b.write("no,")
+	b.press(shiftEnter)
+	b.write("keep MySQL")
+	b.press(enter)
+	if first, second := s.Await(chosen), s.Await(written); first.Answer != "SQLite" || second.Answer != "no,\nkeep MySQL" {
 		t.Errorf("got %s and %s", first, second)
 	}
 
@@ -44,7 +43,7 @@ func TestAwayMovesDeadlinesAndALapsedRequestTakesALateYes(t *testing.T) {
 	b := signedIn(t, s)
 	clock := "#r-" + s.Open(testenv.Bash("make slow")) + " .countdown"
 	b.click(`a[href="/away"]`)
-	b.fill("#for", "3d")
+	b.fill("#for", " 3 Days")
 	b.click("#go-away button")
 	b.sees(clock, "2 d 23 h")
 	s.Do(http.MethodPost, "/v1/notices", s.AgentToken, `{"text":"All done.","kind":"closing"}`)
@@ -54,14 +53,23 @@ func TestAwayMovesDeadlinesAndALapsedRequestTakesALateYes(t *testing.T) {
 
 	short := testenv.Bash("make short")
 	short.Timeout = 1
-	s.Open(short)
+	s.Await(s.Open(short))
+	question := call.Question{Question: "Which?"}.Request()
+	question.Timeout = 1
+	for range 2 {
+		s.Await([]string{s.Open(question), s.Open(question), s.Open(question)}[2])
+	}
+	b.visit(s.URL)
 	b.sees("#lapsed", "make short")
 	b.do(chromedp.Evaluate[chromedp.Void](find("#lapsed a") + ".click(), undefined"))
 	b.click("#late .allow")
-	b.sees(".outcome", "covers one use")
+	b.sees(".fate", "covers one use")
 	if r := s.Ask(short); !r.Is(call.Allow, call.ByGrant) {
 		t.Errorf("after a late yes: %s", r)
 	}
+	b.do(chromedp.Reload())
+	b.sees(".fate", "was used")
+	b.until("!" + find("#late"))
 }
 
 func TestThePageSaysWhatTheKeyboardDid(t *testing.T) {

@@ -9,12 +9,10 @@ const LINGER_MS = 6000;
 
 export const list = document.getElementById('requests');
 export const openCards = () => [...list.querySelectorAll('.open')];
-export const selected = () => list.querySelector('.selected.open');
+// selected is the open card that holds the focus, which only the person moves there.
+export const selected = () => document.activeElement?.closest('.request.open') ?? null;
 export const cardFor = (id) => document.getElementById(`r-${id}`);
 export const reasonOf = (card) => card.querySelector('[name=reason]');
-
-// Once a selected request has ended under the person's hands, only they select another.
-let selectsByItself = true;
 
 export function unsettle(card) {
   card.classList.add('settling');
@@ -22,24 +20,17 @@ export function unsettle(card) {
   card.timer = setTimeout(() => card.classList.remove('settling'), SETTLE_MS);
 }
 
-// rearrange changes the list, and unsettles every card whose buttons that moved.
-export function rearrange(change) {
+// rearrange changes the list, and unsettles every card whose buttons that moved, but for the one that the person is typing in.
+export function rearrange(change, typedIn) {
   const place = (card) => Math.round(card.querySelector('.deny').getBoundingClientRect().top);
   const before = new Map(openCards().map((card) => [card, place(card)]));
   change();
-  for (const card of openCards()) if (before.get(card) !== place(card)) unsettle(card);
+  for (const card of openCards()) if (card !== typedIn && before.get(card) !== place(card)) unsettle(card);
   const count = openCards().length;
   document.title = `${count ? `(${count}) ` : ''}Requests · elfbot`;
 }
 
-export function select(card) {
-  list.querySelector('.selected')?.classList.remove('selected');
-  card?.classList.add('selected');
-  selectsByItself = true;
-}
-
 export function goTo(card) {
-  select(card);
   card?.focus({ preventScroll: true });
   card?.scrollIntoView({ block: 'nearest' });
 }
@@ -72,24 +63,15 @@ function redraw(card, fresh) {
 }
 
 function end(card, fresh, typing) {
-  const wasSelected = card === selected();
-  const cards = openCards();
-  const next = cards[cards.indexOf(card) + 1] ?? cards[cards.indexOf(card) - 1];
   card.className = fresh.className;
   if (typing && !card.answered) {
     // The field stays until the person leaves it, so the rest of their sentence lands nowhere else.
     const footer = card.querySelector('footer');
-    for (const part of footer.querySelectorAll('form:not(.refuse), button, p')) part.remove();
+    for (const part of footer.querySelectorAll('.actions:not(.refuse), button, p')) part.remove();
     footer.append(document.getElementById('too-late').content.cloneNode(true));
     refill(card, fresh, footer);
   } else {
     card.replaceChildren(...fresh.children);
-  }
-  if (wasSelected && card.answered) {
-    goTo(next);
-    if (next) unsettle(next);
-  } else if (wasSelected) {
-    selectsByItself = false;
   }
   setTimeout(() => remove(card), LINGER_MS);
 }
@@ -105,21 +87,20 @@ export function draw(html) {
   const card = cardFor(fresh.dataset.id);
   if (card ? Number(card.dataset.rev) >= Number(fresh.dataset.rev) : !fresh.matches('.open')) return null;
   localise(fresh);
-  rearrange(() => {
-    if (card) return redraw(card, fresh);
-    if (selectsByItself && !openCards().length) select(fresh);
-    return list.append(fresh);
-  });
+  rearrange(() => (card ? redraw(card, fresh) : list.append(fresh)));
   return card ? null : fresh;
 }
 
 list.addEventListener('focusin', (event) => {
   const card = event.target.closest('.open');
   if (!card) return;
-  select(card);
+  card.classList.add('selected');
   // Tab would scroll only as far as the button.
   if (event.target.matches('button:focus-visible') && card.offsetHeight < innerHeight) card.scrollIntoView({ block: 'nearest' });
 });
 
-rearrange(() => select(list.querySelector('.open:target') ?? openCards()[0]));
+list.addEventListener('focusout', (event) => event.target.closest('.request').classList.remove('selected'));
+
+selected()?.classList.add('selected');
+rearrange(() => {});
 openCards().forEach(unsettle);

@@ -1,6 +1,6 @@
 // Keeps the list of open requests live.
 
-import { cardFor, draw, list, openCards, rearrange } from './cards.js';
+import { cardFor, draw, list, openCards, rearrange, reasonOf } from './cards.js';
 import './decide.js';
 import { localise, localTime } from './page.js';
 
@@ -74,11 +74,30 @@ function showLink(live) {
   rearrange(() => Object.assign(link, { textContent, className: `tag ${live ? 'allow' : 'warn'}`, hidden: false }));
 }
 
+const person = document.querySelector('.who span').textContent;
+
+// showSwitch says that another tab has signed in as someone else. It reloads as them, unless that would lose typed words.
+function showSwitch(who) {
+  const text = `Another tab has signed in as ${who}. You were ${person} here.`;
+  if (openCards().some((card) => reasonOf(card).value)) {
+    warnOfSwitch(`${text} This tab decides nothing until you reload it.`);
+    showLink(false);
+  } else {
+    sessionStorage.setItem('switched', text);
+    location.reload();
+  }
+}
+
+function warnOfSwitch(textContent) {
+  rearrange(() => Object.assign(document.getElementById('switched'), { textContent, hidden: !textContent }));
+}
+
 async function poll() {
   try {
     const pulse = await (await get('/events', SILENCE_MS)).json();
-    showLink(!behind);
-    if (!following) {
+    if (pulse.who !== person) showSwitch(pulse.who);
+    else showLink(!behind);
+    if (pulse.who === person && !following) {
       following = true;
       follow(pulse).finally(() => { following = false; });
     }
@@ -126,6 +145,8 @@ if ('Notification' in window && isSecureContext) {
   label();
 }
 
+warnOfSwitch(sessionStorage.getItem('switched'));
+sessionStorage.removeItem('switched');
 tick();
 setInterval(tick, 500);
 poll();

@@ -1,0 +1,6 @@
+-- +goose Up
+-- Finds the calls that a grant allowed, by the id in their reason. Those that took several grants are under '*'.
+-- It reads the reason as text, since an index that parsed JSON could refuse a row.
+CREATE INDEX audit_by_grant ON audit_log ((
+    CASE WHEN strpos(detail, ' and grant ') > 0 THEN '*' ELSE substr(detail, strpos(detail, '"reason":"Covered by grant ') + 27, 10) END
+), seq) WHERE cause = 'grant';
