@@ -60,6 +60,7 @@ var statuses = []struct {
 	{gate.ErrNotFound, http.StatusNotFound, "not_found"},
 	{gate.ErrEnded, http.StatusConflict, "ended"},
 	{gate.ErrPaused, http.StatusConflict, "paused"},
+	{gate.ErrVoid, http.StatusConflict, "void"},
 	{gate.ErrConflict, http.StatusConflict, "conflict"},
 	{gate.ErrLastAdmin, http.StatusConflict, "last_admin"},
 	{gate.ErrKeyReused, http.StatusUnprocessableEntity, "key_reused"},

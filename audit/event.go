@@ -116,6 +116,10 @@ type Detail struct {
 	Notice    call.NoticeKind `json:"notice,omitempty" doc:"On notice_sent, the kind of notice."`
 	Sandbox   call.Sandbox    `json:"sandbox,omitempty" doc:"Whether the call runs inside the agent's sandbox, or leaves it."`
 
+	// On the event that ends a request, what its approvers were warned of, and the approvals that it rests on.
+	Warnings Warnings `json:"warnings,omitzero" required:"false"`
+	GivenOn  []string `json:"given_on,omitempty" doc:"The requests on which the grants or the late yes that allowed this one were given."`
+
 	// On the event that ends a request, what a replay needs.
 	Call *call.Request `json:"call,omitempty" doc:"The whole call, with its secrets masked."`
 	Mode call.Mode     `json:"mode,omitempty" doc:"The mode in force."`
@@ -126,6 +130,16 @@ type Detail struct {
 	Grant  string      `json:"grant,omitempty"`
 	Count  int         `json:"count,omitzero" required:"false" doc:"How many like events this row stands for."`
 	Anchor string      `json:"anchor,omitempty" doc:"On audit_pruned, SEQ:HASH of the last row dropped."`
+}
+
+// Warnings is what a prompt said against a call.
+type Warnings struct {
+	FlagRule   string `json:"flag_rule,omitempty"`
+	Flag       string `json:"flag,omitempty" doc:"The firewall's flag, in words."`
+	AskRule    string `json:"ask_rule,omitempty"`
+	RiskReason string `json:"risk_reason,omitempty" doc:"The guardian's words."`
+	Unreviewed bool   `json:"unreviewed,omitzero" required:"false" doc:"The guardian was on, and gave no rating."`
+	Masked     bool   `json:"masked,omitzero" required:"false" doc:"The call held a secret."`
 }
 
 // LineBreak stands for one in a text that is cut to one line. A space would make a second command read as part of a comment.

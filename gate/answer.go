@@ -19,8 +19,8 @@ type Answer struct {
 	Request string
 	From    call.Person
 	Kind    call.Answer
-	Reason  string        // reaches the agent; for a question, the answer
-	Option  int           // for a question, the option chosen in place of Reason, from 1
+	Reason  string        // reaches the agent; for a question with no Option, the answer
+	Option  int           // for a question, the option chosen, from 1
 	Pointed bool          // given by a button or a reply, so it may count though it is late
 	For     time.Duration // how long a grant lasts; zero for the default
 }
@@ -42,17 +42,13 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	var refusal error
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		var found bool
-		r, found = g.loadAndExpire(tx, a.Request)
+		r, found = g.load(tx, a.Request)
 		if !found || r.IsNotice() {
 			return errNoRequest
 		}
-		if !r.Open() && takesLate(tx.Roster(), r, a) {
-			refusal = nil
-			g.answerLate(tx, &r, a)
+		refusal = nil
+		if r.End.By == call.ByTimeout && g.answerLate(tx, &r, a) {
 			return nil
-		}
-		if options := r.Call.Options(); a.Option > 0 && a.Option <= len(options) {
-			a.Reason = options[a.Option-1]
 		}
 		refusal = checkAnswer(tx.Roster(), r, a)
 		if refusal != nil {
@@ -86,6 +82,8 @@ func (g *Gate) syncPanel(ctx context.Context, a Answer) error {
 func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 	role, panel := roster.RoleOf(a.From), r.Terms.Panel
 	switch {
+	case r.End.GrantEnd.UsedBy != "":
+		return Errorf(ErrEnded, "the late yes has been used: the agent asked again, and was allowed as request %s", r.End.GrantEnd.UsedBy)
 	case !r.Open():
 		return Errorf(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
 	case !panel.MayDeny(a.From, role):
@@ -94,7 +92,9 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 		return Errorf(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
 		return Errorf(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
-	case r.Terms.Question && a.Kind != call.AnswerDeny && strings.TrimSpace(a.Reason) == "":
+	case a.Option < 0 || a.Option > len(r.Call.Options()):
+		return Errorf(ErrNotOffered, "there is no option %d", a.Option)
+	case r.Terms.Question && a.Kind != call.AnswerDeny && a.Option == 0 && strings.TrimSpace(a.Reason) == "":
 		return Errorf(ErrNotOffered, "this is a question; choose an option, or write an answer")
 	case !mayGive(panel, a.Kind, a.From, role):
 		return Errorf(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
@@ -134,34 +134,36 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 // apply carries out an answer that checkAnswer has passed.
 func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
 	end := store.End{Decision: call.Allow, By: call.ByHuman, Approver: a.From, Answer: a.Kind}
-	end.Reason, end.Sealed = sealReason(r.Terms.AgentKey, a.Reason)
-	switch {
-	case a.Kind == call.AnswerDeny:
-		end.Decision = call.Deny
-		voidLateYes(tx, *r, a.From)
-	case r.Terms.Panel.Quorum > 1:
-		if !g.vote(tx, r, a.From) {
-			return
-		}
-	default:
-		end.GrantUntil = addGrant(tx, *r, a)
+	recordWords(&end, *r, a)
+	if a.Request != r.ID {
+		end.GivenOn = a.Request
 	}
+	if a.Kind == call.AnswerDeny {
+		end.Decision = call.Deny
+		overrule(tx, *r, a.From)
+		g.end(tx, r, end)
+		return
+	}
+	given := yes{kind: a.Kind, from: []call.Person{a.From}, flag: r.Terms.FlagRule}
+	if r.Terms.Panel.Quorum > 1 {
+		vote(tx, r, a.From)
+		given.from = r.Votes
+	}
+	if g.demandOn(tx.Roster(), *r).admits(tx.Roster(), given) != nil {
+		g.changed(tx, *r) // more must agree
+		return
+	}
+	end.GrantUntil = addGrant(tx, *r, a)
 	g.end(tx, r, end)
 }
 
-// vote counts one consent, and reports whether the quorum is now met by people who are all still entitled.
-func (g *Gate) vote(tx *store.Tx, r *store.Request, who call.Person) bool {
-	panel := r.Terms.Panel
+// vote counts one consent toward a quorum.
+func vote(tx *store.Tx, r *store.Request, who call.Person) {
 	dropLapsedVotes(tx, r)
 	tx.AddVote(r, who)
 	event := aboutRequest(*r, audit.VoteCast, audit.Info)
-	event.Approver, event.Reason = who, fmt.Sprintf("%d must agree", panel.Quorum)
+	event.Approver, event.Reason = who, fmt.Sprintf("%d must agree", r.Terms.Panel.Quorum)
 	tx.Audit(event)
-	if panel.Met(r.Votes) {
-		return true
-	}
-	g.changed(tx, *r)
-	return false
 }
 
 func dropLapsedVotes(tx *store.Tx, r *store.Request) (dropped bool) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -13,57 +12,61 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// Ask runs a call down the pipeline. It calls read for the cleaned request only once
-// the agent is within its rate limit. The decision is in the audit log by the time
+// Ask runs a call down the pipeline. It calls read for the cleaned request only if the agent
+// is within its rate limit, or is retrying. The decision is in the audit log by the time
 // that it is returned; a pending one is finished by Wait.
 func (g *Gate) Ask(ctx context.Context, caller Caller, idempotencyKey string, read func() (call.Request, error)) (d call.Decision, err error) {
-	a := &asking{id: NewID(), caller: caller, policy: g.cfg.Policy()}
-	excess := g.cfg.Limits.Call(ctx, caller.Agent)
-	if excess != nil && !g.keyInUse(ctx, caller, idempotencyKey) {
-		return g.throttle(ctx, a, excess)
+	a := &asking{id: NewID(), caller: caller, excess: g.cfg.Limits.Call(ctx, caller.Agent)}
+	if a.excess != nil && !g.keyInUse(ctx, caller, idempotencyKey) {
+		return g.throttle(ctx, a, a.excess)
 	}
 	if a.call, err = read(); err != nil {
 		return d, err
 	}
 	a.key = keyFor(caller, idempotencyKey, &a.call)
-	if excess != nil {
-		return g.rejoinOrThrottle(ctx, a, excess)
-	}
-	if err := g.examine(ctx, a); err != nil {
-		return d, err
-	}
 	if err := g.directory.SyncRoles(ctx, RoleMaxAge, a.call.Requester); err != nil {
 		return d, err
 	}
-	return g.decideOnCurrentRoster(ctx, a)
+	return g.decideUntilCurrent(ctx, a)
 }
 
-// decide is the pipeline after the rate limit. The first refusal ends it.
+// decide is the pipeline. The first refusal ends it.
 func (g *Gate) decide(ctx context.Context, a *asking, roster *store.Roster) (call.Decision, error) {
-	if err := g.accept(ctx, a, roster); err != nil {
+	if err := g.examine(ctx, a); err != nil {
 		return call.Decision{}, err
 	}
-	ruling := a.ruling() // role, firewall, pause, rules and mode
-	if ruling.Outcome == call.Deny || ruling.Outcome == call.Allow && !g.needsReview(a) {
-		return g.conclude(ctx, a, a.ruled(ruling), nil)
+	if err := g.checkAgentMayAsk(ctx, a, roster); err != nil {
+		return call.Decision{}, err
+	}
+	// A retry gets its earlier answer, and so costs no second review or prompt. A call that needs
+	// neither is spared the look-up: its commit finds a key that is taken, and sends it back here.
+	if a.excess != nil || a.keyTaken || !g.ruledAtOnce(a) {
+		if d, rejoined, err := g.rejoin(ctx, a); rejoined || err != nil {
+			return d, err
+		}
+	}
+	if a.excess != nil {
+		return g.throttle(ctx, a, a.excess)
+	}
+	if g.ruledAtOnce(a) { // role, firewall, pause, rules and mode
+		return g.conclude(ctx, a, a.ruled(a.ruling()), nil)
 	}
 
-	// A retry must not cost a second review or a second prompt.
-	if d, rejoined, err := g.rejoin(ctx, a, ruling.Outcome); rejoined || err != nil {
-		return d, err
-	}
 	if err := g.consultGuardian(ctx, a); err != nil {
 		return call.Decision{}, err
 	}
 	if a.review.action == guardian.Block {
 		return g.conclude(ctx, a, a.blockedByGuardian(), nil)
 	}
-	if ruling = a.ruling(); ruling.Outcome == call.Allow {
+	if ruling := a.ruling(); ruling.Outcome == call.Allow {
 		return g.conclude(ctx, a, a.ruled(ruling), nil)
 	}
 
 	chat := g.route(ctx, a)
 	held, used, err := g.findGrants(ctx, a, chat)
+	if err == nil && used == nil {
+		used, err = g.findLateYes(ctx, a, chat)
+	}
 	if err != nil {
 		return call.Decision{}, err
 	}
@@ -73,16 +76,15 @@ func (g *Gate) decide(ctx context.Context, a *asking, roster *store.Roster) (cal
 	return g.putToPerson(ctx, a, chat, a.terms(held))
 }
 
-// decideOnCurrentRoster decides on this replica's roster, and again if that turns out to be stale.
-func (g *Gate) decideOnCurrentRoster(ctx context.Context, a *asking) (call.Decision, error) {
+// ruledAtOnce reports whether the policy decides the call with no guardian, grant or person.
+func (g *Gate) ruledAtOnce(a *asking) bool {
+	outcome := a.ruling().Outcome
+	return outcome == call.Deny || outcome == call.Allow && !g.needsReview(a)
+}
+
+// decideUntilCurrent decides on this replica's roster and rules, and again if either turns out to be stale.
+func (g *Gate) decideUntilCurrent(ctx context.Context, a *asking) (call.Decision, error) {
 	roster := g.db.Roster()
-	if g.cfg.AuditAsync {
-		// No commit will check it.
-		brief, cancel := g.briefIfAsync(ctx)
-		_, _ = g.db.Refresh(brief)
-		cancel()
-		roster = g.db.Roster()
-	}
 	for range 10 {
 		d, err := g.decide(ctx, a, roster)
 		again := errors.Is(err, errStale)
@@ -102,9 +104,9 @@ func (g *Gate) decideOnCurrentRoster(ctx context.Context, a *asking) (call.Decis
 	return call.Decision{}, errStale
 }
 
-// accept refuses a request that its agent may not make at all.
-func (g *Gate) accept(ctx context.Context, a *asking, roster *store.Roster) (err error) {
-	if a.rights, err = rightsOf(roster, a); err != nil {
+// checkAgentMayAsk reads the call's rights from the roster, and refuses a request that its agent may not make at all.
+func (g *Gate) checkAgentMayAsk(ctx context.Context, a *asking, roster *store.Roster) (err error) {
+	if a.rights, err = a.rightsIn(roster); err != nil {
 		return err
 	}
 	a.roster = roster
@@ -115,37 +117,42 @@ func (g *Gate) accept(ctx context.Context, a *asking, roster *store.Roster) (err
 	return err
 }
 
-// conclude commits a decision that needed no person, provided that the roster and the grants that it rests on still hold.
+// conclude logs a decision that needed no person, provided that all that it rests on still holds.
 func (g *Gate) conclude(ctx context.Context, a *asking, event audit.Event, grants []store.Grant) (call.Decision, error) {
-	if a.retry || g.cfg.AuditAsync {
-		if d, rejoined, err := g.rejoin(ctx, a, event.Decision); rejoined || err != nil {
-			return d, err
-		}
-	}
 	row, err := event.Row()
 	if err != nil {
 		return call.Decision{}, err
 	}
-	if g.cfg.AuditAsync && !slices.ContainsFunc(grants, store.Grant.OneUse) {
-		g.writeLater(a, func(tx *store.Tx) {
-			tx.AuditRow(row)
-			a.useKey(tx)
-		})
-	} else {
-		err = g.commit(ctx, a, func(tx *store.Tx) error {
-			if !useGrants(tx, grants, a) {
-				return errStale
-			}
-			tx.AuditRow(row)
-			return nil
-		})
+	write := g.db.Log
+	if slices.ContainsFunc(grants, store.Grant.OneUse) {
+		write = g.db.WriteChecked // only a commit can tell that this call is the one that uses it
 	}
+	err = write(ctx, a.key.Hash, func(now store.View) error { return g.checkCurrent(now, a, grants) }, func(tx *store.Tx) {
+		tx.AuditRow(row)
+		useUpLateYes(tx, grants, a.id)
+		a.useKey(tx)
+	})
 	if err != nil {
 		return call.Decision{}, err
 	}
 	d := event.AsDecision()
 	g.announce(ctx, a.caller.Agent, d, 0)
 	return d, nil
+}
+
+// checkCurrent gives errStale unless the rules, the roster, the key and the grants are still as the decision found them.
+func (g *Gate) checkCurrent(now store.View, a *asking, grants []store.Grant) error {
+	if !a.keyIsFree(now) {
+		a.keyTaken = true
+		return errStale
+	}
+	lapsed := func(grant store.Grant) bool {
+		return !now.HasGrant(grant.ID) || a.demand().admits(now.Roster(), a.yesOf(grant)) != nil
+	}
+	if !g.restsOn(a, now.Roster()) || slices.ContainsFunc(grants, lapsed) {
+		return errStale
+	}
+	return nil
 }
 
 // throttle answers with a 429.
@@ -159,20 +166,4 @@ func (g *Gate) throttle(ctx context.Context, a *asking, excess *limits.Excess) (
 		g.announce(ctx, a.caller.Agent, d, 0)
 	}
 	return d, err
-}
-
-// writeLater is for those who put availability before a complete log.
-func (g *Gate) writeLater(a *asking, work func(*store.Tx)) {
-	g.db.WriteLater(work, func(err error) {
-		g.cfg.Observer.AuditLost()
-		g.log.Error("an audit row was lost", "request", a.id, "error", err)
-	})
-}
-
-// briefIfAsync bounds a read that a decision under AuditAsync can do without.
-func (g *Gate) briefIfAsync(ctx context.Context) (context.Context, context.CancelFunc) {
-	if g.cfg.AuditAsync {
-		return context.WithTimeout(ctx, time.Second)
-	}
-	return ctx, func() {}
 }

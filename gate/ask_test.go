@@ -189,14 +189,15 @@ func TestNothingIsAllowedWithoutItsRowUnlessAsync(t *testing.T) {
 		})
 	})
 	t.Run("async", func(t *testing.T) {
-		run(t, options{Tune: func(c *gate.Config) { c.AuditAsync = true }}, func(t *testing.T, w *world) {
+		var lost atomic.Int32
+		run(t, options{Tune: func(c *gate.Config) { c.DB.LogAsync(func(error) { lost.Add(1) }) }}, func(t *testing.T, w *world) {
 			first := w.Retry(read, "k", "allow mode")
 			if again := w.Retry(read, "k", "allow mode"); again.ID != first.ID || w.Story(first.ID) != "permission_granted" {
 				t.Errorf("a retry got %s for %s, logged as %s", again.ID, first.ID, w.Story(first.ID))
 			}
 			w.Check(w.DB.Close())
 			w.Retry(read, "other", "allow mode")
-			if lost := w.Metrics.Lost.Load(); lost != 1 {
+			if lost := lost.Load(); lost != 1 {
 				t.Errorf("%d rows were counted as lost", lost)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/firewall"
@@ -25,13 +26,14 @@ type asking struct {
 	masked  call.Request // what is stored, shown and reviewed
 	secrets bool         // masking changed it
 
-	key      store.Key // zero without an Idempotency-Key
-	retry    bool      // another request is known to hold the key
-	keyUntil time.Time // the deadline that the key must outlive, if it is not the usual one
-	replaces string    // that request, if its allow no longer stands
+	excess   *limits.Excess // the rate limit that its agent is over; only a retry gets this far
+	key      store.Key      // zero without an Idempotency-Key
+	keyTaken bool           // a commit has found that another request holds the key
+	replaces string         // that request, if its allow no longer stands
+	keyUntil time.Time      // the deadline that the key must outlive, if it is not the usual one
 
-	policy     *policy.Policy
-	assessment *policy.Assessment
+	rules      *policy.InForce
+	assessment *policy.Joint
 	review     review
 
 	rights
@@ -46,23 +48,41 @@ type rights struct {
 	pause string     // why the agent's calls are denied; empty unless it or the gate is paused
 }
 
-func rightsOf(roster *store.Roster, a *asking) (rights, error) {
+func rightsOf(roster *store.Roster, rules *policy.InForce, agent store.Agent, requester call.Person) rights {
+	r := rights{agent: agentInForce(roster, rules, agent), pause: pauseOf(roster, agent.Name)}
+	if requester != "" {
+		r.role = roster.RoleOf(requester)
+	}
+	return r
+}
+
+// agentInForce gives an agent its chats, and the default agent whatever a waiting elfbot.yaml tightens.
+func agentInForce(roster *store.Roster, rules *policy.InForce, agent store.Agent) store.Agent {
+	if agent.Name == store.DefaultAgent {
+		agent.AgentSettings = rules.DefaultAgent(agent.AgentSettings)
+	}
+	return withChats(roster, agent)
+}
+
+// rightsIn checks the caller's token, and reads the call's rights.
+func (a *asking) rightsIn(roster *store.Roster) (rights, error) {
 	agent, err := a.caller.AgentFor(roster, a.call.Requester)
 	if err != nil {
 		return rights{}, err
 	}
-	r := rights{agent: withChats(roster, *agent), pause: pauseOf(roster, agent.Name)}
-	if a.call.Requester != "" {
-		r.role = roster.RoleOf(a.call.Requester)
-	}
-	return r, nil
+	r := rightsOf(roster, a.rules, *agent, a.call.Requester)
+	return r, checkRequester(r.agent, a.call.Requester)
 }
 
-func (a *asking) rightsHoldIn(roster *store.Roster) bool {
+// restsOn reports whether this roster and the rules in force still say what the call was judged by.
+func (g *Gate) restsOn(a *asking, roster *store.Roster) bool {
+	if a.rules != g.cfg.Rules() {
+		return false
+	}
 	if roster == a.roster {
 		return true
 	}
-	now, err := rightsOf(roster, a)
+	now, err := a.rightsIn(roster)
 	return err == nil && reflect.DeepEqual(&now, &a.rights)
 }
 
@@ -77,8 +97,14 @@ func pauseOf(roster *store.Roster, name string) string {
 	return ""
 }
 
-// examine assesses and masks the call. That can take much memory, so each agent has only a few calls here at once.
+// examine assesses the call under the rules in force and masks it, unless that is done or its agent is
+// over the limit. It can take much memory, so each agent has only a few calls here at once.
 func (g *Gate) examine(ctx context.Context, a *asking) (err error) {
+	before := a.rules
+	if a.rules = g.cfg.Rules(); a.rules == before || a.excess != nil {
+		return nil
+	}
+	a.review = review{}
 	turns := g.examining.of(a.caller.Agent)
 	select {
 	case turns <- struct{}{}:
@@ -86,7 +112,7 @@ func (g *Gate) examine(ctx context.Context, a *asking) (err error) {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if a.assessment, err = a.policy.AssessContext(ctx, a.caller.Agent, a.call); err != nil {
+	if a.assessment, err = a.rules.AssessContext(ctx, a.caller.Agent, a.call); err != nil {
 		return err
 	}
 	a.masked, a.secrets = redact.Request(a.call)
@@ -112,9 +138,23 @@ func (a *asking) facts() policy.Facts {
 
 func (a *asking) ruling() policy.Ruling { return a.assessment.Decide(a.facts()) }
 
-func (a *asking) mode() call.Mode { return a.assessment.Mode(cmp.Or(a.call.Mode, a.agent.Mode)) }
+// mode is the strictest of the agent's, the call's and its project's.
+func (a *asking) mode() call.Mode {
+	if a.call.Mode != "" && a.agent.Mode.AtLeast(a.call.Mode) {
+		return a.assessment.Mode(a.call.Mode)
+	}
+	return a.assessment.Mode(a.agent.Mode)
+}
 
 func (a *asking) flagged() bool { return a.assessment.Firewall.Verdict == firewall.Flag }
+
+// flagRule is empty unless the firewall flagged the call.
+func (a *asking) flagRule() string {
+	if !a.flagged() {
+		return ""
+	}
+	return a.assessment.Firewall.Rule
+}
 
 func (a *asking) timeout() time.Duration {
 	seconds := int(a.agent.Timeout)

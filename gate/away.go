@@ -36,8 +36,8 @@ func (g *Gate) SetAway(ctx context.Context, who call.Person, length time.Duratio
 		tx.SetAway(who, until)
 		tx.Audit(event)
 		for _, r := range tx.OpenRequests("") {
-			g.endIfLapsed(tx, &r)
-			if r.Open() && r.Terms.Panel.MayDeny(who, role) {
+			g.bringUpToDate(tx, &r)
+			if r.Open() && !r.IsOwn() && r.Terms.Panel.MayDeny(who, role) {
 				g.reschedule(tx, r)
 			}
 		}

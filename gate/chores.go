@@ -60,7 +60,7 @@ func (g *Gate) enforceDeadlines(ctx context.Context) error {
 	for some := range slices.Chunk(ids, 50) {
 		err := g.db.Write(ctx, func(tx *store.Tx) error {
 			for _, id := range some {
-				if r, found := g.loadAndExpire(tx, id); found && r.Open() && tx.TakeEscalation(id) {
+				if r, found := g.load(tx, id); found && r.Open() && tx.TakeEscalation(id) {
 					g.escalate(tx, r)
 				}
 			}

@@ -4,37 +4,78 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/webhook"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
-// loadAndExpire loads a request, and first ends it if it is open but may no longer be allowed.
-func (g *Gate) loadAndExpire(tx *store.Tx, id string) (store.Request, bool) {
+// load loads a request, and brings it up to date.
+func (g *Gate) load(tx *store.Tx, id string) (store.Request, bool) {
 	r, found := tx.Request(id)
 	if found {
-		g.endIfLapsed(tx, &r)
+		g.bringUpToDate(tx, &r)
 	}
 	return r, found
 }
 
-func (g *Gate) endIfLapsed(tx *store.Tx, r *store.Request) {
-	roster := tx.Roster()
-	switch requester := r.Call.Requester; {
-	case !r.Open():
-	case !tx.Now.Before(r.ExpiresAt):
-		g.end(tx, r, g.expiry(roster, *r, tx.Deliveries(r.ID)))
-	case pauseOf(roster, r.Agent) != "":
-		g.end(tx, r, denial(call.ByPause, pauseOf(roster, r.Agent)))
-	case roster.Agent(r.Agent) == nil:
-		g.end(tx, r, denial(call.ByCancelled, "The agent was removed."))
-	case requester != "" && roster.RoleOf(requester) == roles.Guest:
-		g.end(tx, r, denial(call.ByRole, fmt.Sprintf("%s is now a guest, and guests may use no tools.", requester)))
+// bringUpToDate ends an open request that can no longer be allowed, and tightens the terms of one that can.
+func (g *Gate) bringUpToDate(tx *store.Tx, r *store.Request) {
+	if !r.Open() {
+		return
 	}
+	roster := tx.Roster()
+	if !tx.Now.Before(r.ExpiresAt) {
+		g.end(tx, r, g.expiry(roster, *r, tx.Deliveries(r.ID)))
+		return
+	}
+	switch d := g.demandOn(roster, *r); {
+	case d.refusal.By != "":
+		g.end(tx, r, d.refusal)
+	case d.flag != "" && d.flag != r.Terms.FlagRule:
+		g.end(tx, r, denial(call.ByCancelled, newFlag))
+	case g.basisChanged(roster, *r):
+		g.tighten(tx, r, d)
+	}
+}
+
+// tighten gives an open request the stricter terms of a new demand.
+func (g *Gate) tighten(tx *store.Tx, r *store.Request, d demand) {
+	before, rules := r.Terms, g.cfg.Rules()
+	agent := agentInForce(tx.Roster(), rules, *tx.Roster().Agent(r.Agent))
+	r.Terms.Panel = d.panel
+	if !d.lasting {
+		r.Terms.Digest, r.Terms.Session, r.Terms.Pattern, r.Terms.Project = "", false, "", ""
+	}
+	if d.panel.NamedOnly() {
+		r.Terms.Exact = ""
+	}
+	stricter := !reflect.DeepEqual(before, r.Terms)
+	r.Terms.Basis = basisOf(rules, agent)
+	tx.AmendTerms(r, stricter)
+	if !stricter {
+		return
+	}
+	if cause := g.unanswerable(tx.Roster(), agent.EscalateTo, r.Channel, d.panel); cause != "" {
+		g.end(tx, r, denial(call.ByUndeliverable, cause))
+		return
+	}
+	dropLapsedVotes(tx, r)
+	g.changed(tx, *r)
+}
+
+// RulesChanged brings every open request up to date with the rules in force. An answer would do so too, but an agent should not wait for one.
+func (g *Gate) RulesChanged(ctx context.Context) error {
+	open, _, err := g.db.OpenRevisions(ctx, math.MaxInt32)
+	for i := 0; err == nil && i < len(open); i++ {
+		err = g.db.Do(ctx, func(tx *store.Tx) { g.load(tx, open[i].ID) })
+	}
+	return err
 }
 
 func (g *Gate) expiry(roster *store.Roster, r store.Request, deliveries []store.Delivery) store.End {
@@ -63,11 +104,22 @@ func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 	event := aboutRequest(*r, "", "")
 	event.Decision, event.By, event.Approver, event.Answer, event.Reason = end.Decision, end.By, end.Approver, end.Answer, end.Reason
 	event.Call, event.Mode, event.Role, event.Rule = &r.Call, r.Terms.Mode, r.Terms.Role, cmp.Or(r.Terms.AskRule, r.Terms.FlagRule)
+	event.Rule, event.Warnings = cmp.Or(end.Rule, event.Rule), warningsOf(r.Terms)
+	if end.Remark != "" {
+		event.Reason += "\n" + end.Remark
+	}
+	if end.GivenOn != "" {
+		event.GivenOn = []string{end.GivenOn}
+	}
 	classify(&event)
 	tx.Audit(event)
 	tx.EndRequest(r)
 	webhook.Queue(tx, *r)
 	g.changed(tx, *r)
+}
+
+func warningsOf(t store.Terms) audit.Warnings {
+	return audit.Warnings{FlagRule: t.FlagRule, Flag: t.Flag, AskRule: t.AskRule, RiskReason: t.RiskReason, Unreviewed: t.Unreviewed, Masked: t.Masked}
 }
 
 // changed tells waiters, other replicas and the request's prompts, once the change is committed.
@@ -95,7 +147,7 @@ func (g *Gate) redraw(tx *store.Tx, r store.Request) {
 // Recheck ends the requests that may no longer be allowed, and drops the votes that no longer count.
 func (g *Gate) Recheck(tx *store.Tx, open []store.Request) {
 	for _, r := range open {
-		g.endIfLapsed(tx, &r)
+		g.bringUpToDate(tx, &r)
 		if r.Open() && dropLapsedVotes(tx, &r) {
 			g.changed(tx, r)
 		}
@@ -116,7 +168,7 @@ func (g *Gate) Withdraw(ctx context.Context, caller Caller, id string) (call.Dec
 		return d, err
 	}
 	err = g.db.Do(ctx, func(tx *store.Tx) {
-		if r, found := g.loadAndExpire(tx, id); found && r.Open() {
+		if r, found := g.load(tx, id); found && r.Open() {
 			g.end(tx, &r, denial(call.ByCancelled, "The agent withdrew the request."))
 		}
 	})

@@ -22,13 +22,14 @@ var (
 	ErrLastAdmin   = Errorf(nil, "the last admin cannot be demoted or removed; make another admin first")
 	ErrBadCode     = Errorf(nil, "the code is wrong, used or expired")
 	ErrPaused      = Errorf(nil, "paused")
+	ErrVoid        = Errorf(nil, "the yes no longer holds")
 	ErrTooMany     = Errorf(nil, "too many attempts; wait a minute")
 )
 
 var errNoRequest = Errorf(ErrNotFound, "there is no such request")
 
 // errStale means that something a decision rested on changed before it was committed.
-var errStale = errors.New("people, agents or grants kept changing while the request was judged")
+var errStale = errors.New("people, agents, rules or grants kept changing while the request was judged")
 
 type callerError struct {
 	kind error

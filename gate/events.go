@@ -94,7 +94,13 @@ func (a *asking) granted(grants []store.Grant) audit.Event {
 		names[i] = fmt.Sprintf("grant %s (%s) from %s", g.ID, g.Kind, g.Giver)
 	}
 	e := a.ending(call.Allow, call.ByGrant, "Covered by "+strings.Join(names, " and ")+".")
-	e.Approver, e.Grant, e.Channel = grants[0].Giver, grants[0].ID, grants[0].Channel
+	e.Approver, e.Answer, e.Grant, e.Channel = grants[0].Giver, grants[0].Kind, grants[0].ID, grants[0].Channel
+	e.Warnings.FlagRule = a.flagRule()
+	for _, g := range grants {
+		if g.Request != "" {
+			e.GivenOn = append(e.GivenOn, g.Request)
+		}
+	}
 	return e
 }
 

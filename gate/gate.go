@@ -27,7 +27,6 @@ type Coordinator interface {
 type Observer interface {
 	// Decided has a zero waited for a request that no person was asked about.
 	Decided(d call.Decision, waited time.Duration)
-	AuditLost()
 }
 
 // Reviewer is the guardian's model.
@@ -43,13 +42,14 @@ type Config struct {
 	Limits      *limits.Limits
 	Observer    Observer
 	Log         *slog.Logger
-	Policy      func() *policy.Policy // called for each request, since a reload swaps it
+	Rules       func() *policy.InForce // called for each decision, since a reload swaps them
+	// Behind reports whether people may have typed something on the platform that has not been heard yet.
+	Behind func(call.Platform) bool
 
 	GuardianMode guardian.Mode
 	Guardian     Reviewer // unused when the mode is off
 
 	MaxPending     int           // open requests per channel
-	AuditAsync     bool          // automatic decisions do not wait for their rows
 	AuditRetention time.Duration // zero keeps every row
 }
 
@@ -79,7 +79,7 @@ func (g *Gate) Attach(platform call.Platform, channel Channel) { g.channels[plat
 func (g *Gate) Reaches(platform call.Platform) bool { return g.channels[platform] != nil }
 
 // Paths lists the paths at which the rules start, for a hook to look up their links.
-func (g *Gate) Paths() []string { return g.cfg.Policy().Paths() }
+func (g *Gate) Paths() []string { return g.cfg.Rules().Paths() }
 
 // UseDirectory lets platforms give people their roles. It must come before Run.
 func (g *Gate) UseDirectory(d Directory) { g.directory = d }

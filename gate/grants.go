@@ -9,7 +9,6 @@ import (
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -23,29 +22,30 @@ func grantScope(agent string, channel call.Chat, masked call.Request) store.Gran
 	return store.Grant{Agent: agent, Channel: channel.Channel().String(), Requester: masked.Requester, Tool: call.ToolOf(masked).Name}
 }
 
-// findGrants returns the grants that could matter to the call, and those among them that cover it, if any do.
-// A grant counts only while its giver could answer the call today.
+func (a *asking) grantScope(chat call.Chat) store.Grant {
+	scope := grantScope(a.caller.Agent, chat, a.masked)
+	scope.Session = a.masked.Session
+	return scope
+}
+
+// findGrants returns the lasting grants that could matter to the call, and those among them that cover it, if any do.
 func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held, used []store.Grant, err error) {
-	panel := a.panel()
-	want := grantScope(a.caller.Agent, chat, a.masked)
-	want.Session = a.masked.Session
-	used, err = g.findLateYes(ctx, a, want)
-	if err != nil || used != nil || !a.grantable() {
-		return nil, used, err
+	if !a.grantable() {
+		return nil, nil, nil
 	}
+	want := a.grantScope(chat)
 	if !a.secrets {
 		want.Digest = a.assessment.Digest()
 	}
 	held, err = g.db.GrantsFor(ctx, want)
 	held = slices.DeleteFunc(held, store.Grant.OneUse)
 	for err == nil {
-		indexes, _ := a.assessment.Granted(a.facts(), coverage(held))
 		used = nil
-		for _, i := range indexes {
+		for _, i := range a.assessment.Granted(a.facts(), coverage(held)) {
 			used = append(used, held[i])
 		}
 		var lapsed string
-		lapsed, err = g.findLapsed(ctx, used, panel)
+		lapsed, err = g.findLapsed(ctx, a, used)
 		if lapsed == "" {
 			break
 		}
@@ -56,11 +56,11 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held,
 
 // grantable reports whether a lasting grant may be honoured or offered for the call.
 func (a *asking) grantable() bool {
-	return !a.call.Once && a.panel().Quorum <= 1 && a.ruling().Grantable
+	return !a.call.Once && !a.panel().NamedOnly() && a.ruling().Grantable
 }
 
-// findLapsed returns the id of a grant whose giver could not give it now.
-func (g *Gate) findLapsed(ctx context.Context, grants []store.Grant, panel roles.Panel) (string, error) {
+// findLapsed returns the id of a grant that no longer holds for the call, if there is one.
+func (g *Gate) findLapsed(ctx context.Context, a *asking, grants []store.Grant) (string, error) {
 	for _, grant := range grants {
 		if err := g.directory.SyncRoles(ctx, RoleMaxAge, grant.Giver); err != nil {
 			return "", err
@@ -69,7 +69,7 @@ func (g *Gate) findLapsed(ctx context.Context, grants []store.Grant, panel roles
 		if err != nil {
 			return "", err
 		}
-		if !mayGive(panel, grant.Kind, grant.Giver, roster.RoleOf(grant.Giver)) {
+		if a.demand().admits(roster, a.yesOf(grant)) != nil {
 			return grant.ID, nil
 		}
 	}
@@ -88,48 +88,32 @@ func coverage(grants []store.Grant) []policy.Grant {
 	return covers
 }
 
-// useGrants reports whether the grants still hold, and uses up a late yes.
-func useGrants(tx *store.Tx, grants []store.Grant, a *asking) bool {
-	for _, grant := range grants {
-		if _, inForce := tx.Grant(grant.ID); !inForce || !mayGive(a.panel(), grant.Kind, grant.Giver, tx.Roster().RoleOf(grant.Giver)) {
-			return false
-		}
-		if grant.OneUse() {
-			tx.DeleteGrant(grant.ID)
-		}
-	}
-	return true
-}
-
-// mayGive reports whether the person may give that answer.
-func mayGive(panel roles.Panel, answer call.Answer, who call.Person, role roles.Role) bool {
-	switch answer {
-	case call.AnswerDeny:
-		return panel.MayDeny(who, role)
-	case call.AnswerSession, call.AnswerPattern:
-		return panel.MayGrantSession(who, role)
-	default:
-		return panel.MayAllow(who, role)
-	}
-}
-
 // addGrant stores what an answer gives beyond the one call, and returns when that ends.
 func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
+	if a.Kind == call.AnswerAllow {
+		return time.Time{}
+	}
+	grant, life := lastingGrant(r, a), min(cmp.Or(a.For, alwaysLife), alwaysLongest)
+	if grant.Session != "" {
+		life = min(life, sessionLife)
+	}
+	return storeGrant(tx, grant, life)
+}
+
+// lastingGrant is the grant that the answer always, pattern or session gives on a request.
+func lastingGrant(r store.Request, a Answer) store.Grant {
 	grant := newGrant(r, a)
 	switch a.Kind {
 	case call.AnswerAlways:
 		grant.Digest, grant.Covers = r.Terms.Digest, policy.AlwaysCovers(r.Call)
 	case call.AnswerPattern:
 		grant.Covers, grant.Project = r.Terms.Pattern, r.Terms.Project
-	case call.AnswerSession:
 	default:
-		return time.Time{}
 	}
-	life := min(cmp.Or(a.For, alwaysLife), alwaysLongest)
 	if grant.Digest == "" && grant.Project == "" {
-		grant.Session, life = r.Call.Session, min(life, sessionLife)
+		grant.Session = r.Call.Session
 	}
-	return storeGrant(tx, grant, life)
+	return grant
 }
 
 func newGrant(r store.Request, a Answer) store.Grant {
@@ -138,12 +122,12 @@ func newGrant(r store.Request, a Answer) store.Grant {
 	return grant
 }
 
+// storeGrant stores a grant in place of any just like it, so that one revocation ends it.
 func storeGrant(tx *store.Tx, grant store.Grant, life time.Duration) (until time.Time) {
+	RecordRevoked(tx, tx.DeleteGrantsLike(grant), "", "a newer grant took its place")
 	grant.ExpiresAt = tx.Now.Add(life)
 	tx.AddGrant(grant)
-	event := grantEvent(audit.GrantCreated, grant, grant.Giver, "until "+grant.ExpiresAt.Format(time.RFC3339))
-	event.Request = grant.Request
-	tx.Audit(event)
+	tx.Audit(grantEvent(audit.GrantCreated, grant, grant.Giver, "until "+grant.ExpiresAt.Format(time.RFC3339)))
 	return grant.ExpiresAt
 }
 
@@ -152,16 +136,28 @@ func grantEvent(kind audit.Kind, grant store.Grant, actor call.Person, reason st
 		Grant: grant.ID, Answer: grant.Kind, Tool: grant.Tool, Summary: grant.Covers,
 		Requester: grant.Requester, Channel: grant.Channel, Person: grant.Giver, Session: grant.Session, Reason: reason,
 	})
-	e.Agent = grant.Agent
+	e.Agent, e.Request = grant.Agent, grant.Request
 	if grant.Leaving {
 		e.Sandbox = call.SandboxLeaving
 	}
 	return e
 }
 
-// AuditRevoked logs the end of grants that have just been deleted.
-func AuditRevoked(tx *store.Tx, grants []store.Grant, actor call.Person, reason string) {
+// RecordRevoked logs the end of grants that have just been deleted, and shows it on the prompts that gave them.
+func RecordRevoked(tx *store.Tx, grants []store.Grant, actor call.Person, reason string) {
 	for _, grant := range grants {
-		tx.Audit(grantEvent(audit.GrantRevoked, grant, actor, reason))
+		if grant.ExpiresAt.After(tx.Now) {
+			tx.Audit(grantEvent(audit.GrantRevoked, grant, actor, reason))
+			recordGrantEnd(tx, grant, store.GrantEnd{By: actor, Why: reason})
+		}
+	}
+}
+
+// recordGrantEnd amends the request on which a grant was given, if that is still kept.
+func recordGrantEnd(tx *store.Tx, grant store.Grant, end store.GrantEnd) {
+	if r, found := tx.Request(grant.Request); found {
+		end.At = tx.Now
+		r.End.GrantEnd = end
+		tx.AmendEnd(&r)
 	}
 }

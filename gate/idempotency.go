@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -39,86 +38,78 @@ func keyFor(caller Caller, key string, req *call.Request) store.Key {
 
 // keyInUse reports whether a call with this key would be a retry.
 func (g *Gate) keyInUse(ctx context.Context, caller Caller, key string) bool {
-	if key == "" {
-		return false
-	}
 	_, err := g.db.Key(ctx, keyHash(caller, key))
 	return err == nil
 }
 
-// rejoin returns the answer of the request that first used the key, if there
-// is one and it still stands. now is what the call would get as a new one.
-func (g *Gate) rejoin(ctx context.Context, a *asking, now call.Outcome) (d call.Decision, rejoined bool, err error) {
-	if a.key.Hash == "" {
-		return d, false, nil
-	}
-	brief, cancel := g.briefIfAsync(ctx)
-	defer cancel()
-	used, err := g.db.Key(brief, a.key.Hash)
+// rejoin returns the answer of the request that first used the key, if there is one and it still stands.
+func (g *Gate) rejoin(ctx context.Context, a *asking) (d call.Decision, rejoined bool, err error) {
+	used, err := g.db.Key(ctx, a.key.Hash)
 	switch {
-	case errors.Is(err, store.ErrNotFound), err != nil && g.cfg.AuditAsync:
+	case errors.Is(err, store.ErrNotFound):
 		return d, false, nil
 	case err != nil:
 		return d, false, err
 	case used.Fingerprint != a.key.Fingerprint:
 		return d, false, ErrKeyReused
 	}
-	d, err = g.decision(ctx, a.caller, used.Request)
+	d, _, err = g.decision(ctx, a.caller, used.Request)
 	if err != nil {
 		return d, false, err
 	}
 	// No commit follows to check the token and the pause switch, so they are checked here.
 	roster, err := g.db.Refresh(ctx)
+	if err != nil {
+		return d, false, err
+	}
+	stands := !d.Allowed()
+	// An agent that is over its limit has not had its call judged, so its allow has to wait.
+	if !stands && a.excess == nil {
+		stands, err = g.allowStands(ctx, a, roster, used.Request)
+	}
 	switch {
 	case err != nil:
 		return d, false, err
-	case !a.rightsHoldIn(roster):
+	case !g.restsOn(a, roster):
 		return d, false, errStale
-	case !stillStands(d, now):
-		a.retry, a.replaces = true, used.Request
-		return d, false, nil
+	case !stands:
+		a.replaces = used.Request
 	}
-	return d, true, nil
+	return d, stands, nil
 }
 
-// rejoinOrThrottle lets a retry find its request while its agent is over the limit. An allow has to wait until it can be judged again.
-func (g *Gate) rejoinOrThrottle(ctx context.Context, a *asking, excess *limits.Excess) (call.Decision, error) {
-	a.rights, _ = rightsOf(g.db.Roster(), a)
-	d, rejoined, err := g.rejoin(ctx, a, call.Deny)
-	if rejoined || errors.Is(err, ErrKeyReused) {
-		return d, err
+// allowStands reports whether the call's earlier allow would be given again. If not, the retry is judged as a new call.
+func (g *Gate) allowStands(ctx context.Context, a *asking, roster *store.Roster, request string) (bool, error) {
+	if outcome := a.ruling().Outcome; outcome != call.Pending {
+		return outcome == call.Allow, nil
 	}
-	return g.throttle(ctx, a, excess)
+	e, err := g.db.Ending(ctx, request)
+	y := yes{kind: call.AnswerAllow, from: []call.Person{e.Approver}, flag: e.Warnings.FlagRule, since: e.Time}
+	switch {
+	case err != nil:
+		return false, err
+	case e.By == call.ByHuman:
+		r, err := g.db.RequestState(ctx, request)
+		if err != nil {
+			return false, err
+		}
+		y = yesTo(r)
+	case e.Answer != call.AnswerAllow: // no late yes, so it takes grants that cover the call today
+		_, used, err := g.findGrants(ctx, a, g.route(ctx, a))
+		return e.By == call.ByGrant && used != nil, err
+	}
+	lastNo, err := store.LastNo(sameCall(a.caller.Agent, a.masked)).Read(ctx, g.db)
+	d := a.demand()
+	d.lastNo = lastNo.Time()
+	return d.admits(roster, y) == nil, err
 }
 
-// stillStands keeps a retry from reviving an allow after a pause, a revocation or a new rule.
-func stillStands(earlier call.Decision, now call.Outcome) bool {
-	return !earlier.Allowed() || now == call.Allow || now == call.Pending && earlier.By == call.ByHuman
-}
-
-// commit runs work and takes up the request's key, provided that the roster still says what the decision rested on.
-func (g *Gate) commit(ctx context.Context, a *asking, work func(*store.Tx) error) error {
-	return g.db.WriteKeyed(ctx, a.key.Hash, func(tx *store.Tx) error {
-		if !a.rightsHoldIn(tx.Roster()) {
-			return errStale
-		}
-		if !a.keyIsFree(tx) {
-			a.retry = true
-			return errStale
-		}
-		if err := work(tx); err != nil {
-			return err
-		}
-		a.useKey(tx)
-		return nil
-	})
-}
-
-func (a *asking) keyIsFree(tx *store.Tx) bool {
-	used, taken := tx.Key(a.key.Hash)
+func (a *asking) keyIsFree(now store.View) bool {
+	used, taken := now.Key(a.key.Hash)
 	return !taken || used.Request == a.replaces
 }
 
+// useKey ties the call's key, if it has one, to this request.
 func (a *asking) useKey(tx *store.Tx) {
 	if a.key.Hash != "" && a.keyIsFree(tx) {
 		until := latest(tx.Now.Add(a.timeout()), a.keyUntil).Add(keyGrace)

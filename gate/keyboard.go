@@ -12,7 +12,7 @@ import (
 // offersKeyboard reports whether whoever sits at the agent may answer too. Nobody
 // knows who that is, so it is never offered where it matters who answers.
 func (a *asking) offersKeyboard(panel roles.Panel) bool {
-	return a.call.Keyboard && a.agent.Keyboard && panel.Quorum <= 1 && panel.Approvers != roles.Admins && a.role != roles.Member
+	return a.call.Keyboard && a.agent.Keyboard && !panel.NamedOnly() && panel.Approvers != roles.Admins && a.role != roles.Member
 }
 
 // ReportKeyboard records how the agent's own dialog was answered, and closes the prompts. It is the
@@ -26,7 +26,12 @@ func (g *Gate) ReportKeyboard(ctx context.Context, caller Caller, id string, ran
 		case !r.Terms.Keyboard:
 			return Errorf(ErrForbidden, "the keyboard was not offered for this request")
 		}
-		g.endIfLapsed(tx, &r)
+		g.bringUpToDate(tx, &r)
+		if r.End.Decision != call.Allow {
+			// The call has run or was refused, so no yes is still owed to it.
+			voidLateYeses(tx, r, "", "the call was answered at the keyboard")
+			r, _ = tx.Request(id)
+		}
 		switch {
 		case r.Open() && ran:
 			g.end(tx, &r, store.End{Decision: call.Allow, By: call.ByKeyboard, Reason: "The hook reports that it was allowed at the keyboard, and ran."})

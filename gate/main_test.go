@@ -19,6 +19,7 @@ const ada, bo, member, guest = gatetest.Ada, gatetest.Bo, gatetest.Member, gatet
 
 var (
 	run, pass, bash = gatetest.Run, gatetest.Pass, testenv.Bash
+	spell           = gatetest.Spell
 	read            = testenv.Call("Read", "path", "a.go")
 )
 

@@ -24,7 +24,7 @@ const mostBlocked = 10
 
 // Notify tells an agent's chat something that needs no answer. Roles, the pause, limits, masking and the log apply as to a request.
 func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n call.Noticed, err error) {
-	a := &asking{id: NewID(), caller: caller}
+	a := &asking{id: NewID(), caller: caller, rules: g.cfg.Rules()}
 	if a.call, err = notice.Clean(); err != nil {
 		return n, Errorf(ErrInvalid, "%v", err)
 	}
@@ -38,7 +38,7 @@ func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n
 	if err != nil {
 		return n, err
 	}
-	if err := g.accept(ctx, a, roster); err != nil {
+	if err := g.checkAgentMayAsk(ctx, a, roster); err != nil {
 		return n, err
 	}
 	a.masked, _ = redact.Request(a.call)

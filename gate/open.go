@@ -16,11 +16,11 @@ import (
 // terms fixes why a person is needed, who may answer, and which lasting answers they may give.
 func (a *asking) terms(held []store.Grant) store.Terms {
 	t := store.Terms{
-		Mode: a.mode(), Role: a.role, Panel: a.panel(), AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets,
+		Basis: basisOf(a.rules, a.agent), Mode: a.mode(), Role: a.role, Panel: a.panel(), AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets,
 		Risk: a.review.risk, RiskReason: a.review.verdict.Reason, Unreviewed: a.review.failure != nil,
 		Exact: a.exactDigest(), Question: a.call.IsQuestion(), AgentKey: a.caller.reasonKey().PublicKey().Bytes(),
 	}
-	t.Keyboard = a.offersKeyboard(t.Panel)
+	t.Keyboard, t.Options = a.offersKeyboard(t.Panel), sealOptions(t.AgentKey, a.call.Options(), a.masked.Options())
 	if a.flagged() {
 		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
 	}
@@ -41,7 +41,7 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 	if err != nil {
 		return call.Decision{}, err
 	}
-	if cause := g.unanswerable(roster, a, chat, terms.Panel); cause != "" {
+	if cause := g.unanswerable(roster, a.secondChat(chat), chat, terms.Panel); cause != "" {
 		event := a.ending(call.Deny, call.ByUndeliverable, cause)
 		event.Channel = chat.Channel().String()
 		return g.conclude(ctx, a, event, nil)
@@ -66,7 +66,10 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 	}
 
 	var r store.Request
-	err = g.commit(ctx, a, func(tx *store.Tx) error {
+	err = g.db.WriteKeyed(ctx, a.key.Hash, func(tx *store.Tx) error {
+		if err := g.checkCurrent(tx, a, nil); err != nil {
+			return err
+		}
 		// The channel's open requests are counted again under the lock. One clock reading decides which count and which lapse.
 		slots := tx.Slots(channel)
 		full = g.excessIn(tx.Roster(), channel, a.caller.Agent, slots, tx.Now)
@@ -75,10 +78,11 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 		}
 		for _, slot := range slots {
 			if !tx.Now.Before(slot.Deadline) {
-				g.loadAndExpire(tx, slot.Request)
+				g.load(tx, slot.Request)
 			}
 		}
 		r = g.open(tx, a, chat, terms)
+		a.useKey(tx)
 		return nil
 	})
 	switch {
@@ -97,7 +101,7 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 	r.ExpiresAt = withinOwnTimeout(r, latest(tx.Now.Add(a.timeout()), awayUntil(tx.Roster(), terms.Panel, tx.Now)))
 	a.keyUntil = r.ExpiresAt
 	var escalateAt time.Time
-	if a.escalates(chat) {
+	if a.secondChat(chat).ID != "" {
 		escalateAt = tx.Now.Add(a.agent.EscalateAfter.Duration())
 	}
 	tx.InsertRequest(r, escalateAt)
@@ -112,12 +116,15 @@ func (g *Gate) open(tx *store.Tx, a *asking, chat call.Chat, terms store.Terms) 
 	return r
 }
 
-func (a *asking) escalates(from call.Chat) bool {
-	to := a.agent.EscalateTo
-	return to.ID != "" && to != from && a.agent.EscalateAfter.Duration() < a.timeout()
+// secondChat is where the request would be escalated from that chat; zero if nowhere.
+func (a *asking) secondChat(from call.Chat) call.Chat {
+	if to := a.agent.EscalateTo; to != from && a.agent.EscalateAfter.Duration() < a.timeout() {
+		return to
+	}
+	return call.Chat{}
 }
 
-// newCode alternates digits and letters, so that a code is never a word, and
+// newCode makes a short code that no other request has. It alternates digits and letters, so that a code is never a word, and
 // leaves out the letters that end a duration or pass for a digit.
 func newCode(tx *store.Tx) string {
 	const digits, letters = "23456789", "abcefgjknpqrtuvxyz"

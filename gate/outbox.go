@@ -135,7 +135,7 @@ func (o *outbox) deliver(ctx context.Context, d store.Delivery) error {
 	release, started := o.hold(ctx, d), time.Now()
 	shown, failure := o.show(ctx, p)
 	release()
-	failingSince := o.noteAttempt(laneOf(d), started, failure)
+	failingSince := o.trackAttempt(laneOf(d), started, failure)
 	record := func(tx *store.Tx) error {
 		o.record(tx, p.Request, shown, failure, failingSince, ctx.Err() != nil)
 		return nil
@@ -149,8 +149,8 @@ func (o *outbox) deliver(ctx context.Context, d store.Delivery) error {
 	}
 }
 
-// noteAttempt returns since when the lane's attempts have all failed.
-func (o *outbox) noteAttempt(l lane, started time.Time, failure error) time.Time {
+// trackAttempt records an attempt's result, and returns since when the lane's attempts have all failed.
+func (o *outbox) trackAttempt(l lane, started time.Time, failure error) time.Time {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if failure == nil {
@@ -238,7 +238,7 @@ func (o *outbox) record(tx *store.Tx, r store.Request, d store.Delivery, failure
 			return
 		}
 		// A lost escalation leaves the first prompt standing.
-		if now, found := o.gate.loadAndExpire(tx, r.ID); posting && d.Purpose == store.First && found && now.Open() {
+		if now, found := o.gate.load(tx, r.ID); posting && d.Purpose == store.First && found && now.Open() {
 			o.gate.end(tx, &now, denial(call.ByUndeliverable, fmt.Sprintf("The prompt could not be posted to %s: %s", d.Chat, cause)))
 		}
 	}

@@ -3,8 +3,10 @@ package gate
 import (
 	"crypto/ecdh"
 	"crypto/hpke"
+	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
@@ -20,25 +22,55 @@ func (c Caller) reasonKey() hpke.PrivateKey {
 	return key
 }
 
-// sealReason returns a reason masked, and sealed as well if masking changed it.
-func sealReason(agentKey []byte, typed string) (masked string, sealed []byte) {
-	typed = strings.TrimSpace(typed)
-	masked = redact.Text(typed)
-	key, err := reasonKEM().NewPublicKey(agentKey)
-	if err == nil && masked != typed {
-		sealed, _ = hpke.Seal(key, hpke.HKDFSHA256(), hpke.AES256GCM(), nil, []byte(typed))
+// seal returns the text sealed to the agent's key if people see it otherwise, and else nil.
+func seal(agentKey []byte, text, shown string) (sealed []byte) {
+	if key, err := reasonKEM().NewPublicKey(agentKey); err == nil && shown != text {
+		sealed, _ = hpke.Seal(key, hpke.HKDFSHA256(), hpke.AES256GCM(), nil, []byte(text))
 	}
-	return masked, sealed
+	return sealed
 }
 
-// openReason returns the reason as typed, or masked if the token has been replaced since.
-func (c Caller) openReason(end store.End) string {
-	if end.Sealed == nil {
-		return end.Reason
+// sealWords returns what a person typed, masked, and sealed as well if masking changed it.
+func sealWords(agentKey []byte, typed string) (masked string, sealed []byte) {
+	typed = strings.TrimSpace(typed)
+	masked = redact.Text(typed)
+	return masked, seal(agentKey, typed, masked)
+}
+
+// sealOptions keeps a question's options as the agent wrote them, so that it gets its own back.
+func sealOptions(agentKey []byte, own, shown []string) (sealed [][]byte) {
+	for i := range min(len(own), len(shown)) {
+		sealed = append(sealed, seal(agentKey, own[i], shown[i]))
 	}
-	typed, err := hpke.Open(c.reasonKey(), hpke.HKDFSHA256(), hpke.AES256GCM(), nil, end.Sealed)
+	return sealed
+}
+
+// recordWords puts an answer's words into the ending. Words that spell one of a question's options choose it.
+func recordWords(end *store.End, r store.Request, a Answer) {
+	options := r.Call.Options()
+	spelt := func(option string) bool { return strings.TrimSpace(option) == strings.TrimSpace(a.Reason) }
+	if i := slices.IndexFunc(options, spelt); a.Option == 0 && a.Kind != call.AnswerDeny && i >= 0 && !slices.ContainsFunc(options[i+1:], spelt) {
+		a.Option, a.Reason = i+1, ""
+	}
+	if a.Option == 0 || a.Kind == call.AnswerDeny {
+		end.Reason, end.Sealed = sealWords(r.Terms.AgentKey, a.Reason)
+		return
+	}
+	end.Reason = options[a.Option-1]
+	if a.Option <= len(r.Terms.Options) {
+		end.Sealed = r.Terms.Options[a.Option-1]
+	}
+	end.Remark, end.SealedRemark = sealWords(r.Terms.AgentKey, a.Reason)
+}
+
+// unseal returns a text as it was written, or as it is shown if it was not sealed or the token has been replaced since.
+func (c Caller) unseal(sealed []byte, shown string) string {
+	if len(sealed) == 0 {
+		return shown
+	}
+	text, err := hpke.Open(c.reasonKey(), hpke.HKDFSHA256(), hpke.AES256GCM(), nil, sealed)
 	if err != nil {
-		return end.Reason
+		return shown
 	}
-	return string(typed)
+	return string(text)
 }

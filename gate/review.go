@@ -33,7 +33,7 @@ func (g *Gate) asksModel(a *asking) bool {
 // consultGuardian fills a.review, once, from the cache or the model. A review
 // that does not block is logged here; one that does is the request's ending.
 func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
-	mode, instructions, r := g.cfg.GuardianMode, a.policy.GuardianInstructions(), &a.review
+	mode, instructions, r := g.cfg.GuardianMode, a.rules.Accepted().GuardianInstructions(), &a.review
 	if r.done {
 		return nil
 	}
@@ -43,9 +43,9 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 		}
 		return nil
 	}
-	stored := store.Verdict{Agent: a.caller.Agent, Session: a.masked.Session, Digest: g.cfg.Guardian.CacheKey(a.masked, instructions)}
-	cached, err := g.db.Verdict(ctx, stored.Agent, stored.Session, stored.Digest)
-	if err != nil && !errors.Is(err, store.ErrNotFound) && !g.cfg.AuditAsync {
+	stored := store.CachedRating{Agent: a.caller.Agent, Session: a.masked.Session, Digest: g.cfg.Guardian.CacheKey(a.masked, instructions)}
+	cached, err := g.db.CachedRating(ctx, stored.Agent, stored.Session, stored.Digest)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	r.done, r.verdict = true, guardian.Verdict{Risk: cached.Risk, Reason: cached.Reason}
@@ -67,17 +67,12 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 
 	event, keep := a.reviewEvent(), mode.Cacheable(r.verdict) && r.action == guardian.Proceed
 	stored.Risk, stored.Reason = r.verdict.Risk, r.verdict.Reason
-	record := func(tx *store.Tx) {
+	return g.db.Log(ctx, "", store.Unchecked, func(tx *store.Tx) {
 		tx.Audit(event)
 		if keep {
-			tx.PutVerdict(stored, tx.Now.Add(sessionLife))
+			tx.CacheRating(stored, tx.Now.Add(sessionLife))
 		}
-	}
-	if g.cfg.AuditAsync {
-		g.writeLater(a, record)
-		return nil
-	}
-	return g.db.Do(ctx, record)
+	})
 }
 
 func (a *asking) reviewEvent() audit.Event {

@@ -70,7 +70,7 @@ func (g *Gate) route(ctx context.Context, a *asking) call.Chat {
 	return call.Chat{Platform: call.Web}
 }
 
-// locate takes a trusted chat as it is when the platform will not say more; posting there then shows the cause.
+// locate resolves a thread. On error it returns the chat unchanged, since posting there then shows the cause.
 func (g *Gate) locate(ctx context.Context, chat call.Chat) call.Chat {
 	if channel := g.channels[chat.Platform]; channel != nil && chat.Thread == "" {
 		if located, err := channel.Locate(ctx, chat); err == nil {
@@ -128,8 +128,8 @@ func NoBot(platform call.Platform) string {
 	return fmt.Sprintf("Prompts cannot reach the chat on %s, because %s is not set.", platform.Title(), platform.TokenVariable())
 }
 
-// unanswerable says why no answer could ever allow the request; empty if one could.
-func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, panel roles.Panel) string {
+// unanswerable says why no answer could ever allow the request; empty if one could. A zero second chat means that it is not escalated.
+func (g *Gate) unanswerable(roster *store.Roster, second, chat call.Chat, panel roles.Panel) string {
 	if chat.Platform.Local() && panel.Quorum <= 1 {
 		return ""
 	}
@@ -139,8 +139,8 @@ func (g *Gate) unanswerable(roster *store.Roster, a *asking, chat call.Chat, pan
 	platforms := []call.Platform{chat.Platform}
 	if chat.Platform.Local() {
 		platforms = call.ChatPlatforms() // their admins can sign in to the page
-	} else if a.escalates(chat) {
-		platforms = append(platforms, a.agent.EscalateTo.Platform)
+	} else if second.ID != "" {
+		platforms = append(platforms, second.Platform)
 	}
 	most := 0
 	for _, platform := range platforms {

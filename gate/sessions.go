@@ -9,7 +9,7 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// EndSession ends a session's grants, cached verdicts and open requests.
+// EndSession ends a session's grants, cached ratings and open requests.
 func (g *Gate) EndSession(ctx context.Context, caller Caller, session string) error {
 	named := call.Request{Tool: "Notify", Input: call.Input{}, Session: session}
 	if err := named.Clean(); err != nil || named.Session == "" {
@@ -18,7 +18,7 @@ func (g *Gate) EndSession(ctx context.Context, caller Caller, session string) er
 	session = sessionName(named.Session)
 	return g.db.Write(ctx, func(tx *store.Tx) error {
 		grants, open := tx.DeleteSession(caller.Agent, session), tx.OpenInSession(caller.Agent, session)
-		AuditRevoked(tx, grants, "", "the session ended")
+		RecordRevoked(tx, grants, "", "the session ended")
 		g.Cancel(tx, open, "The agent's session ended.")
 		if len(grants)+len(open) > 0 {
 			tx.Audit(audit.Event{Event: audit.SessionEnded, Severity: audit.Info, Agent: caller.Agent, Detail: audit.Detail{Summary: session, Session: session}})

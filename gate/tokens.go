@@ -26,13 +26,17 @@ type Caller struct {
 // AgentFor finds the caller's agent, and refuses a requester that the agent may not leave out.
 func (c Caller) AgentFor(roster *store.Roster, requester call.Person) (*store.Agent, error) {
 	agent := roster.AgentByToken(c.hash)
-	switch {
-	case agent == nil || agent.Name != c.Agent:
+	if agent == nil || agent.Name != c.Agent {
 		return nil, ErrBadToken
-	case agent.RequireRequester && requester == "":
-		return nil, Errorf(ErrInvalid, `"requester" is required for this agent, such as "telegram:42"`)
 	}
-	return agent, nil
+	return agent, checkRequester(*agent, requester)
+}
+
+func checkRequester(agent store.Agent, requester call.Person) error {
+	if agent.RequireRequester && requester == "" {
+		return Errorf(ErrInvalid, `"requester" is required for this agent, such as "telegram:42"`)
+	}
+	return nil
 }
 
 // NewToken makes a token whose prefix lets scanners and the redactor know it.

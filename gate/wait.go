@@ -98,50 +98,62 @@ func (g *Gate) handOutAside(ctx context.Context, caller Caller, id string) (d ca
 	return d, err
 }
 
-// handOut is decision, except that an earlier allow is held back during a pause.
+// handOut is decision, except that an earlier allow is held back during a pause, or if its yes no longer holds.
 func (g *Gate) handOut(ctx context.Context, caller Caller, id string) (call.Decision, error) {
-	d, err := g.decision(ctx, caller, id)
+	d, r, err := g.decision(ctx, caller, id)
 	if err != nil || !d.Allowed() {
 		return d, err
 	}
 	roster, err := g.db.Refresh(ctx)
 	switch {
 	case err != nil:
-		return call.Decision{}, err
 	case roster.AgentByToken(caller.hash) == nil:
-		return call.Decision{}, ErrBadToken
+		err = ErrBadToken
 	case pauseOf(roster, caller.Agent) != "":
-		return call.Decision{}, Errorf(ErrPaused, "%s", pauseOf(roster, caller.Agent))
+		err = Errorf(ErrPaused, "%s", pauseOf(roster, caller.Agent))
+	case r.ID != "":
+		err = g.checkRelease(ctx, roster, r)
+	}
+	if err != nil {
+		return call.Decision{}, err
 	}
 	return d, nil
 }
 
-// decision finds where a request stands. Another agent's is as good as absent.
-func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Decision, error) {
+// checkRelease says why the yes that allowed a request may not reach its agent now. r need not hold its call.
+func (g *Gate) checkRelease(ctx context.Context, roster *store.Roster, r store.Request) (err error) {
+	if g.basisChanged(roster, r) {
+		if r, err = g.db.Request(ctx, r.ID); err != nil {
+			return err
+		}
+	}
+	return g.demandOn(roster, r).admits(roster, yesTo(r))
+}
+
+// decision finds where a request stands, and returns it without its call if it was put to a person. Another agent's is as good as absent.
+func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Decision, store.Request, error) {
 	r, err := g.db.RequestState(ctx, id)
 	if err == nil && r.Open() && !time.Now().Before(r.ExpiresAt) {
-		err = g.db.Do(ctx, func(tx *store.Tx) { r, _ = g.loadAndExpire(tx, id) })
+		err = g.db.Do(ctx, func(tx *store.Tx) { r, _ = g.load(tx, id) })
 	}
 	d, agent := r.Decision(), r.Agent
-	d.Reason = caller.openReason(r.End)
+	d.Reason = caller.unseal(r.End.Sealed, r.End.Reason)
 	if errors.Is(err, store.ErrNotFound) {
 		event, endingErr := g.db.Ending(ctx, id)
 		d, agent, err = event.AsDecision(), event.Agent, endingErr
 	}
 	switch {
-	case errors.Is(err, store.ErrNotFound), err == nil && agent != caller.Agent:
-		return call.Decision{}, errNoRequest
+	case errors.Is(err, store.ErrNotFound), err == nil && (agent != caller.Agent || r.IsNotice()):
+		return call.Decision{}, r, errNoRequest
 	case err != nil:
-		return call.Decision{}, err
-	case r.IsNotice():
-		return call.Decision{}, errNoRequest
+		return call.Decision{}, r, err
 	case d.By == call.ByKeyboard && d.Allowed():
 		// That is the agent's own report, which must not come back to it as an allow.
-		return call.Decision{}, Errorf(ErrEnded, "the request was answered at the keyboard")
+		return call.Decision{}, r, Errorf(ErrEnded, "the request was answered at the keyboard")
 	case r.Terms.Question && d.Allowed():
-		d.Answer, d.Reason = d.Reason, ""
+		d.Answer, d.Reason = d.Reason, caller.unseal(r.End.SealedRemark, r.End.Remark)
 	case d.By == call.ByHuman && d.Decision == call.Deny && d.Reason == "":
 		d.Reason = fmt.Sprintf("Denied by %s.", d.Approver)
 	}
-	return d, nil
+	return d, r, nil
 }

@@ -58,6 +58,21 @@ type Panel struct {
 	Asker     call.Person `json:"asker,omitempty"`     // the requester, or else the agent's owner; they have no vote
 }
 
+// And is the panel of those who are on both.
+func (p Panel) And(other Panel) Panel {
+	if other.Approvers.StricterThan(p.Approvers) {
+		p.Approvers = other.Approvers
+	}
+	if other.Owner != p.Owner {
+		p.Owner = ""
+	}
+	p.Quorum = max(p.Quorum, other.Quorum)
+	return p
+}
+
+// NamedOnly reports whether it matters exactly who says yes, so that no grant, late yes or keyboard can stand for them.
+func (p Panel) NamedOnly() bool { return p.Quorum > 1 }
+
 // MayDeny reports whether the person's refusal ends the request.
 func (p Panel) MayDeny(who call.Person, role Role) bool {
 	if role != Member {

@@ -10,7 +10,7 @@ import (
 // chunk is how many rows one write deletes, so that decisions never wait long behind it.
 const chunk = 2000
 
-// DropLapsed deletes lapsed keys, notes, grants and verdicts, and requests
+// DropLapsed deletes lapsed keys, notes, grants and ratings, and requests
 // that ended before endedBefore. The audit log keeps their story.
 func (db *DB) DropLapsed(ctx context.Context, endedBefore time.Time) error {
 	for more := true; more; {

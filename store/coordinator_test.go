@@ -17,9 +17,6 @@ import (
 
 type coordinator interface {
 	Allow(ctx context.Context, key string, limit Limit) time.Duration
-	Admit(ctx context.Context, channel call.Chat, slot Slot, most int) bool
-	Release(ctx context.Context, channel call.Chat, request string)
-	Reset(ctx context.Context, channel call.Chat, slots []Slot)
 	Lease(ctx context.Context, name, holder string, ttl time.Duration) (bool, error)
 }
 
@@ -80,19 +77,21 @@ func TestABucketGivesOutItsBurstAndNoMore(t *testing.T) {
 }
 
 func TestAChannelAdmitsUpToItsCap(t *testing.T) {
-	eachCoordinator(t, func(t *testing.T, c [2]coordinator) {
-		ctx, channel, later := t.Context(), call.Chat{Platform: call.Telegram, ID: "-1"}, time.Now().Add(time.Hour)
-		admit := func(id string) bool { return c[1].Admit(ctx, channel, Slot{Request: id, Deadline: later}, 2) }
-		if got := race(40, func(i int) bool { return c[i%2].Admit(ctx, channel, Slot{Request: fmt.Sprint(i), Deadline: later}, 5) }); got != 5 {
-			t.Errorf("admitted %d", got)
-		}
-		c[0].Reset(ctx, channel, []Slot{{Request: "held", Deadline: later}, {Request: "lapsed", Deadline: time.Now().Add(-time.Second)}})
-		got := []bool{admit("a"), admit("a"), admit("b")}
-		c[0].Release(ctx, channel, "held")
-		if got = append(got, admit("b")); fmt.Sprint(got) != "[true true false true]" {
-			t.Errorf("in a lapsed slot, again, when full, after a release: %v", got)
-		}
-	})
+	t.Parallel()
+	one, two := redisPair(t, testenv.SharedRedis(t))
+	ctx, channel, later := t.Context(), call.Chat{Platform: call.Telegram, ID: "-1"}, time.Now().Add(time.Hour)
+	admit := func(id string) bool { return two.Admit(ctx, channel, Slot{Request: id, Deadline: later}, 2) }
+	if got := race(40, func(i int) bool {
+		return []*Redis{one, two}[i%2].Admit(ctx, channel, Slot{Request: fmt.Sprint(i), Deadline: later}, 5)
+	}); got != 5 {
+		t.Errorf("admitted %d", got)
+	}
+	one.Reset(ctx, channel, []Slot{{Request: "held", Deadline: later}, {Request: "lapsed", Deadline: time.Now().Add(-time.Second)}})
+	got := []bool{admit("a"), admit("a"), admit("b")}
+	one.Release(ctx, channel, "held")
+	if got = append(got, admit("b")); fmt.Sprint(got) != "[true true false true]" {
+		t.Errorf("in a lapsed slot, again, when full, after a release: %v", got)
+	}
 }
 
 func TestALeaseHasOneHolder(t *testing.T) {

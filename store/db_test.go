@@ -180,16 +180,16 @@ func TestLapsedRecordsAreGone(t *testing.T) {
 			PairingCode.Put(tx, "x", -time.Second)
 			tx.PutKey(Key{Hash: "old", ExpiresAt: past})
 			tx.PutKey(Key{Hash: "new", ExpiresAt: future})
-			tx.PutVerdict(Verdict{Digest: "old"}, past)
+			tx.CacheRating(CachedRating{Digest: "old"}, past)
 			tx.AddGrant(Grant{ID: "old", Digest: "a", ExpiresAt: past})
 			tx.AddGrant(Grant{ID: "new", Digest: "b", ExpiresAt: future})
 		})
 		note, _ := PairingCode.Read(t.Context(), db)
 		_, keyErr := db.Key(t.Context(), "old")
-		_, verdictErr := db.Verdict(t.Context(), "", "", "old")
+		_, ratingErr := db.CachedRating(t.Context(), "", "", "old")
 		grants, _ := db.GrantsFor(t.Context(), Grant{Digest: "a"})
-		if note != "" || !errors.Is(keyErr, ErrNotFound) || !errors.Is(verdictErr, ErrNotFound) || len(grants) != 0 {
-			t.Errorf("still in force: %q, %v, %v, %v", note, keyErr, verdictErr, grants)
+		if note != "" || !errors.Is(keyErr, ErrNotFound) || !errors.Is(ratingErr, ErrNotFound) || len(grants) != 0 {
+			t.Errorf("still in force: %q, %v, %v, %v", note, keyErr, ratingErr, grants)
 		}
 		if err := db.DropLapsed(t.Context(), past); err != nil {
 			t.Fatal(err)

@@ -61,11 +61,19 @@ func (tx *Tx) Grant(id string) (Grant, bool) {
 	})
 }
 
-// AddGrant stores a grant in place of any just like it, so that one revocation ends it.
+// HasGrant reports whether a grant is in force.
+func (tx *Tx) HasGrant(id string) bool {
+	_, found := tx.Grant(id)
+	return found
+}
+
+// OneUseGrants lists an agent's late yeses that are in force.
+func (tx *Tx) OneUseGrants(agent string) []Grant {
+	return list(tx, grantFields, `SELECT `+grantColumns+` FROM grants WHERE agent = $1 AND kind = $2 AND expires_at > $3`, agent, string(call.AnswerAllow), micros(tx.Now))
+}
+
+// AddGrant stores a grant.
 func (tx *Tx) AddGrant(g Grant) {
-	tx.exec(`DELETE FROM grants WHERE agent = $1 AND session = $2 AND digest = $3 AND channel = $4 AND requester = $5 AND tool = $6
-		AND covers = $7 AND leaving = $8 AND project = $9`,
-		g.Agent, g.Session, g.Digest, g.Channel, string(g.Requester), g.Tool, g.Covers, flag(g.Leaving), g.Project)
 	tx.exec(`INSERT INTO grants (`+grantColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 		g.ID, string(g.Kind), g.Agent, g.Channel, string(g.Requester), g.Tool, g.Session, g.Digest, g.Covers, string(g.Giver), micros(g.ExpiresAt),
 		flag(g.Leaving), g.Project, g.Request)
@@ -87,34 +95,19 @@ func (tx *Tx) DeleteGrantsBy(giver call.Person) []Grant {
 // DeleteGrantsTo removes an agent's grants.
 func (tx *Tx) DeleteGrantsTo(agent string) []Grant { return tx.deleteGrants(`agent = $1`, agent) }
 
-// DeleteOneUseGrants removes late yeses: for one agent or all if it is empty, and for one call or all if digest is.
-func (tx *Tx) DeleteOneUseGrants(agent, digest string) []Grant {
-	return tx.deleteGrants(`kind = $1 AND $2 IN ('', agent) AND $3 IN ('', digest)`, string(call.AnswerAllow), agent, digest)
+// DeleteGrantsLike removes the grants that cover just what g does.
+func (tx *Tx) DeleteGrantsLike(g Grant) []Grant {
+	return tx.deleteGrants(`agent = $1 AND session = $2 AND digest = $3 AND channel = $4 AND requester = $5 AND tool = $6 AND covers = $7 AND leaving = $8 AND project = $9`,
+		g.Agent, g.Session, g.Digest, g.Channel, string(g.Requester), g.Tool, g.Covers, flag(g.Leaving), g.Project)
 }
 
-// DeleteSession removes a session's grants and cached verdicts.
+// DeleteOneUseGrants removes an agent's late yeses, or everyone's if agent is empty.
+func (tx *Tx) DeleteOneUseGrants(agent string) []Grant {
+	return tx.deleteGrants(`kind = $1 AND $2 IN ('', agent)`, string(call.AnswerAllow), agent)
+}
+
+// DeleteSession removes a session's grants and cached ratings.
 func (tx *Tx) DeleteSession(agent, session string) []Grant {
 	tx.exec(`DELETE FROM verdicts WHERE agent = $1 AND session = $2`, agent, session)
 	return tx.deleteGrants(`agent = $1 AND session = $2 AND session <> ''`, agent, session)
-}
-
-// Verdict is a rating by the guardian, kept for the rest of a session.
-type Verdict struct {
-	Agent, Session, Digest string
-	Risk                   call.Risk
-	Reason                 string
-}
-
-// Verdict finds a cached rating.
-func (db *DB) Verdict(ctx context.Context, agent, session, digest string) (Verdict, error) {
-	return first(all(ctx, db.reader, func(v *Verdict) []any { return []any{&v.Agent, &v.Session, &v.Digest, &v.Risk, asJSON(&v.Reason)} },
-		`SELECT agent, session, digest, risk, reason FROM verdicts WHERE agent = $1 AND session = $2 AND digest = $3 AND expires_at > $4`,
-		agent, session, digest, time.Now().UnixMicro()))
-}
-
-// PutVerdict caches a rating. The reason is stored as JSON, since Postgres holds no NUL in text.
-func (tx *Tx) PutVerdict(v Verdict, until time.Time) {
-	tx.exec(`INSERT INTO verdicts VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (agent, session, digest) DO UPDATE SET risk = $4, reason = $5, expires_at = $6`,
-		v.Agent, v.Session, v.Digest, string(v.Risk), encode(tx, &v.Reason), micros(until))
 }

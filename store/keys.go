@@ -19,7 +19,10 @@ func keyFields(k *Key) []any { return []any{&k.Hash, &k.Fingerprint, &k.Request,
 
 // Key finds a key that has not lapsed.
 func (db *DB) Key(ctx context.Context, hash string) (Key, error) {
-	return first(all(ctx, db.reader, keyFields, selectKeys+`= $2`, time.Now().UnixMicro(), hash))
+	if hash == "" {
+		return Key{}, ErrNotFound
+	}
+	return optional(ctx, db, keyFields, selectKeys+`= $2`, time.Now().UnixMicro(), hash)
 }
 
 // Key finds the key that was given to WriteKeyed, if it is in use.

@@ -13,11 +13,10 @@ import (
 
 // Local coordinates the goroutines of a single process.
 type Local struct {
-	mu       sync.Mutex
-	buckets  map[string]*rate.Limiter
-	sweepAt  int // the number of buckets at which full ones are dropped
-	channels map[call.Chat]map[string]time.Time
-	leases   map[string]lease
+	mu      sync.Mutex
+	buckets map[string]*rate.Limiter
+	sweepAt int // the number of buckets at which full ones are dropped
+	leases  map[string]lease
 }
 
 type lease struct {
@@ -27,7 +26,7 @@ type lease struct {
 
 // NewLocal returns an empty coordinator.
 func NewLocal() *Local {
-	return &Local{buckets: map[string]*rate.Limiter{}, channels: map[call.Chat]map[string]time.Time{}, leases: map[string]lease{}}
+	return &Local{buckets: map[string]*rate.Limiter{}, leases: map[string]lease{}}
 }
 
 // Allow takes a token from the key's bucket and returns zero, or takes none and returns how long until there is one.
@@ -52,41 +51,14 @@ func (l *Local) Allow(_ context.Context, key string, limit Limit) time.Duration 
 	return wait
 }
 
-// Admit gives a request a slot, unless the channel has most that have not lapsed.
-func (l *Local) Admit(_ context.Context, channel call.Chat, slot Slot, most int) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	slots, now := l.channels[channel], time.Now()
-	if slots == nil {
-		slots = map[string]time.Time{}
-		l.channels[channel] = slots
-	}
-	if len(slots) >= most {
-		maps.DeleteFunc(slots, func(_ string, deadline time.Time) bool { return !deadline.After(now) })
-	}
-	if _, held := slots[slot.Request]; !held && len(slots) >= most {
-		return false
-	}
-	slots[slot.Request] = slot.Deadline
-	return true
-}
+// Admit keeps no count, and so leaves the question to SQL.
+func (*Local) Admit(context.Context, call.Chat, Slot, int) bool { return false }
 
-// Release frees a request's slot.
-func (l *Local) Release(_ context.Context, channel call.Chat, request string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.channels[channel], request)
-}
+// Release has no count to lower.
+func (*Local) Release(context.Context, call.Chat, string) {}
 
-// Reset replaces a channel's slots with those that SQL holds.
-func (l *Local) Reset(_ context.Context, channel call.Chat, slots []Slot) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.channels[channel] = map[string]time.Time{}
-	for _, slot := range slots {
-		l.channels[channel][slot.Request] = slot.Deadline
-	}
-}
+// Reset has no count to correct.
+func (*Local) Reset(context.Context, call.Chat, []Slot) {}
 
 // Wake has no other replica to tell.
 func (*Local) Wake(context.Context, string) {}

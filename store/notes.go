@@ -30,6 +30,21 @@ func PausedBy(agent string) Note[call.Person] { return Note[call.Person]{"paused
 // WebhookHold says that an agent's receiver has asked to be left alone, with which status and until when.
 func WebhookHold(agent string) Note[string] { return Note[string]{"webhook-hold:" + agent} }
 
+// LastNo is when a call was last refused, by the hash of the call.
+func LastNo(hash string) Note[Moment] { return Note[Moment]{"refused:" + hash} }
+
+// Moment is a time, as a note holds it.
+type Moment string
+
+// MomentOf converts a time.
+func MomentOf(t time.Time) Moment { return Moment(t.UTC().Format(time.RFC3339Nano)) }
+
+// Time is zero for a note that is absent.
+func (m Moment) Time() time.Time {
+	t, _ := time.Parse(time.RFC3339Nano, string(m))
+	return t
+}
+
 // RulesRefusalTold says that the admins have just been told of a bad elfbot.yaml, by the hash of the mistake.
 func RulesRefusalTold(hash string) Note[bool] { return Note[bool]{"rules-refused:" + hash} }
 

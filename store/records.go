@@ -47,7 +47,31 @@ func (r Request) IsNotice() bool { return r.End.Decision == Told }
 
 // OffersLateYes reports whether the request has lapsed, and a yes would still let the same call through once.
 func (r Request) OffersLateYes() bool {
-	return r.End.By == call.ByTimeout && r.Terms.Exact != "" && r.End.Late == "" && !r.End.RanAnyway
+	return r.End.By == call.ByTimeout && r.Terms.Exact != "" && r.End.Late == "" && r.End.LateNoBy == "" && !r.End.RanAnyway
+}
+
+// HoldsLateYes reports whether a late yes to the request is waiting to be used.
+func (r Request) HoldsLateYes(now time.Time) bool {
+	return r.End.Late == call.AnswerAllow && r.HoldsGrant(now)
+}
+
+// HoldsGrant reports whether the grant that was given on the request is still in force.
+func (r Request) HoldsGrant(now time.Time) bool {
+	return r.End.GrantEnd.At.IsZero() && r.End.GrantUntil.After(now)
+}
+
+// IsOwn reports whether elfbot itself asks or tells, and no agent.
+func (r Request) IsOwn() bool { return r.Agent == "" }
+
+// Approvers lists everyone whose yes allowed the request.
+func (r Request) Approvers() []call.Person {
+	switch {
+	case r.End.Decision != call.Allow || r.End.Approver == "":
+		return nil
+	case len(r.Votes) > 0:
+		return r.Votes
+	}
+	return []call.Person{r.End.Approver}
 }
 
 // End is how a request was decided.
@@ -59,16 +83,34 @@ type End struct {
 	Reason     string       `json:"reason,omitempty"` // or a question's answer, with its secrets masked
 	Sealed     []byte       `json:"sealed,omitempty"` // the reason as typed, if it differs; only the agent's token opens it
 	GrantUntil time.Time    `json:"grant_until,omitzero"`
+	Rule       string       `json:"rule,omitempty"`     // that refused it, if one was added while it waited
+	GivenOn    string       `json:"given_on,omitempty"` // the lapsed request whose late yes answered this one
 	At         time.Time    `json:"at"`
+
+	// Words that came beside a question's option, masked and sealed as Reason is.
+	Remark       string `json:"remark,omitempty"`
+	SealedRemark []byte `json:"sealed_remark,omitempty"`
 
 	// What happened after the end.
 	Late      call.Answer `json:"late,omitempty"` // allow after a late yes, and deny once a no has voided it
 	LateBy    call.Person `json:"late_by,omitempty"`
-	RanAnyway bool        `json:"ran_anyway,omitzero"` // a yes at the keyboard crossed the denial
+	RanAnyway bool        `json:"ran_anyway,omitzero"`  // a yes at the keyboard crossed the denial
+	LateNoBy  call.Person `json:"late_no_by,omitempty"` // refused it after the deadline, before any late yes
+	GrantEnd  GrantEnd    `json:"grant_end,omitzero"`
 }
 
-// Terms is why a person is needed and what they may answer, fixed when the request was made.
+// GrantEnd is how the grant or late yes given on a request ended before its time. It is zero until then.
+type GrantEnd struct {
+	At     time.Time   `json:"at"`
+	UsedBy string      `json:"used_by,omitempty"` // the request that used a late yes up
+	By     call.Person `json:"by,omitempty"`      // who revoked it, if a person did
+	Why    string      `json:"why,omitempty"`     // in English; empty for a plain revocation
+}
+
+// Terms is why a person is needed and what they may answer. Once the request is made, they can only tighten.
 type Terms struct {
+	Basis string `json:"basis,omitempty"` // names the rules and settings that they follow from
+
 	Mode  call.Mode   `json:"mode"`
 	Role  roles.Role  `json:"role,omitempty"` // the requester's; empty if there is none
 	Panel roles.Panel `json:"panel"`
@@ -78,7 +120,7 @@ type Terms struct {
 	Flag       string    `json:"flag,omitempty"`      // the flag, in plain English words
 	Risk       call.Risk `json:"risk,omitempty"`
 	RiskReason string    `json:"risk_reason,omitempty"`
-	Unreviewed bool      `json:"unreviewed,omitzero"` // the guardian is on and gave no verdict
+	Unreviewed bool      `json:"unreviewed,omitzero"` // the guardian is on and gave no rating
 	Masked     bool      `json:"masked,omitzero"`     // the call held a secret
 
 	Digest  string `json:"digest,omitempty"`  // what "always" would bind; empty if it is not offered
@@ -91,7 +133,8 @@ type Terms struct {
 	Question bool            `json:"question,omitzero"` // a yes carries the answer as its reason
 	Notice   call.NoticeKind `json:"notice,omitempty"`
 
-	AgentKey []byte `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
+	AgentKey []byte   `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
+	Options  [][]byte `json:"options,omitempty"`   // a question's options, each sealed to that key if people see it otherwise
 }
 
 // Offers reports whether the prompt has this answer.

@@ -46,9 +46,13 @@ func (r reader) Request(ctx context.Context, id string) (Request, error) {
 	return first(r.requests(ctx, `id = $1`, asID(id)))
 }
 
-// RequestState is Request without the call and the votes, for those who only wait.
+// RequestState is Request without the call, for those who only wait.
 func (db *DB) RequestState(ctx context.Context, id string) (Request, error) {
-	return first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r WHERE id = $1`, asID(id)))
+	r, err := first(all(ctx, db.reader, requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r WHERE id = $1`, asID(id)))
+	if err == nil {
+		err = db.loadVotes(ctx, &r)
+	}
+	return r, err
 }
 
 // OpenRequests lists up to limit open requests, the most urgent first.
@@ -89,10 +93,10 @@ type Slot struct {
 	Agent    string
 }
 
-// Slots lists the requests that count toward a channel's cap.
+// Slots lists the requests that count toward a channel's cap. elfbot's own do not.
 func (r reader) Slots(ctx context.Context, channel call.Chat) ([]Slot, error) {
 	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline), &s.Agent} },
-		`SELECT id, expires_at, agent FROM requests WHERE channel = $1 AND ended_at = 0`, channel.String())
+		`SELECT id, expires_at, agent FROM requests WHERE channel = $1 AND ended_at = 0 AND agent <> ''`, channel.String())
 }
 
 // Overdue lists some open requests that are past their deadline, or due to be escalated.
@@ -125,9 +129,11 @@ func (tx *Tx) OpenRequests(agent string) []Request {
 	return found
 }
 
-// SomeOpenRequests lists up to limit open requests.
+// SomeOpenRequests lists up to limit of the agents' open requests.
 func (tx *Tx) SomeOpenRequests(limit int) []Request {
-	found, _ := get(tx, func() ([]Request, error) { return tx.read.OpenRequests(tx.ctx, limit) })
+	found, _ := get(tx, func() ([]Request, error) {
+		return tx.read.requests(tx.ctx, `ended_at = 0 AND agent <> '' LIMIT $1`, limit)
+	})
 	return found
 }
 
@@ -172,6 +178,14 @@ func (tx *Tx) EndRequest(r *Request) {
 func (tx *Tx) AmendEnd(r *Request) {
 	tx.exec(`UPDATE requests SET outcome = $2 WHERE id = $1`, r.ID, encode(tx, &r.End))
 	tx.redraw(r)
+}
+
+// AmendTerms stores an open request's terms, and has its prompts redrawn if they show a change.
+func (tx *Tx) AmendTerms(r *Request, shows bool) {
+	tx.exec(`UPDATE requests SET terms = $2 WHERE id = $1`, r.ID, encode(tx, &r.Terms))
+	if shows {
+		tx.redraw(r)
+	}
 }
 
 // MoveDeadline gives an open request another deadline, and keeps its idempotency key until keyUntil.

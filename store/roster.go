@@ -169,7 +169,7 @@ func (tx *Tx) PutAgent(a Agent) {
 		a.Name, a.TokenHash, encode(tx, &a), a.WebhookSecret)
 }
 
-// DeleteAgent removes an agent, its cached verdicts and the endings due at its webhook.
+// DeleteAgent removes an agent, its cached ratings and the endings due at its webhook.
 func (tx *Tx) DeleteAgent(name string) {
 	tx.exec(`DELETE FROM verdicts WHERE agent = $1`, name)
 	tx.ResetWebhooks(Agent{Name: name})

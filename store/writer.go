@@ -74,16 +74,6 @@ func (db *DB) WriteKeyed(ctx context.Context, key string, work func(*Tx) error) 
 	return <-result
 }
 
-// WriteLater is Do without the wait. It calls lost if the work is not committed.
-func (db *DB) WriteLater(work func(*Tx), lost func(error)) {
-	done := func(err error) {
-		if err != nil {
-			lost(err)
-		}
-	}
-	done(db.enqueue(&job{ctx: context.Background(), work: always(work), done: done}, false))
-}
-
 // Probe reports whether a decision could be recorded now. It writes as much as
 // one would, since a full disk may still take a smaller write.
 func (db *DB) Probe(ctx context.Context) error {

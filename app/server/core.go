@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/app/metrics"
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/gate/limits"
@@ -37,9 +38,15 @@ func newCore(s *settings.Settings, db *store.DB, shared coordinator, log *slog.L
 			log.Warn("the guardian gave no verdict", "error", err)
 		}
 	})
+	if s.AuditAsync {
+		db.LogAsync(func(err error) {
+			c.metrics.AuditLost()
+			log.Error("an audit row was lost", "error", err)
+		})
+	}
 	c.Gate = gate.New(gate.Config{
-		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Policy: c.rules.policy.Load,
-		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditAsync: s.AuditAsync, AuditRetention: s.AuditRetention,
+		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Rules: c.rules.policy.Load, Behind: func(call.Platform) bool { return false },
+		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditRetention: s.AuditRetention,
 	})
 	c.Admin = &admin.Admin{DB: db, Gate: c.Gate, Log: log, KeepToken: func(token string) error {
 		return settings.Local(s.Data).Write(settings.AgentTokenFile, token)

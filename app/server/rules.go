@@ -12,7 +12,7 @@ import (
 
 // rules is the part of elfbot.yaml that can change while the server runs.
 type rules struct {
-	policy atomic.Pointer[policy.Policy]
+	policy atomic.Pointer[policy.InForce]
 	words  atomic.Pointer[reply.Words]
 	file   atomic.Pointer[settings.File] // that they came from
 
@@ -30,7 +30,7 @@ func (r *rules) load(s *settings.Settings) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.File.Path, err)
 	}
-	r.policy.Store(p)
+	r.policy.Store(p.Alone())
 	r.words.Store(words)
 	r.file.Store(&s.File)
 	r.judged = reading{file: s.File}

@@ -19,6 +19,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/gate/webhook"
 	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -119,7 +120,7 @@ func (sv *server) routes() http.Handler {
 	config.Health, config.Doctor, config.Metrics = sv.health, sv.examine, sv.metrics.Handler()
 	config.TrustedProxies, config.ProxyHeader = sv.settings.TrustedProxy, settings.ProxyHeader()
 	api.Mount(mux, config)
-	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL, Policy: sv.rules.policy.Load})
+	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL, Policy: func() *policy.Policy { return sv.rules.policy.Load().Accepted() }})
 	return mux
 }
 

@@ -85,7 +85,7 @@ func (a *Admin) SetPaused(ctx context.Context, actor call.Person, paused bool) e
 		}
 		if tx.Roster().Paused != paused {
 			tx.SetPaused(paused)
-			gate.AuditRevoked(tx, tx.DeleteOneUseGrants("", ""), actor, "the gate was paused")
+			gate.RecordRevoked(tx, tx.DeleteOneUseGrants(""), actor, "the gate was paused")
 			tx.Audit(audit.Change(kind, audit.Warn, actor, audit.Detail{}))
 		}
 		denySome(tx)
@@ -108,7 +108,7 @@ func (a *Admin) Revoke(ctx context.Context, actor call.Person, id string) error 
 		if _, found := tx.Grant(id); !found {
 			return gate.Errorf(gate.ErrNotFound, "there is no such grant in force; `elfbot grants` lists them")
 		}
-		gate.AuditRevoked(tx, tx.DeleteGrant(id), actor, "")
+		gate.RecordRevoked(tx, tx.DeleteGrant(id), actor, "")
 		return nil
 	})
 }

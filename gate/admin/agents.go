@@ -78,7 +78,7 @@ func (a *Admin) RemoveAgent(ctx context.Context, actor call.Person, name string,
 		tx.DeleteAgent(agent.Name)
 		store.PausedBy(agent.Name).Drop(tx)
 		tx.Audit(agentEvent(audit.AgentRemoved, audit.Info, actor, agent, agent.Describe()))
-		gate.AuditRevoked(tx, tx.DeleteGrantsTo(agent.Name), actor, "its agent was removed")
+		gate.RecordRevoked(tx, tx.DeleteGrantsTo(agent.Name), actor, "its agent was removed")
 		a.Gate.Cancel(tx, tx.OpenRequests(agent.Name), "The agent was removed.")
 		return nil
 	}, conditions...)

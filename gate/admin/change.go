@@ -151,7 +151,7 @@ func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, r
 	tx.PutAgent(agent)
 	store.PausedBy(agent.Name).Drop(tx)
 	tx.Audit(agentEvent(audit.AgentPaused, audit.Warn, actor, agent, reason))
-	gate.AuditRevoked(tx, tx.DeleteOneUseGrants(agent.Name, ""), actor, "its agent was paused")
+	gate.RecordRevoked(tx, tx.DeleteOneUseGrants(agent.Name), actor, "its agent was paused")
 	a.Gate.Recheck(tx, tx.OpenRequests(agent.Name))
 }
 

@@ -98,7 +98,7 @@ func (a *Admin) dropRole(tx *store.Tx, actor, who call.Person, reason string) (p
 
 // afterDemotion takes back what rested on the old role: grants and votes, and for a guest their open requests and their agents.
 func (a *Admin) afterDemotion(tx *store.Tx, actor, who call.Person) (paused []string) {
-	gate.AuditRevoked(tx, tx.DeleteGrantsBy(who), actor, "its giver lost their role")
+	gate.RecordRevoked(tx, tx.DeleteGrantsBy(who), actor, "its giver lost their role")
 	if tx.Roster().RoleOf(who) == roles.Guest {
 		for _, agent := range tx.Roster().AgentsOf(who) {
 			a.pauseAgent(tx, actor, agent, "its owner lost their role")

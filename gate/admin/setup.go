@@ -63,7 +63,7 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 			tx.SetAdminToken(adminHash)
 			if oldAdmin != "" {
 				tx.Audit(audit.Change(audit.TokenRotated, audit.Warn, call.Settings, audit.Detail{Person: call.AdminToken}))
-				gate.AuditRevoked(tx, tx.DeleteGrantsBy(call.AdminToken), call.Settings, "the admin token was replaced")
+				gate.RecordRevoked(tx, tx.DeleteGrantsBy(call.AdminToken), call.Settings, "the admin token was replaced")
 			}
 		}
 		store.DefaultTokenFixed.Put(tx, s.TokenFixed, 0)

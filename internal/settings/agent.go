@@ -95,6 +95,20 @@ func (a Agent) Check() error {
 	return nil
 }
 
+// TightenedBy takes from the other settings each one that is stricter, and keeps the rest.
+func (a Agent) TightenedBy(other Agent) Agent {
+	if a.Mode.AtLeast(other.Mode) {
+		a.Mode = other.Mode
+	}
+	if other.Approvers.StricterThan(a.Approvers) {
+		a.Approvers = other.Approvers
+	}
+	a.Quorum = max(a.Quorum, other.Quorum)
+	a.RequireRequester = a.RequireRequester || other.RequireRequester
+	a.Keyboard = a.Keyboard && other.Keyboard
+	return a
+}
+
 // Changes is new values for some of an agent's settings, by name, spelt as variables are. An empty value means the default.
 type Changes map[string]string
 

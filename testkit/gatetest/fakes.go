@@ -109,10 +109,7 @@ func (g *Guardian) CacheKey(masked call.Request, _ string) string {
 }
 
 // Observer counts what metrics would.
-type Observer struct{ Decisions, Lost atomic.Int32 }
+type Observer struct{ Decisions atomic.Int32 }
 
 // Decided implements gate.Observer.
 func (o *Observer) Decided(call.Decision, time.Duration) { o.Decisions.Add(1) }
-
-// AuditLost implements gate.Observer.
-func (o *Observer) AuditLost() { o.Lost.Add(1) }

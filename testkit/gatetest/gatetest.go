@@ -62,10 +62,11 @@ type Replica struct {
 	Chat     *Channel // Telegram, which all replicas share
 	Guardian *Guardian
 	Metrics  Observer
+	Behind   atomic.Bool // the chat has a backlog
 
 	options Options
 	dir     string
-	policy  atomic.Pointer[policy.Policy]
+	policy  atomic.Pointer[policy.InForce]
 	stop    func()
 }
 
@@ -100,7 +101,7 @@ func newWorld(t *testing.T, r *Replica) *World {
 	r.Limits = &limits.Limits{Buckets: r.Buckets, DB: r.DB, CallsPerSecond: 50, PromptsPerMinute: 20}
 	config := gate.Config{
 		DB: r.DB, Coordinator: r.Buckets, Limits: r.Limits, Observer: &r.Metrics, Log: slog.New(slog.DiscardHandler),
-		Policy: r.policy.Load, Guardian: r.Guardian, MaxPending: 5,
+		Rules: r.policy.Load, Behind: func(call.Platform) bool { return r.Behind.Load() }, Guardian: r.Guardian, MaxPending: 5,
 	}
 	if r.options.Tune != nil {
 		r.options.Tune(&config)
@@ -154,7 +155,7 @@ func (w *World) SetRules(yaml string) {
 	w.Check(err)
 	p, err := policy.Load(&settings.Settings{File: file})
 	w.Check(err)
-	w.policy.Store(p)
+	w.policy.Store(p.Alone())
 }
 
 // Check ends the test on an error.
