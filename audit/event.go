@@ -36,6 +36,7 @@ const (
 	ActionRefused       Kind = "action_refused"
 	GrantCreated        Kind = "grant_created"
 	GrantRevoked        Kind = "grant_revoked"
+	LateYesUsed         Kind = "late_yes_used"
 	SessionEnded        Kind = "session_ended"
 	AgentCreated        Kind = "agent_created"
 	AgentChanged        Kind = "agent_changed"
@@ -65,7 +66,7 @@ const (
 var Kinds = []Kind{
 	PermissionRequested, PermissionGranted, PermissionDenied, PermissionTimeout, RateLimited, FirewallBlock, CommandBlocked,
 	GuardianReview, InjectionDetected, PromptReview, VoteCast, AnswerRefused, Escalated, UserCreated,
-	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, SessionEnded, AgentCreated,
+	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, LateYesUsed, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
 	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
 	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, Pruned,
@@ -128,6 +129,7 @@ type Detail struct {
 	Person call.Person `json:"person,omitempty" doc:"Whom a change concerns."`
 	Role   roles.Role  `json:"role,omitempty" doc:"The new role, or the requester's."`
 	Grant  string      `json:"grant,omitempty"`
+	UsedBy string      `json:"used_by,omitempty" doc:"On late_yes_used, the open request that the yes answered."`
 	Count  int         `json:"count,omitzero" required:"false" doc:"How many like events this row stands for."`
 	Anchor string      `json:"anchor,omitempty" doc:"On audit_pruned, SEQ:HASH of the last row dropped."`
 }

@@ -102,6 +102,7 @@ func (e Event) line() string {
 		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"requester", string(e.Requester)},
 		{"actor", string(e.Actor)}, {"person", string(e.Person)}, {"role", string(e.Role)}, {"grant", e.Grant},
 		{"tool", e.Tool}, {"call", e.Subject()}, {"sandbox", string(e.Sandbox)}, {"risk", string(e.Risk)}, {"why", string(e.Why)}, {"reason", e.Reason},
+		{"flag", e.Warnings.Flag}, {"given_on", strings.Join(e.GivenOn, ",")}, {"used_by", e.UsedBy},
 		{"session", e.SessionName()}, {"code", e.Code}, {"request", e.Request},
 	} {
 		if value := clip(field[1]); strings.ContainsAny(value, " \"=\n") {

@@ -146,23 +146,44 @@ func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
 	}
 	given := yes{kind: a.Kind, from: []call.Person{a.From}, flag: r.Terms.FlagRule}
 	if r.Terms.Panel.Quorum > 1 {
-		vote(tx, r, a.From)
+		vote(tx, r, a.From, end.Reason)
 		given.from = r.Votes
 	}
 	if g.demandOn(tx.Roster(), *r).admits(tx.Roster(), given) != nil {
 		g.changed(tx, *r) // more must agree
 		return
 	}
+	if others := othersWords(tx, *r, a.From); others != "" && !r.Terms.Question {
+		a.Reason = others + a.Reason
+		recordWords(&end, *r, a)
+	}
 	end.GrantUntil = addGrant(tx, *r, a)
 	g.end(tx, r, end)
 }
 
-// vote counts one consent toward a quorum.
-func vote(tx *store.Tx, r *store.Request, who call.Person) {
+// othersWords gives a line for what each of the other voters wrote beside their yes, with its secrets masked.
+func othersWords(tx *store.Tx, r store.Request, last call.Person) (lines string) {
+	if len(r.Votes) < 2 {
+		return ""
+	}
+	words := map[call.Person]string{}
+	for _, e := range tx.VotesCast(r.ID) {
+		_, words[e.Approver], _ = strings.Cut(e.Reason, "\n")
+	}
+	for _, who := range r.Votes {
+		if who != last && words[who] != "" {
+			lines += string(who) + ": " + words[who] + "\n"
+		}
+	}
+	return lines
+}
+
+// vote counts one consent toward a quorum, and logs the masked words that came with it.
+func vote(tx *store.Tx, r *store.Request, who call.Person, words string) {
 	dropLapsedVotes(tx, r)
 	tx.AddVote(r, who)
 	event := aboutRequest(*r, audit.VoteCast, audit.Info)
-	event.Approver, event.Reason = who, fmt.Sprintf("%d must agree", r.Terms.Panel.Quorum)
+	event.Approver, event.Reason = who, strings.TrimSpace(fmt.Sprintf("%d must agree\n%s", r.Terms.Panel.Quorum, words))
 	tx.Audit(event)
 }
 

@@ -97,6 +97,9 @@ func (g *Gate) answerLate(tx *store.Tx, r *store.Request, a Answer) (counted boo
 	if again, asked := g.askedAgain(tx, *r, a); asked {
 		g.apply(tx, &again, a)
 		r.End.GrantEnd = store.GrantEnd{At: tx.Now, UsedBy: again.ID}
+		event := aboutRequest(*r, audit.LateYesUsed, audit.Info)
+		event.Actor, event.Answer, event.UsedBy = a.From, a.Kind, again.ID
+		tx.Audit(event)
 	} else {
 		grant := newGrant(*r, a)
 		grant.Digest, grant.Session, grant.Covers = r.Terms.Exact, r.Call.Session, audit.Summarize(r.Call.Subject())

@@ -228,6 +228,17 @@ func (db *DB) Ending(ctx context.Context, request string) (audit.Event, error) {
 	return row.Decode()
 }
 
+// VotesCast lists a request's votes as they were logged, oldest first.
+func (tx *Tx) VotesCast(request string) (votes []audit.Event) {
+	tx.flush()
+	for _, row := range list(tx, rowFields, selectRows+`WHERE request = $1 AND event || '' = $2 ORDER BY seq + 0`, request, string(audit.VoteCast)) {
+		e, err := row.Decode()
+		tx.fail(err)
+		votes = append(votes, e)
+	}
+	return votes
+}
+
 // Record commits events that come with no other change.
 func (db *DB) Record(ctx context.Context, events ...audit.Event) error {
 	if len(events) == 0 {

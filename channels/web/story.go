@@ -108,12 +108,9 @@ func (s *site) followGrants(ctx context.Context, page *storyPage) error {
 
 // requestFrom makes up for a request that only the log has: one that needed no person, or ended long ago.
 func requestFrom(events []audit.Event) (r store.Request) {
+	var warnings audit.Warnings
 	for _, e := range events {
 		switch {
-		case e.Event == audit.VoteCast:
-			r.Votes = append(r.Votes, e.Approver)
-		case e.Event == audit.KeyboardCrossed:
-			r.End.RanAnyway = true
 		case e.Call != nil && r.ID == "":
 			r.ID, r.Code, r.Agent, r.Call = e.Request, e.Code, e.Agent, *e.Call
 			r.End = store.End{Decision: e.Decision, By: e.By, Approver: e.Approver, Answer: e.Answer}
@@ -123,9 +120,27 @@ func requestFrom(events []audit.Event) (r store.Request) {
 			if e.HasOwnReason() {
 				r.End.Reason = e.Reason
 			}
-			r.Terms.Risk = e.Risk
+			if e.By == call.ByHuman && len(e.GivenOn) > 0 {
+				r.End.GivenOn = e.GivenOn[0]
+			}
+			r.Terms.Risk, warnings = e.Risk, cmp.Or(e.Warnings, warnings)
 			_ = r.Channel.UnmarshalText([]byte(e.Channel)) // a call that needed no person has none
+		case e.Event == audit.VoteCast:
+			r.Votes = append(r.Votes, e.Approver)
+		case e.Event == audit.KeyboardCrossed:
+			r.End.RanAnyway = true
+		// An ending that an older release wrote has no warnings, but these two rows do.
+		case e.Event == audit.GuardianReview && e.Risk != "":
+			warnings.RiskReason = e.Reason
+		case e.Event == audit.GuardianReview:
+			warnings.Unreviewed = true
+		case e.Event == audit.PermissionRequested:
+			if warnings.Flag = e.Reason; e.Why == call.ByRule {
+				warnings.AskRule = e.Rule
+			}
 		}
 	}
+	r.Terms.Flag, r.Terms.AskRule, r.Terms.RiskReason = warnings.Flag, warnings.AskRule, warnings.RiskReason
+	r.Terms.Unreviewed, r.Terms.Masked = warnings.Unreviewed, warnings.Masked
 	return r
 }

@@ -18,7 +18,7 @@ import (
 type agentsCommands struct {
 	List   agentsList   `cmd:"" default:"withargs" help:"List the agents."`
 	Add    agentsAdd    `cmd:"" help:"Add an agent, and print its token once."`
-	Set    agentsSet    `cmd:"" help:"Change an agent. It keeps its token and grants. An empty value brings the default back."`
+	Set    agentsSet    `cmd:"" help:"Change an agent. It keeps its token, and its grants in the chats where they were given. An empty value brings the default back."`
 	Rotate agentsRotate `cmd:"" help:"Replace an agent's token, and print the new one once."`
 	Remove agentsRemove `cmd:"" aliases:"rm" help:"Remove an agent, its grants and its open requests."`
 }

@@ -6,13 +6,16 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/app/adminclient"
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/store"
 )
 
 type auditCommands struct {
@@ -88,12 +91,32 @@ func (c *auditList) Run() error {
 		return err
 	}
 	found := false
+	var grants []string // that the story tells of
 	err = client.Tail(context.Background(), filter, c.Follow, func(e audit.Event) error {
 		found = true
+		if filter.Story && e.Event == audit.GrantCreated {
+			grants = append(grants, e.Grant)
+		}
 		return write(e)
 	})
 	if err == nil && !found {
 		fmt.Fprintln(os.Stderr, "No event matches.")
+	}
+	if err != nil || grants == nil {
+		return err
+	}
+	return printInForce(client, grants)
+}
+
+// printInForce says which of the grants still hold, since no event marks one that has expired.
+func printInForce(client *adminclient.Client, ids []string) error {
+	inForce, err := adminclient.Get[api.Grants](context.Background(), client, "/v1/admin/grants")
+	for i := 0; err == nil && i < len(ids); i++ {
+		state := "no longer"
+		if slices.ContainsFunc(inForce.Grants, func(g store.Grant) bool { return g.ID == ids[i] }) {
+			state = "still"
+		}
+		_, err = fmt.Printf("Grant %s is %s in force.\n", ids[i], state)
 	}
 	return err
 }

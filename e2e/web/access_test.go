@@ -115,13 +115,19 @@ func TestASecondSignInLeavesOpenTabsWorking(t *testing.T) {
 	second.sees("h1", "Sign in")
 }
 
-func TestACountedVoteIsToldSo(t *testing.T) {
+func TestACountedVoteIsToldSoAndItsWordsReachTheAgent(t *testing.T) {
 	t.Parallel()
 	s, d, admins := withChat(t, "ELFBOT_QUORUM=2")
 	b := signedInAs(t, d, admins[0])
-	card := b.settled(s.Open(testenv.Bash("make")))
+	id := s.Open(testenv.Bash("make"))
+	card := b.settled(id)
+	b.fill(card+" [name=reason]", "staging first")
 	b.click(card + " [value=allow]")
 	b.sees(card+" .hint", "Your yes is counted")
+	d.Tap(admins[1], d.Prompt(t, id), "Allow")
+	if r := s.Await(id); !r.Allowed() || r.Reason != string(admins[0])+": staging first" {
+		t.Errorf("got %s", r)
+	}
 }
 
 func TestRemovingAGuestWarnsThatTheirServerRoleComesBack(t *testing.T) {

@@ -1,11 +1,15 @@
 package web_test
 
 import (
+	"errors"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/store"
 	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
@@ -33,11 +37,11 @@ func TestAStoryTellsWhatBecameOfItsGrants(t *testing.T) {
 		b.click(`#grants li:has(a[href="/log/` + tests + `"]) button`)
 		b.confirm("which may still cover")
 		b.sees("#done", "revoked")
-		for id, fate := range map[string]string{tests: "was revoked by admin-token", replaced: "was replaced", brief: "has expired", build: "It allowed 1 later call."} {
+		for id, fate := range map[string]string{tests: "was revoked by admin-token", replaced: "a newer grant took its place", brief: "has expired", build: "It allowed 1 later call."} {
 			b.until(`fetch("/log/` + id + `").then(r => r.text()).then(t => { window.story = t.replace(/<[^>]*>/g, "") }) && window.story?.includes(` + testenv.JSON(fate) + `)`)
 		}
 
-		if out := s.MustRun("audit", "--request", tests); strings.Count(out, "by=grant") != 2 || !strings.Contains(out, "grant_revoked") {
+		if out := s.MustRun("audit", "--request", tests); strings.Count(out, "by=grant") != 2 || !strings.Contains(out, "grant_revoked") || !strings.Contains(out, "no longer in force") {
 			t.Errorf("the approval's story is\n%s", out)
 		}
 		if out := s.MustRun("audit", "--request", alone.ID); !strings.Contains(out, "request="+tests) || strings.Contains(out, build) {
@@ -47,4 +51,41 @@ func TestAStoryTellsWhatBecameOfItsGrants(t *testing.T) {
 			t.Errorf("the export is\n%s", out)
 		}
 	})
+}
+
+func TestAUsedLateYesCannotBeTakenBackAndItsStoryOutlastsItsRequest(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	push, deploy := testenv.Bash("git push --force"), testenv.Bash("make deploy")
+	push.Timeout, deploy.Timeout = 1, 1
+	used, answering := s.Open(push), s.Await(s.Open(deploy)).ID
+	deploy.Timeout = 0
+	next := s.Open(deploy)
+	b.visit(s.URL + "/log/" + answering)
+	b.click("#late .allow")
+	b.until(find(`.outcome a[href="/log/` + next + `"]`))
+	b.visit(s.URL + "/log/" + used)
+	b.click("#late .allow")
+	b.sees("#late", "Take the yes back")
+	use := s.Ask(push)
+	b.click("#late .deny")
+	b.sees("[role=alert]", "has been used")
+
+	s.Stop()
+	db, err := store.OpenSQLite(t.Context(), filepath.Join(s.Data, "elfbot.db"))
+	if err == nil {
+		err = errors.Join(db.DropLapsed(t.Context(), time.Now()), db.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Restart()
+	b.visit(s.URL + "/log/" + used)
+	b.sees(".request .danger", "Firewall flag: It overwrites")
+	b.sees(".fate", "was used")
+	for from, to := range map[string]string{used: use.ID, use.ID: used, answering: next, next: answering} {
+		b.visit(s.URL + "/log/" + from)
+		b.until(find(`a[href="/log/` + to + `"]`))
+	}
 }

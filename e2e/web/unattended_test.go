@@ -18,14 +18,15 @@ func TestQuestionsAreAnsweredByButtonOrInWordsAndPlansReadWhole(t *testing.T) {
 	question := call.Question{Question: "Which database?", Options: []string{"Postgres", "SQLite"}}.Request()
 	chosen, written := s.Open(question), s.Open(question)
 	card := b.settled(chosen)
+	b.fill(card+" [name=reason]", "in WAL mode")
 	b.click(card + ` [name=option][value="2"]`)
-	b.sees(card+" .outcome", "Answered by")
+	b.sees(card+" .outcome", "in WAL mode")
 	b.click(b.settled(written) + " [name=reason]")
 	b.write("no,")
 	b.press(shiftEnter)
 	b.write("keep MySQL")
 	b.press(enter)
-	if first, second := s.Await(chosen), s.Await(written); first.Answer != "SQLite" || second.Answer != "no,\nkeep MySQL" {
+	if first, second := s.Await(chosen), s.Await(written); first.Answer != "SQLite" || first.Reason != "in WAL mode" || second.Answer != "no,\nkeep MySQL" {
 		t.Errorf("got %s and %s", first, second)
 	}
 
