@@ -36,6 +36,7 @@ type Remote struct {
 // Connect implements mcp.Transport.
 func (r Remote) Connect(ctx context.Context) (mcp.Connection, error) {
 	c := &remoteConn{Remote: r, incoming: make(chan jsonrpc.Message), calls: map[jsonrpc.ID]remoteCall{}}
+	c.transport.NoDeadlines = true
 	c.http = &http.Client{Transport: c, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	transport := mcp.StreamableClientTransport{Endpoint: r.URL, HTTPClient: c.http, MaxEventSize: anySize}
 	var err error
@@ -58,7 +59,6 @@ type remoteConn struct {
 	version  atomic.Pointer[string]
 
 	transport outbound.Transport
-	pinged    atomic.Bool // the server speaks HTTP/2, whose connections are probed
 
 	mu    sync.Mutex
 	calls map[jsonrpc.ID]remoteCall
@@ -69,20 +69,14 @@ type remoteCall struct {
 	cancel context.CancelFunc
 }
 
-// RoundTrip adds the headers. Over HTTP/1.1 it reuses no connection: a call has no
-// deadline and may not be repeated, so one sent into a dead connection would hang.
+// RoundTrip adds the user's headers and the negotiated version.
 func (c *remoteConn) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	maps.Copy(request.Header, c.Header)
 	if version := c.version.Load(); version != nil && request.Header.Get(versionHeader) == "" {
 		request.Header.Set(versionHeader, *version)
 	}
-	request.Close = !c.pinged.Load()
-	response, err := c.transport.RoundTrip(request)
-	if err == nil {
-		c.pinged.Store(response.ProtoMajor > 1)
-	}
-	return response, err
+	return c.transport.RoundTrip(request)
 }
 
 func (c *remoteConn) Read(ctx context.Context) (jsonrpc.Message, error) {

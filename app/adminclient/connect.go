@@ -28,7 +28,7 @@ func Connect(ctx context.Context, s *settings.Settings) (c *Client, disconnect f
 	if err := errors.Join(urlErr, tokenErr); err != nil {
 		return nil, nil, err
 	}
-	c = &Client{URL: cmp.Or(localURL, settings.DefaultURL), Token: s.AdminToken, Transport: &outbound.Transport{}}
+	c = &Client{URL: cmp.Or(localURL, settings.DefaultURL), Token: s.AdminToken, Transport: &outbound.Transport{NoDeadlines: true}}
 	named := strings.TrimSpace(os.Getenv("ELFBOT_URL"))
 	if named != "" {
 		if c.URL, err = settings.WebURL(named); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,19 +22,29 @@ type Transport struct {
 	// KeepDialer leaves the default transport's way of dialling alone. It is for code
 	// that runs inside other people's programs, which may have given it their own.
 	KeepDialer bool
+	// NoDeadlines is for requests that may take any time. Over HTTP/1.1 each then gets
+	// a new connection, since nothing would end one that was sent into a dead one.
+	NoDeadlines bool
 
 	once    sync.Once
 	probing *http.Transport
+	pinged  atomic.Bool // the latest answer came over HTTP/2
 }
 
 // RoundTrip makes one request, and after a failure closes the idle connections. HTTP/1.1 has
 // no ping, and what silenced one connection has usually silenced them all.
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if t.NoDeadlines && !t.pinged.Load() {
+		r = r.Clone(r.Context())
+		r.Close = true
+	}
 	resp, err := t.base().RoundTrip(r)
 	if err != nil {
 		t.CloseIdleConnections()
+		return nil, err
 	}
-	return resp, err
+	t.pinged.Store(resp.ProtoMajor > 1)
+	return resp, nil
 }
 
 // CloseIdleConnections makes the next request dial, unless it can share a connection that is in use.

@@ -1,6 +1,7 @@
 package outbound_test
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -38,5 +39,22 @@ func TestOneFailureLeavesEverySilentConnection(t *testing.T) {
 	proxy.Silence()
 	if first, second := get("/", 100*time.Millisecond), get("/", testenv.Patience); first == nil || second != nil {
 		t.Errorf("the first request gave %v, and the second %v", first, second)
+	}
+}
+
+func TestARequestWithNoDeadlineIsNotSentIntoAnOldConnection(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	proxy := testenv.NewProxy(t, server.Listener.Addr().String())
+	client := http.Client{Transport: &outbound.Transport{NoDeadlines: true}, Timeout: testenv.Patience}
+	for range 2 {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+proxy.Address, nil)
+		resp, err := client.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.Copy(io.Discard, resp.Body)
+		_ = resp.Body.Close()
+		proxy.Silence()
 	}
 }
