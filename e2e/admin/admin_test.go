@@ -56,7 +56,7 @@ func TestTheLogSaysWhoApprovedAPushAndWhatASessionDid(t *testing.T) {
 	s.Ask(testenv.Call("Read", "path", "a.go"))
 	code := s.Audit("session=night")[0].Code
 	for args, lines := range map[string]int{
-		"GIT push": 1, "-q push --day today": 1, "--session night": 2, "--session night -n 1": 1, code: 2, "--person admin-token push": 1,
+		"GIT push": 2, "-q push --day today": 2, "--session night": 2, "--session night -n 1": 1, code: 2, "--person admin-token push": 1,
 	} {
 		out := s.MustRun(strings.Fields("audit " + args)...)
 		if strings.Count(out, "\n")+1 != lines || !strings.Contains(out, `\ngit push"`) || !strings.Contains(out, "approver=admin-token") {
