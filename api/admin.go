@@ -1,10 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -70,6 +72,9 @@ func (s *server) adminRoutes() {
 	adminRoute(s, "set-pause", http.MethodPut, "/v1/admin/pause", "Pause or resume", s.setPause)
 	takes[Pause](s, "/v1/admin/pause")
 
+	adminRoute(s, "reload", http.MethodPost, "/v1/admin/reload", "Accept elfbot.yaml as it is now", s.reload)
+	adminRoute(s, "restored", http.MethodPost, "/v1/admin/restored", "End the requests, grants and sign-ins that a restored backup brought back", s.restored)
+
 	adminRoute(s, "new-pairing", http.MethodPost, "/v1/admin/pairing", "Make a pairing code", s.newPairing)
 	adminRoute(s, "new-sign-in", http.MethodPost, "/v1/admin/signin", "Make a sign-in link for the approvals page", s.newSignIn)
 }
@@ -79,10 +84,15 @@ func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decis
 	if err != nil {
 		return nil, err
 	}
-	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason}
+	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason, Option: body.Option}
 	a.Kind, err = call.ParseAnswer(body.Answer)
-	if asked, _ := s.DB.RequestState(ctx, in.ID); asked.Terms.Question && err != nil {
-		a.Kind, a.Reason, err = call.AnswerAllow, body.Answer, nil
+	if asked, _ := s.DB.Request(ctx, in.ID); asked.Terms.Question && a.Kind != call.AnswerDeny {
+		// Any word but deny is the answer itself, except that allow carries one as its reason.
+		a.Option = cmp.Or(a.Option, asked.Call.OptionSpelt(body.Answer))
+		if a.Option == 0 && a.Kind != call.AnswerAllow {
+			a.Reason = strings.TrimSpace(body.Answer + "\n" + body.Reason)
+		}
+		a.Kind, err = call.AnswerAllow, nil
 	}
 	if err != nil {
 		return nil, invalid(fmt.Errorf(`"answer": %w`, err))
@@ -210,6 +220,15 @@ func (s *server) setPause(ctx context.Context, in *bodyInput) (*reply[Pause], er
 		return nil, invalid(errors.New(`"paused" is required: true or false`))
 	}
 	return ok(body, s.Admin.SetPaused(ctx, call.AdminToken, *body.Paused))
+}
+
+func (s *server) reload(ctx context.Context, _ *noInput) (*reply[Reloaded], error) {
+	remark, err := s.Reload(ctx, call.AdminToken)
+	return ok(Reloaded{remark}, err)
+}
+
+func (s *server) restored(ctx context.Context, _ *noInput) (*reply[admin.Ended], error) {
+	return ok(s.Admin.AfterRestore(ctx, call.AdminToken))
 }
 
 func (s *server) newPairing(ctx context.Context, _ *noInput) (*reply[Pairing], error) {

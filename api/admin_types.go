@@ -12,7 +12,8 @@ import (
 
 // Answer is the admin token's answer to a request.
 type Answer struct {
-	Answer string `json:"answer" doc:"allow, deny, always, session or pattern. For a question, deny or the answer itself."`
+	Answer string `json:"answer" required:"false" doc:"allow, deny, always, session or pattern. For a question, deny or the answer itself."`
+	Option int    `json:"option,omitzero" required:"false" doc:"For a question, the option chosen, from 1, in place of answer."`
 	Reason string `json:"reason,omitempty" doc:"Reaches the agent."`
 	For    string `json:"for,omitempty" doc:"How long a grant lasts." example:"1h"`
 }
@@ -65,6 +66,11 @@ type Grants struct {
 // Pause is the pause switch.
 type Pause struct {
 	Paused *bool `json:"paused" nullable:"false"`
+}
+
+// Reloaded says that elfbot.yaml has been accepted.
+type Reloaded struct {
+	Remark string `json:"remark,omitempty" doc:"Which changed settings are not in force yet, and why."`
 }
 
 // Pairing is a one-time code for /pair.

@@ -38,6 +38,8 @@ type Config struct {
 	Log      *slog.Logger
 	Version  string
 
+	// Reload accepts elfbot.yaml as it is, and says what else the change needs.
+	Reload  func(context.Context, call.Person) (remark string, err error)
 	Doctor  func(context.Context) []doctor.Finding
 	Health  func() Health
 	Metrics http.Handler

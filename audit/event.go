@@ -59,6 +59,7 @@ const (
 	WebhookFailed       Kind = "webhook_failed"
 	RulesReloaded       Kind = "rules_reloaded"
 	RulesRefused        Kind = "rules_refused"
+	Restored            Kind = "database_restored"
 	Pruned              Kind = "audit_pruned"
 )
 
@@ -69,7 +70,7 @@ var Kinds = []Kind{
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, LateYesUsed, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
 	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
-	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, Pruned,
+	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, Restored, Pruned,
 }
 
 // Severity ranks events for alerting.

@@ -65,6 +65,20 @@ func (r Request) Options() (options []string) {
 	return options
 }
 
+// OptionSpelt is the one option, from 1, that the text spells out. It is zero if none does, or several do.
+func (r Request) OptionSpelt(text string) (n int) {
+	for i, option := range r.Options() {
+		if strings.TrimSpace(option) != strings.TrimSpace(text) {
+			continue
+		}
+		if n != 0 {
+			return 0
+		}
+		n = i + 1
+	}
+	return n
+}
+
 func (r Request) checkQuestion() error {
 	question, options := r.Input.Text("question"), r.Options()
 	_, hasOptions := r.Input["options"]

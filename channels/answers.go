@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -62,7 +63,7 @@ func mayChange(r store.Request) bool { return r.Open() || r.End.By == call.ByTim
 // result puts the gate's answer into words. Only a store failure stays an error.
 func (l locale) result(r store.Request, err error) (Response, error) {
 	switch {
-	case err == nil && r.End.Late != "":
+	case err == nil && r.End.By == call.ByTimeout:
 		// That is not what the person may think it is, so it is said.
 		return Response{Text: l.outcome(r)}, nil
 	case err == nil:
@@ -106,17 +107,49 @@ func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
 	if !understood {
 		return a.namedQuestion(ctx, x, named, text)
 	}
-	p, verdict, err := a.find(ctx, x, r)
+	if below, overheard, err := a.overheard(ctx, x, r); err != nil || overheard && r.Reason != "" {
+		return Response{}, err
+	} else if overheard {
+		return a.hint(ctx, x, below.Request.ID+":"+string(x.From), x.explainBareWord(below.Request))
+	}
+	p, match, err := a.find(ctx, x, r)
+	if err == nil && (match == reply.Nothing || match == reply.Unclear && r.Code != "") {
+		var lapsed []store.Prompt
+		if lapsed, err = a.lateYesesMeant(ctx, x, r); len(lapsed) > 0 {
+			return a.takeBack(ctx, x, lapsed)
+		}
+	}
 	switch {
 	case err != nil:
 		return Response{}, err
-	case verdict == reply.Nothing:
+	case match == reply.Nothing:
 		return a.stray(ctx, x)
-	case verdict == reply.Unclear || r.Kind == call.AnswerSession && r.Code == "":
+	case match == reply.Unclear || r.Kind == call.AnswerSession && r.Code == "":
 		return a.askWhich(ctx, x)
 	}
 	// A terminal has neither buttons nor replies, so a code is how one points there.
 	return a.submit(ctx, x, p.Request, r, x.Chat.Platform == call.Console && r.Code != "")
+}
+
+func (x exchange) explainBareWord(below store.Request) Response {
+	if below.Terms.Question {
+		return x.explainQuestion(below)
+	}
+	return Response{Text: x.locale.say("bare_word", code(strings.TrimSpace(x.Text)+" "+below.Code, subjectLimit))}
+}
+
+// takeBack refuses each of the lapsed requests, and says what became of those that the sender may refuse.
+func (a *answers) takeBack(ctx context.Context, x exchange, lapsed []store.Prompt) (Response, error) {
+	var lines []Text
+	for _, p := range lapsed {
+		r, err := a.Gate.Answer(ctx, gate.Answer{Request: p.Request.ID, From: x.From, Kind: call.AnswerDeny})
+		if err == nil {
+			lines = append(lines, join(" · ", code(r.Code, uncut), x.locale.afterwards(r)))
+		} else if !gate.IsCallerError(err) {
+			return Response{}, err
+		}
+	}
+	return x.list(lines), nil
 }
 
 // replied acts on a reply to one of a request's messages.
@@ -159,39 +192,35 @@ func (a *answers) repliedTo(ctx context.Context, x exchange) (store.Request, err
 	return p.Request, err
 }
 
-func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Prompt, reply.Verdict, error) {
-	typed := reply.Typed{From: x.From, Thread: x.Chat.Thread, At: x.At, Step: x.Step, Seen: time.Now()}
-	// At a terminal, a line is stamped as it is typed, with no delay in which the screen could have changed.
-	if x.Chat.Platform != call.Console {
-		typed.Glance = time.Second
-	}
+func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Prompt, reply.Match, error) {
+	typed := x.typed()
 	if r.Code != "" {
 		prompts, err := a.DB.PromptsIn(ctx, x.Chat.Channel(), typed.Lookback().Add(-codesFor))
-		p, verdict := reply.ByCode(prompts, r.Code, typed)
-		return p, verdict, err
+		p, match := reply.ByCode(prompts, r.Code, typed)
+		return p, match, err
 	}
-	prompts, err := a.recorded(ctx, x, typed.Lookback())
-	p, verdict := reply.Bare(prompts, typed)
+	prompts, err := a.recorded(ctx, x.Chat, typed.Lookback())
+	p, match := reply.Bare(prompts, typed)
 	// The word may be meant for a prompt in another thread, but nothing says that its writer saw one.
-	if verdict == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Prompt) bool { return p.Request.Open() }) {
-		verdict = reply.Unclear
+	if match == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Prompt) bool { return p.Request.Open() }) {
+		match = reply.Unclear
 	}
-	if err != nil || verdict != reply.Found {
-		return p, verdict, err
+	if err != nil || match != reply.Found {
+		return p, match, err
 	}
 	messages, err := a.DB.MessagesIn(ctx, x.Chat.Channel(), p.Request.CreatedAt.Add(-reply.Quiet))
 	if reply.Rivalled(p, messages, typed) {
-		verdict = reply.Unclear
+		match = reply.Unclear
 	}
-	return p, verdict, err
+	return p, match, err
 }
 
 // recorded lists the channel's prompts, once those that were being posted are recorded.
-func (a *answers) recorded(ctx context.Context, x exchange, endedSince time.Time) ([]store.Prompt, error) {
-	if err := a.awaitPosts(ctx, x.Chat); err != nil {
+func (a *answers) recorded(ctx context.Context, chat call.Chat, endedSince time.Time) ([]store.Prompt, error) {
+	if err := a.awaitPosts(ctx, chat); err != nil {
 		return nil, err
 	}
-	return a.DB.PromptsIn(ctx, x.Chat.Channel(), endedSince)
+	return a.DB.PromptsIn(ctx, chat.Channel(), endedSince)
 }
 
 func (a *answers) awaitPosts(ctx context.Context, chat call.Chat) error {

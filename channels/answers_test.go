@@ -112,7 +112,7 @@ func TestLateYesNeedsATapOrAReplyAndCanBeTakenBack(t *testing.T) {
 
 		id = lapse(req)
 		again := s.ask(req)
-		s.has(s.tap(ada, id, "Allow"), "had asked again")
+		s.has(s.tap(ada, id, "Allow"), "used up")
 		s.Expect(again, "allow human")
 		s.is(s.labels(id), "")
 

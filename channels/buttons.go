@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
@@ -27,7 +28,7 @@ func (c card) buttons() [][]Button {
 	switch r := c.Request; {
 	case r.OffersLateYes():
 		return [][]Button{{c.button(call.AnswerAllow, c.say("button_late"))}}
-	case r.End.Late == call.AnswerAllow && !r.End.GrantUntil.IsZero():
+	case r.HoldsLateYes(time.Now()):
 		return [][]Button{{c.button(call.AnswerDeny, c.say("button_take_back"))}}
 	case !r.Open():
 		return nil

@@ -24,7 +24,16 @@ func UploadLimit(size int) time.Duration {
 }
 
 // Connection holds why a listener is not connected. The zero Connection has no trouble.
-type Connection struct{ cause atomic.Pointer[string] }
+type Connection struct {
+	cause    atomic.Pointer[string]
+	caughtUp atomic.Bool
+}
+
+// Behind reports whether a listener has yet to hear what was typed while it was not connected.
+func (c *Connection) Behind() bool { return !c.caughtUp.Load() }
+
+// SetBehind records a gap in listening, or that all of it has been heard.
+func (c *Connection) SetBehind(behind bool) { c.caughtUp.Store(!behind) }
 
 // Trouble is empty while the channel is connected or is not listening, and otherwise says why it is not.
 func (c *Connection) Trouble() string {
@@ -34,7 +43,7 @@ func (c *Connection) Trouble() string {
 	return ""
 }
 
-// Set reports whether the trouble is new, and so worth a line in the log.
+// Set records the trouble, and reports whether it is new, and so worth a line in the log.
 func (c *Connection) Set(cause string) bool {
 	old := c.cause.Swap(&cause)
 	return old == nil && cause != "" || old != nil && *old != cause
@@ -53,7 +62,7 @@ type outage struct {
 	cause       string
 }
 
-// record notes the result of a send that began at start.
+// record takes in the result of a send that began at start.
 func (o *outage) record(start time.Time, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -1,17 +1,20 @@
 package channels
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/elfbot/elfbot/internal/ctxtime"
 )
 
 const (
 	// ackWithin leaves time to acknowledge: Discord gives up on a tap or a command after 3 s.
 	ackWithin = 1500 * time.Millisecond
-	// orderFor is the longest that an event waits for the one before it, which may be stuck.
+	// orderFor is how long an event waits for those before it while none of them ends, since they may be stuck.
 	orderFor = 2500 * time.Millisecond
 	// eventLimit ends the handling of one event.
 	eventLimit = 30 * time.Second
@@ -25,48 +28,76 @@ type Inbox struct {
 	ctx context.Context // ends when the channel stops listening
 	log *slog.Logger
 
-	mu   sync.Mutex
-	last map[string]chan struct{}
-	wg   sync.WaitGroup
+	mu     sync.Mutex
+	queues map[string]*queue
+	wg     sync.WaitGroup
+}
+
+// A queue is the unfinished work under one key.
+type queue struct {
+	last  chan struct{} // closes when the newest has run
+	moved time.Time     // when one last ended
 }
 
 // NewInbox returns an Inbox whose work is cancelled when ctx ends.
 func NewInbox(ctx context.Context, log *slog.Logger) *Inbox {
-	return &Inbox{ctx: ctx, log: log, last: map[string]chan struct{}{}}
+	return &Inbox{ctx: ctx, log: log, queues: map[string]*queue{}}
 }
 
 // Go runs work after earlier work under the same key. The channel closes when it has run.
 func (in *Inbox) Go(key string, work func(context.Context)) <-chan struct{} {
-	return in.queue(key, eventLimit, work)
+	return in.enqueue(key, eventLimit, work)
 }
 
 // Tell sends a response to a chat after earlier ones, without holding up the chat's events.
 func (in *Inbox) Tell(key string, send func(context.Context)) {
-	in.queue("tell:"+key, replyLimit, send)
+	in.enqueue("tell:"+key, replyLimit, send)
 }
 
-func (in *Inbox) queue(key string, limit time.Duration, work func(context.Context)) <-chan struct{} {
+// After calls do after a pause, unless the channel has stopped listening by then.
+func (in *Inbox) After(pause time.Duration, do func()) {
+	in.wg.Go(func() {
+		if ctxtime.Sleep(in.ctx, pause) {
+			do()
+		}
+	})
+}
+
+func (in *Inbox) enqueue(key string, limit time.Duration, work func(context.Context)) <-chan struct{} {
 	done := make(chan struct{})
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	before := in.last[key]
-	in.last[key] = done
+	q := cmp.Or(in.queues[key], &queue{})
+	before := q.last
+	in.queues[key], q.last = q, done
 	in.wg.Go(func() {
 		if before != nil {
-			select {
-			case <-before:
-			case <-time.After(orderFor):
-			}
+			in.awaitTurn(q, before)
 		}
 		in.run(limit, work)
 		close(done)
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		if in.last[key] == done {
-			delete(in.last, key)
+		q.moved = time.Now()
+		if q.last == done {
+			delete(in.queues, key)
 		}
 	})
 	return done
+}
+
+// awaitTurn waits for the work before, for as long as the queue keeps moving.
+func (in *Inbox) awaitTurn(q *queue, before <-chan struct{}) {
+	for wait := orderFor; wait > 0; {
+		select {
+		case <-before:
+			return
+		case <-time.After(wait):
+		}
+		in.mu.Lock()
+		wait = orderFor - time.Since(q.moved)
+		in.mu.Unlock()
+	}
 }
 
 func (in *Inbox) run(limit time.Duration, work func(context.Context)) {

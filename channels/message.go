@@ -4,24 +4,38 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/reply"
 )
 
 // Message is something that a person typed, or a command that they picked.
-// Channels pass on no forward, no edit, and nothing from a bot or an anonymous sender.
+// Channels pass on no edit, and none of elfbot's own messages.
 type Message struct {
 	ID      string // the same each time that the platform delivers it
 	Chat    call.Chat
-	From    call.Person
+	From    call.Person   // empty unless these are a person's own fresh words, so for a forward, a bot or an anonymous sender
 	Text    string        // without mentions of the bot
 	At      time.Time     // by the platform's clock
 	Step    time.Duration // how far the platform may have rounded At down
 	Private bool          // only the sender will see the response
 	// StrayThread means that the platform may have made Chat's thread for this message alone.
 	StrayThread bool
+	Mentioned   bool // it names the bot
+	Attachment  bool // it holds a picture, a voice message or a file, and Text is its caption
 
 	ReplyTo       string      // the message that it replies to, if any
 	ReplyToBot    bool        // that message is known to be elfbot's
 	ReplyToPerson call.Person // who wrote that message, if a person did
+	Quote         string      // the part of that message that the sender picked, if any
+}
+
+// typed says who wrote the message, and where and when.
+func (m Message) typed() reply.Typed {
+	t := reply.Typed{From: m.From, Thread: m.Chat.Thread, At: m.At, Step: m.Step, Seen: time.Now()}
+	// At a terminal, a line is stamped as it is typed, with no delay in which the screen could have changed.
+	if m.Chat.Platform != call.Console {
+		t.Glance = time.Second
+	}
+	return t
 }
 
 // home is the chat that the sender means by "here".

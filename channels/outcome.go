@@ -33,7 +33,10 @@ func (l locale) outcome(r store.Request) Text {
 	if r.End.By == call.ByHuman && r.End.Reason != "" {
 		ending = join(" · ", ending, code(r.End.Reason, reasonLimit))
 	}
-	return join("\n", ending, l.afterwards(r.End))
+	if r.End.Remark != "" {
+		ending = join(" · ", ending, code(r.End.Remark, reasonLimit))
+	}
+	return join("\n", ending, l.afterwards(r))
 }
 
 func (l locale) ending(r store.Request) Text {
@@ -53,20 +56,32 @@ func (l locale) ending(r store.Request) Text {
 	case end.By == call.ByTimeout || end.By == call.ByCancelled || end.By == call.ByPause:
 		return l.say("ended_" + string(end.By))
 	}
+	if end.Rule != "" {
+		return l.say("ended_rule", code(end.Rule, labelLimit))
+	}
 	return l.say("ended_other", code(string(end.By), uncut))
 }
 
-func (l locale) afterwards(end store.End) Text {
-	who := person(Name, end.LateBy)
-	switch {
+// afterwards says what has become of an ended request: of its grant, of a late answer, or at the keyboard.
+func (l locale) afterwards(r store.Request) Text {
+	end, who := r.End, person(Name, r.End.LateBy)
+	switch lateYes := end.Late == call.AnswerAllow; {
 	case end.RanAnyway:
 		return l.say("ran_anyway").bold()
+	case end.LateNoBy != "":
+		return l.say("late_no", person(Name, end.LateNoBy))
 	case end.Late == call.AnswerDeny:
 		return l.say("late_voided", who)
-	case end.Late == call.AnswerAllow && end.GrantUntil.IsZero():
+	case lateYes && (end.GrantUntil.IsZero() || end.GrantEnd.UsedBy != ""):
 		return l.say("late_used", who)
-	case end.Late == call.AnswerAllow:
+	case lateYes && !end.GrantEnd.At.IsZero():
+		return l.say("late_ended", who)
+	case lateYes:
 		return l.say("late_yes", who, date(end.GrantUntil))
+	case end.GrantEnd.By != "":
+		return l.say("grant_revoked", person(Name, end.GrantEnd.By), date(end.GrantEnd.At))
+	case !end.GrantEnd.At.IsZero():
+		return l.say("grant_ended", date(end.GrantEnd.At))
 	}
 	return nil
 }

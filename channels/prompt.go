@@ -87,7 +87,7 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 	case p.Request.IsNotice():
 		c.view = l.describeNotice(p.Request)
 	default:
-		c.view = Describe(p.Request.Call)
+		c.view = DescribeRequest(p.Request)
 	}
 	c.layout = c.choose(f)
 	if c.layout != whole {
@@ -140,6 +140,8 @@ func (c card) heading() Text {
 	switch {
 	case c.Request.IsNotice():
 		return c.noticeHeading()
+	case c.Request.Terms.Proposal != "":
+		return c.say("heading_" + string(c.Request.Terms.Proposal)).bold()
 	case c.Request.Terms.Question:
 		first = c.say("heading_question").bold()
 	default:

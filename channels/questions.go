@@ -31,9 +31,9 @@ func (a *answers) repliedToQuestion(ctx context.Context, x exchange, question st
 		return a.answerQuestion(ctx, x, question, rest)
 	case named != "":
 		// It may be meant for another question, or only look like a code.
-		if other, verdict, err := a.find(ctx, x, reply.Reply{Code: named}); err != nil {
+		if other, match, err := a.find(ctx, x, reply.Reply{Code: named}); err != nil {
 			return Response{}, err
-		} else if verdict == reply.Found && other.Request.Open() {
+		} else if match == reply.Found && other.Request.Open() {
 			return a.askWhich(ctx, x)
 		}
 	}
@@ -42,20 +42,37 @@ func (a *answers) repliedToQuestion(ctx context.Context, x exchange, question st
 
 // namedQuestion takes "CODE TEXT". Unless the code is a question's, that is just talk.
 func (a *answers) namedQuestion(ctx context.Context, x exchange, code, text string) (Response, error) {
-	p, verdict, err := a.find(ctx, x, reply.Reply{Code: code})
-	if err != nil || verdict != reply.Found || !p.Request.Terms.Question {
+	p, match, err := a.find(ctx, x, reply.Reply{Code: code})
+	if err != nil || match != reply.Found || !p.Request.Terms.Question {
 		return Response{}, err
 	}
 	return a.answerQuestion(ctx, x, p.Request, text)
 }
 
 func (a *answers) answerQuestion(ctx context.Context, x exchange, question store.Request, text string) (Response, error) {
+	if strings.TrimSpace(text) == "" && x.Attachment {
+		return x.tell("text_only")
+	}
 	if strings.TrimSpace(text) == "" {
 		return x.explainQuestion(question), nil
 	}
-	return x.locale.result(a.Gate.Answer(ctx, gate.Answer{
-		Request: question.ID, From: x.From, Kind: call.AnswerAllow, Reason: text, Option: chosen(question.Call.Options(), text),
-	}))
+	answer := gate.Answer{Request: question.ID, From: x.From, Kind: call.AnswerAllow, Option: chosen(question.Call.Options(), text)}
+	if answer.Option == 0 {
+		answer.Reason = quoted(x.Quote) + text
+	}
+	response, err := x.locale.result(a.Gate.Answer(ctx, answer))
+	if response.Counted && x.Attachment {
+		return x.tell("caption_only")
+	}
+	return response, err
+}
+
+// quoted sets the words that someone picked from a question above their answer, which may only point at them.
+func quoted(words string) string {
+	if words = strings.TrimSpace(words); words == "" {
+		return ""
+	}
+	return "> " + strings.ReplaceAll(words, "\n", "\n> ") + "\n"
 }
 
 // chosen is the option, from 1, whose number the text is, or else zero. Where options

@@ -21,41 +21,54 @@ type Receiver struct {
 }
 
 const (
-	// oldest is the age past which a message is not acted on. Discord's are read back for as long as a prompt stays open.
-	oldest = 24 * time.Hour
+	// oldest is the age past which a message is not acted on.
+	oldest     = 24 * time.Hour
+	retryPause = 250 * time.Millisecond
 	// seenFor outlasts that, so that no message is acted on twice.
 	seenFor = oldest + time.Hour
 )
-
-// Wants reports, without I/O, whether a message could be meant for elfbot or for an agent.
-func (r *Receiver) Wants(m Message) bool {
-	return time.Since(m.At) < oldest && (r.addressed(m) || m.ReplyTo == "" && (m.Private || m.Chat.Thread != ""))
-}
 
 // addressed reports whether a message is a command or could be an answer.
 func (r *Receiver) addressed(m Message) bool {
 	_, _, isCommand := findCommand(m.Text)
 	_, isAnswer := r.Words().Parse(m.Text)
 	named, _ := reply.AfterCode(m.Text)
-	return isCommand || isAnswer || named != "" || m.ReplyToBot
+	return m.From != "" && (m.ReplyToBot || !m.Attachment && (isCommand || isAnswer || named != ""))
 }
 
 // Hear acts on a message, once however often it is delivered. The response fits f.
-func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
-	if !r.Wants(m) {
-		return Response{}
-	}
-	if !r.addressed(m) {
+func (r *Receiver) Hear(ctx context.Context, m Message, f Format) (response Response) {
+	switch fresh := time.Since(m.At) < oldest; {
+	case !fresh:
+	case r.addressed(m):
+		// A repeat uses up nobody's limit, or reading a backlog would.
+		if store.Seen(m.Chat, m.ID).Recall(ctx, r.DB) {
+			return Response{}
+		}
+		response = r.act(ctx, m, f)
+	case m.From != "" && m.ReplyTo == "" && (m.Private || m.Chat.Thread != ""):
 		// Talk uses up nobody's limit, and is told of no failure.
-		hint, _ := r.answers.stray(ctx, exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f})
-		return hint
+		response, _ = r.answers.stray(ctx, exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f})
 	}
+	// If talk went unrecorded, a later bare word would count, so this outlasts a brief outage of the store.
+	for talk := !response.Counted && r.isTalk(m); talk; {
+		talk = r.answers.recordTalk(ctx, m) != nil && ctxtime.Sleep(ctx, retryPause)
+	}
+	return response
+}
+
+// act carries out a command or an answer.
+func (r *Receiver) act(ctx context.Context, m Message, f Format) Response {
 	if overLimit(ctx, r.Config, m.From) {
 		return r.slowDown()
 	}
 	c, args, isCommand := findCommand(m.Text)
 	var response Response
 	act := func() (seen bool, err error) {
+		restored, err := store.RestoredAt.Read(ctx, r.DB)
+		if err != nil || m.At.Add(m.Step).Before(restored.Time()) {
+			return true, err // it may have been acted on, by a record that the restore lost
+		}
 		x := exchange{Message: m, locale: r.renderer.locale(ctx, m.Chat), format: f}
 		if isCommand {
 			response, err = invocation{exchange: x, Config: r.Config}.run(ctx, c, args)
@@ -70,7 +83,7 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) Response {
 			return response
 		}
 		// Whoever pauses may not be watching for a failure, and pausing twice does no harm.
-		if c.Name != "pause" || !ctxtime.Sleep(ctx, 250*time.Millisecond) {
+		if c.Name != "pause" || !ctxtime.Sleep(ctx, retryPause) {
 			return r.failure(ctx, m.Chat, err)
 		}
 	}

@@ -26,7 +26,9 @@ type Platform struct {
 	Listen func(ctx context.Context) error
 	// Trouble says why the platform cannot be heard or written to, and is empty if it can.
 	Trouble func() string
-	Doctor  func(ctx context.Context, chats []call.Chat) []doctor.Finding
+	// Behind reports whether Listen has yet to hear what was typed while it was not connected.
+	Behind func() bool
+	Doctor func(ctx context.Context, chats []call.Chat) []doctor.Finding
 
 	Roles      admin.RoleSource                      // nil unless the platform gives people their roles
 	InviteLink func(context.Context) (string, error) // nil if a bot needs no invitation

@@ -16,7 +16,7 @@ func (a *answers) stray(ctx context.Context, x exchange) (Response, error) {
 	if agent == "" && !x.Private {
 		return Response{}, nil
 	}
-	prompts, err := a.recorded(ctx, x, time.Now())
+	prompts, err := a.recorded(ctx, x.Chat, time.Now())
 	i := slices.IndexFunc(prompts, func(p store.Prompt) bool {
 		return p.Request.Open() && p.Request.Terms.Question && (x.StrayThread || p.Delivery.Chat.Thread == x.Chat.Thread)
 	})

@@ -38,7 +38,7 @@ type ThreadAPI struct {
 // need be. Where that is refused, the prompt goes to the chat itself.
 func (s *Threads) Post(ctx context.Context, p store.Prompt, t ThreadAPI) (gate.Posted, error) {
 	chat := p.Delivery.Chat
-	own, resting := store.Thread(chat, Digest(p.Request.Agent, p.Request.Call.Session)), store.NoThreads(chat)
+	own, resting := sessionThread(chat, p.Request), store.NoThreads(chat)
 	if !t.Required && (p.Request.Call.Session == "" || resting.Recall(ctx, s.db) && own.Recall(ctx, s.db) == "") {
 		return t.Post(chat)
 	}
@@ -82,6 +82,10 @@ func (s *Threads) Post(ctx context.Context, p store.Prompt, t ThreadAPI) (gate.P
 		resting.Remember(ctx, s.db, true, pause)
 		return t.Post(chat)
 	}
+}
+
+func sessionThread(chat call.Chat, r store.Request) store.Note[string] {
+	return store.Thread(chat, Digest(r.Agent, r.Call.Session))
 }
 
 // Digest is a name of 24 characters for a list of texts.

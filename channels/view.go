@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/invisible"
+	"github.com/elfbot/elfbot/store"
 )
 
 // View is a call laid out for a person. Its Parts and its Reason hold every field of
@@ -48,6 +49,16 @@ type Part struct {
 }
 
 const subjectLimit = 80
+
+// DescribeRequest is Describe for a request, which may be one of elfbot's own proposals.
+func DescribeRequest(r store.Request) View {
+	if r.Terms.Proposal == "" {
+		return Describe(r.Call)
+	}
+	v := heading(r.Call)
+	v.take(r.Call.Input, "difference", "", Diff)
+	return v
+}
 
 // Describe lays out a call whose secrets are already masked.
 func Describe(r call.Request) View {

@@ -120,6 +120,12 @@ func (g *Gate) basisChanged(roster *store.Roster, r store.Request) bool {
 	return agent != nil && r.Terms.Basis != basisOf(rules, agentInForce(roster, rules, *agent))
 }
 
+// Void reports whether a person allowed the request, and that yes no longer holds.
+func (g *Gate) Void(tx *store.Tx, id string) bool {
+	r, _ := tx.Request(id)
+	return r.Approvers() != nil && g.demandOn(tx.Roster(), r).admits(tx.Roster(), yesTo(r)) != nil
+}
+
 // recall assesses a stored request's call as if its agent, who must exist, asked now.
 func (g *Gate) recall(roster *store.Roster, r store.Request) *asking {
 	a := &asking{id: r.ID, caller: Caller{Agent: r.Agent}, call: r.Call, masked: r.Call, rules: g.cfg.Rules()}

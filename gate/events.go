@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -60,20 +59,12 @@ func (a *asking) ending(outcome call.Outcome, by call.Cause, reason string) audi
 	return e
 }
 
-// scrub masks a text that quotes the call. A secret that was cut short, or
-// lifted out of the flag that marked it, is known by being in the call but not in its masked form.
+// scrub masks a text that quotes the call.
 func (a *asking) scrub(text string) string {
-	text = redact.Text(text)
 	if !a.secrets {
-		return text
+		return redact.Text(text)
 	}
-	whole, masked := a.call.Input.Canonical(), a.masked.Input.Canonical()
-	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
-		if len(word) >= 4 && strings.Contains(whole, word) && !strings.Contains(masked, word) {
-			text = strings.ReplaceAll(text, word, "…")
-		}
-	}
-	return text
+	return redact.Quoting(text, a.call.Input.Canonical(), a.masked.Input.Canonical())
 }
 
 func (a *asking) ruled(r policy.Ruling) audit.Event {

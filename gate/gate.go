@@ -43,8 +43,6 @@ type Config struct {
 	Observer    Observer
 	Log         *slog.Logger
 	Rules       func() *policy.InForce // called for each decision, since a reload swaps them
-	// Behind reports whether people may have typed something on the platform that has not been heard yet.
-	Behind func(call.Platform) bool
 
 	GuardianMode guardian.Mode
 	Guardian     Reviewer // unused when the mode is off
@@ -59,6 +57,7 @@ type Gate struct {
 	db        *store.DB
 	log       *slog.Logger
 	channels  map[call.Platform]Channel
+	behind    map[call.Platform]func() bool
 	directory Directory
 	waiters   *waiters
 	outbox    *outbox
@@ -67,13 +66,19 @@ type Gate struct {
 
 // New makes a gate. Attach its channels, then Run it.
 func New(cfg Config) *Gate {
-	g := &Gate{cfg: cfg, db: cfg.DB, log: cfg.Log, channels: map[call.Platform]Channel{}, directory: noDirectory{}, waiters: newWaiters()}
+	g := &Gate{
+		cfg: cfg, db: cfg.DB, log: cfg.Log, directory: noDirectory{}, waiters: newWaiters(),
+		channels: map[call.Platform]Channel{}, behind: map[call.Platform]func() bool{},
+	}
 	g.outbox = newOutbox(g)
 	return g
 }
 
-// Attach adds a channel. It must come before Run and before any request.
-func (g *Gate) Attach(platform call.Platform, channel Channel) { g.channels[platform] = channel }
+// Attach adds a channel. It must come before Run and before any request. behind, which may be
+// nil, reports whether people may have typed something there that has not been heard yet.
+func (g *Gate) Attach(platform call.Platform, channel Channel, behind func() bool) {
+	g.channels[platform], g.behind[platform] = channel, behind
+}
 
 // Reaches reports whether a channel for the platform is attached.
 func (g *Gate) Reaches(platform call.Platform) bool { return g.channels[platform] != nil }

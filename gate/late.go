@@ -16,8 +16,7 @@ import (
 // A yes that comes after the deadline leaves the request denied, and gives a grant for one use of that exact call.
 
 const (
-	// LateYesLife is how long a late yes waits to be used.
-	LateYesLife = time.Hour
+	lateYesLife = time.Hour
 	// hearingPatience is how long a late yes waits for a platform's backlog, before a person is asked instead.
 	hearingPatience = 10 * time.Second
 )
@@ -62,7 +61,7 @@ func (g *Gate) findLateYes(ctx context.Context, a *asking, chat call.Chat) ([]st
 func (g *Gate) awaitBacklog(ctx context.Context, platform call.Platform) bool {
 	ctx, cancel := context.WithTimeout(ctx, hearingPatience)
 	defer cancel()
-	for g.cfg.Behind(platform) {
+	for behind := g.behind[platform]; behind != nil && behind(); {
 		if !ctxtime.Sleep(ctx, 50*time.Millisecond) {
 			return false
 		}
@@ -89,7 +88,7 @@ func (g *Gate) answerLate(tx *store.Tx, r *store.Request, a Answer) (counted boo
 		return false
 	}
 	d := g.demandOn(tx.Roster(), *r)
-	d.lastNo = store.LastNo(sameCall(r.Agent, r.Call)).Get(tx).Time()
+	d.lastNo = latest(store.LastNo(sameCall(r.Agent, r.Call)).Get(tx).Time(), store.RestoredAt.Get(tx).Time()) // a restore may have lost a no
 	if d.admits(tx.Roster(), yes{kind: call.AnswerAllow, from: []call.Person{a.From}, flag: r.Terms.FlagRule, since: r.CreatedAt}) != nil {
 		return false
 	}
@@ -103,7 +102,7 @@ func (g *Gate) answerLate(tx *store.Tx, r *store.Request, a Answer) (counted boo
 	} else {
 		grant := newGrant(*r, a)
 		grant.Digest, grant.Session, grant.Covers = r.Terms.Exact, r.Call.Session, audit.Summarize(r.Call.Subject())
-		r.End.GrantUntil = storeGrant(tx, grant, LateYesLife)
+		r.End.GrantUntil = storeGrant(tx, grant, lateYesLife)
 	}
 	tx.AmendEnd(r)
 	g.redraw(tx, *r)

@@ -77,11 +77,10 @@ func (g *Gate) throttleNotice(ctx context.Context, a *asking, excess *limits.Exc
 
 // TellAdmins sends one of elfbot's own notices to the default agent's chat.
 func (g *Gate) TellAdmins(ctx context.Context, kind call.NoticeKind, text string) error {
-	roster := g.db.Roster()
-	chat := g.route(ctx, &asking{rights: rights{agent: withChats(roster, *roster.Agent(store.DefaultAgent))}})
+	chat := g.AdminsChat(ctx)
 	r := store.Request{
 		ID: NewID(), Call: call.Request{Tool: call.NoticeTool, Input: call.TextInput("text", redact.Text(text))},
-		Terms: store.Terms{Panel: roles.Panel{Approvers: roles.Admins}, Notice: kind},
+		Terms: store.Terms{Panel: adminsOnly, Notice: kind},
 	}
 	return g.db.Do(ctx, func(tx *store.Tx) { g.postNotice(tx, r, chat) })
 }

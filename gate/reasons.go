@@ -3,7 +3,6 @@ package gate
 import (
 	"crypto/ecdh"
 	"crypto/hpke"
-	"slices"
 	"strings"
 
 	"github.com/elfbot/elfbot/call"
@@ -47,16 +46,14 @@ func sealOptions(agentKey []byte, own, shown []string) (sealed [][]byte) {
 
 // recordWords puts an answer's words into the ending. Words that spell one of a question's options choose it.
 func recordWords(end *store.End, r store.Request, a Answer) {
-	options := r.Call.Options()
-	spelt := func(option string) bool { return strings.TrimSpace(option) == strings.TrimSpace(a.Reason) }
-	if i := slices.IndexFunc(options, spelt); a.Option == 0 && a.Kind != call.AnswerDeny && i >= 0 && !slices.ContainsFunc(options[i+1:], spelt) {
-		a.Option, a.Reason = i+1, ""
+	if n := r.Call.OptionSpelt(a.Reason); n > 0 && a.Option == 0 && a.Kind != call.AnswerDeny {
+		a.Option, a.Reason = n, ""
 	}
 	if a.Option == 0 || a.Kind == call.AnswerDeny {
 		end.Reason, end.Sealed = sealWords(r.Terms.AgentKey, a.Reason)
 		return
 	}
-	end.Reason = options[a.Option-1]
+	end.Reason = r.Call.Options()[a.Option-1]
 	if a.Option <= len(r.Terms.Options) {
 		end.Sealed = r.Terms.Options[a.Option-1]
 	}

@@ -48,6 +48,19 @@ func (db *DB) OpenPrompts(ctx context.Context) ([]Prompt, error) {
 	return db.prompts(ctx, withCall, `r.ended_at = 0`+onlyPrompts)
 }
 
+// holdsLateYes matches the requests whose late yes is in force at $2.
+const holdsLateYes = `r.id IN (SELECT request FROM grants WHERE kind = 'allow' AND expires_at > $2)`
+
+// PromptsHoldingLateYes lists a channel's lapsed prompts whose late yes is still unused. They come without their calls.
+func (db *DB) PromptsHoldingLateYes(ctx context.Context, channel call.Chat) ([]Prompt, error) {
+	return db.prompts(ctx, withoutCall, `c.channel = $1 AND `+holdsLateYes+onlyPrompts, channel.Channel().String(), micros(time.Now()))
+}
+
+// RecentPrompts lists the prompts whose requests are open, ended after since, or hold a late yes. They come without their calls.
+func (db *DB) RecentPrompts(ctx context.Context, since time.Time) ([]Prompt, error) {
+	return db.scans().prompts(ctx, withoutCall, `(r.ended_at = 0 OR r.ended_at > $1 OR `+holdsLateYes+`)`+onlyPrompts, micros(since), micros(time.Now()))
+}
+
 // DueDeliveries lists some deliveries that need posting or redrawing and that nobody is working on.
 func (db *DB) DueDeliveries(ctx context.Context, now time.Time) ([]Delivery, error) {
 	return all(ctx, db.reader, deliveryFields,

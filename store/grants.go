@@ -87,6 +87,9 @@ func (tx *Tx) deleteGrants(where string, args ...any) []Grant {
 // DeleteGrant removes one grant. Like its kin below, it returns what it removed.
 func (tx *Tx) DeleteGrant(id string) []Grant { return tx.deleteGrants(`id = $1`, id) }
 
+// DeleteAllGrants removes every grant.
+func (tx *Tx) DeleteAllGrants() []Grant { return tx.deleteGrants(`TRUE`) }
+
 // DeleteGrantsBy removes what one person gave.
 func (tx *Tx) DeleteGrantsBy(giver call.Person) []Grant {
 	return tx.deleteGrants(`giver = $1`, string(giver))

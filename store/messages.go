@@ -17,6 +17,16 @@ func Hinted(chat call.Chat, subject string) Note[bool] {
 	return Note[bool]{"hinted:" + chat.String() + ":" + subject}
 }
 
+// TalkedBelow says who has written something other than an answer below an open prompt.
+func TalkedBelow(d Delivery) Note[call.Person] {
+	return Note[call.Person]{"talked:" + d.Request + ":" + d.Chat.String()}
+}
+
+// CaughtUp is the last time up to which a platform's backlog was read.
+func CaughtUp(platform call.Platform) Note[Moment] {
+	return Note[Moment]{string(platform) + ":caught-up"}
+}
+
 // FirstDelivery finds where a request's first prompt is.
 func (db *DB) FirstDelivery(ctx context.Context, request string) (Delivery, error) {
 	return first(all(ctx, db.reader, deliveryFields, `SELECT `+deliveryColumns+` FROM copies c WHERE request = $1 AND number = $2`, request, int(First)))

@@ -20,6 +20,11 @@ var (
 	// DefaultTokenFixed says that the settings give the default agent's token, so the next start would undo a rotation.
 	DefaultTokenFixed = Note[bool]{"default-token-fixed"}
 
+	// RulesAccepted is the elfbot.yaml that was last accepted, with no comment or secret.
+	RulesAccepted = Note[string]{"rules-accepted"}
+	// RestoredAt is when the database was last put back from a backup. Nothing that was said before then counts.
+	RestoredAt = Note[Moment]{"restored"}
+
 	defaultSources = Note[string]{"default-sources"}
 	probeFiller    = Note[string]{"probe"}
 )
@@ -44,6 +49,9 @@ func (m Moment) Time() time.Time {
 	t, _ := time.Parse(time.RFC3339Nano, string(m))
 	return t
 }
+
+// RulesHeld marks a text of elfbot.yaml, by its hash, as put to the admins and not accepted. It holds the id of that request, until it is withdrawn.
+func RulesHeld(hash string) Note[string] { return Note[string]{"rules-held:" + hash} }
 
 // RulesRefusalTold says that the admins have just been told of a bad elfbot.yaml, by the hash of the mistake.
 func RulesRefusalTold(hash string) Note[bool] { return Note[bool]{"rules-refused:" + hash} }
@@ -134,6 +142,11 @@ func (tx *Tx) EndSignIns(who call.Person) {
 	}
 	tx.exec(`DELETE FROM notes WHERE (name LIKE $1 OR name LIKE $2) AND value IN ($3, $4)`,
 		SignIn("%").key, SignInLink("%").key, string(tx.Roster().Credential(names[0])), string(tx.Roster().Credential(names[1])))
+}
+
+// EndAllSignIns ends everyone's sign-ins and unused links.
+func (tx *Tx) EndAllSignIns() {
+	tx.exec(`DELETE FROM notes WHERE name LIKE $1 OR name LIKE $2`, SignIn("%").key, SignInLink("%").key)
 }
 
 func (n Note[T]) read(ctx context.Context, r reader) (value T, err error) {

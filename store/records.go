@@ -132,10 +132,17 @@ type Terms struct {
 	Keyboard bool            `json:"keyboard,omitzero"` // the agent's own dialog may answer too
 	Question bool            `json:"question,omitzero"` // a yes carries the answer as its reason
 	Notice   call.NoticeKind `json:"notice,omitempty"`
+	Proposal Proposal        `json:"proposal,omitempty"` // empty for an agent's request
 
 	AgentKey []byte   `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
 	Options  [][]byte `json:"options,omitempty"`   // a question's options, each sealed to that key if people see it otherwise
 }
+
+// Proposal names a kind of request that elfbot itself puts to the admins.
+type Proposal string
+
+// ProposeRules asks whether to accept a changed elfbot.yaml. Its call's input has the "difference".
+const ProposeRules Proposal = "rules"
 
 // Offers reports whether the prompt has this answer.
 func (t Terms) Offers(answer call.Answer) bool {

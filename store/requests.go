@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
@@ -135,6 +136,11 @@ func (tx *Tx) SomeOpenRequests(limit int) []Request {
 		return tx.read.requests(tx.ctx, `ended_at = 0 AND agent <> '' LIMIT $1`, limit)
 	})
 	return found
+}
+
+// OpenProposals lists the open proposals of a kind.
+func (tx *Tx) OpenProposals(kind Proposal) []Request {
+	return slices.DeleteFunc(tx.OpenInSession("", ""), func(r Request) bool { return r.Terms.Proposal != kind })
 }
 
 // OpenInSession lists the open requests of one session.

@@ -63,18 +63,17 @@ func Platforms(s *settings.Settings) []channels.Platform {
 func (sv *server) channelConfig() channels.Config {
 	return channels.Config{
 		DB: sv.DB, Gate: sv.Gate, Admin: sv.Admin, Pairing: sv.Pairing, SignIns: sv.SignIns,
-		Buckets: sv.coordinator, Language: sv.settings.Language, Words: sv.rules.words.Load, Log: sv.Log,
+		Buckets: sv.coordinator, Language: sv.settings.Language, Words: sv.rules.Words, Log: sv.Log,
 	}
 }
 
 func (sv *server) attachChannels() {
 	services, started := channels.NewServices(sv.channelConfig()), time.Now()
 	for _, platform := range newPlatforms(sv.settings, services) {
-		sv.Gate.Attach(platform.Name, platform.Channel)
 		if platform.Roles != nil {
 			sv.Admin.MapRoles(platform.Name, platform.Roles)
 		}
-		l := &listener{platform: platform, leases: sv.coordinator, log: sv.Log, gaveUp: func(err error) {
+		l := &listener{platform: platform, leases: sv.coordinator, log: sv.Log, started: started, gaveUp: func(err error) {
 			if time.Since(started) < startup {
 				sv.fatal <- err
 				return
@@ -82,11 +81,12 @@ func (sv *server) attachChannels() {
 			sv.Log.Error("stopped listening; the rest of elfbot carries on", "platform", platform.Name, "retry_in", retryHopeless, "error", err)
 		}}
 		sv.listeners = append(sv.listeners, l)
+		sv.Gate.Attach(platform.Name, platform.Channel, l.behind)
 		sv.metrics.Platform(platform.Name, l.listening.Load, func() bool { return l.trouble() == "" })
 	}
 	if hasTerminal() {
 		terminal := console.New(os.Stdin, os.Stdout, services)
-		sv.Gate.Attach(call.Console, terminal)
+		sv.Gate.Attach(call.Console, terminal, nil)
 		sv.terminal = terminal.Listen
 	}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/app/metrics"
+	"github.com/elfbot/elfbot/app/rules"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/admin"
@@ -26,11 +28,11 @@ import (
 type core struct {
 	api.Config
 	metrics *metrics.Metrics
-	rules   rules
+	rules   *rules.Keeper
 }
 
-func newCore(s *settings.Settings, db *store.DB, shared coordinator, log *slog.Logger, serverURL string) *core {
-	c := &core{Config: api.Config{DB: db, Log: log}, metrics: metrics.New(db.CountOpen)}
+func newCore(s *settings.Settings, db *store.DB, keeper *rules.Keeper, shared coordinator, log *slog.Logger, serverURL string) *core {
+	c := &core{Config: api.Config{DB: db, Log: log, Reload: keeper.Reload}, metrics: metrics.New(db.CountOpen), rules: keeper}
 	rates := &limits.Limits{Buckets: shared, DB: db, CallsPerSecond: s.RateLimit, PromptsPerMinute: s.PromptLimit}
 	mode, model := guardian.Mode(s.Guardian), newGuardian(s, func(took time.Duration, err error) {
 		c.metrics.Reviewed(took, err != nil)
@@ -45,12 +47,13 @@ func newCore(s *settings.Settings, db *store.DB, shared coordinator, log *slog.L
 		})
 	}
 	c.Gate = gate.New(gate.Config{
-		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Rules: c.rules.policy.Load, Behind: func(call.Platform) bool { return false },
+		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Rules: keeper.InForce,
 		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditRetention: s.AuditRetention,
 	})
 	c.Admin = &admin.Admin{DB: db, Gate: c.Gate, Log: log, KeepToken: func(token string) error {
 		return settings.Local(s.Data).Write(settings.AgentTokenFile, token)
 	}}
+	keeper.Gate, keeper.Admin, keeper.Log = c.Gate, c.Admin, log
 	c.Pairing = &pairing.Pairing{DB: db, Gate: c.Gate, Admin: c.Admin, Buckets: shared, ChatsFixed: len(s.Chats) > 0}
 	c.SignIns = &signin.SignIns{DB: db, Admin: c.Admin, BaseURL: cmp.Or(s.PublicURL, serverURL)}
 	c.Screener = &screening.Screener{DB: db, Admin: c.Admin, Limits: rates, Observer: c.metrics, GuardianMode: mode, Guardian: model}
@@ -61,18 +64,38 @@ func newGuardian(s *settings.Settings, observe func(time.Duration, error)) *guar
 	return guardian.New(guardian.Config{URL: s.GuardianURL, Key: s.GuardianKey, Model: s.GuardianModel, Timeout: s.GuardianTimeout, Observe: observe})
 }
 
-// AdminRoutes serves the admin routes straight from the database, so that
-// commands work while no server runs. A running server sees their changes as
-// it would another replica's.
-func AdminRoutes(ctx context.Context, s *settings.Settings, serverURL string) (routes http.Handler, closeDB func() error, err error) {
+// openCore makes a core on the database alone, for a command. A running server sees its changes as it would another replica's.
+func openCore(ctx context.Context, s *settings.Settings, serverURL string) (*core, error) {
 	db, err := OpenDB(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	keeper, err := rules.Open(ctx, db, s)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return newCore(s, db, keeper, store.NewLocal(), log, serverURL), nil
+}
+
+// AdminRoutes serves the admin routes straight from the database, so that commands work while no server runs.
+func AdminRoutes(ctx context.Context, s *settings.Settings, serverURL string) (routes http.Handler, closeDB func() error, err error) {
+	c, err := openCore(ctx, s, serverURL)
 	if err != nil {
 		return nil, nil, err
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	config := newCore(s, db, store.NewLocal(), log, serverURL).Config
-	config.InProcess = true
+	c.InProcess = true
 	mux := http.NewServeMux()
-	api.Mount(mux, config)
-	return mux, db.Close, nil
+	api.Mount(mux, c.Config)
+	return mux, c.DB.Close, nil
+}
+
+// AcceptFile accepts elfbot.yaml in the database, whether or not a server runs.
+func AcceptFile(ctx context.Context, s *settings.Settings) error {
+	c, err := openCore(ctx, s, "")
+	if err != nil {
+		return err
+	}
+	_, err = c.rules.Reload(ctx, call.Settings)
+	return errors.Join(err, c.DB.Close())
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/app/rules"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
@@ -43,7 +44,7 @@ func (e *examination) check(err error, good, fix string) bool {
 }
 
 // CheckSettings refuses settings and rules with which a server would not start.
-func CheckSettings(s *settings.Settings) error { return cmp.Or(s.CheckServe(), new(rules).load(s)) }
+func CheckSettings(s *settings.Settings) error { return cmp.Or(s.CheckServe(), rules.Check(s)) }
 
 // doctorLimit leaves a slow model the time for its two reviews.
 func doctorLimit(s *settings.Settings) time.Duration { return time.Minute + 2*s.GuardianTimeout }
@@ -88,6 +89,9 @@ func (sv *server) examine(ctx context.Context) []doctor.Finding {
 	ctx, cancel := context.WithTimeout(ctx, doctorLimit(sv.settings))
 	defer cancel()
 	e := &examination{settings: sv.settings}
+	if sv.rules.Waits() {
+		e.add(doctor.Warn, sv.settings.File.Path+" has changed, and what the change loosens is not in force.", "Answer its request, or accept it with `elfbot reload`.")
+	}
 	e.redis(ctx, sv.coordinator)
 	e.chatsAndGuardian(ctx, e.database(ctx, sv.DB, nil))
 	return e.findings

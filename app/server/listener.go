@@ -26,6 +26,7 @@ type listener struct {
 	log      *slog.Logger
 	gaveUp   func(error)
 
+	started   time.Time
 	listening atomic.Bool
 	hopeless  atomic.Pointer[string]
 }
@@ -35,6 +36,15 @@ func (l *listener) trouble() string {
 		return *cause
 	}
 	return l.platform.Trouble()
+}
+
+// behind reports whether something that was typed may not have been heard yet. Once a dead
+// replica's lease has had time to lapse, one that does not listen trusts the one that does.
+func (l *listener) behind() bool {
+	if l.listening.Load() {
+		return l.platform.Behind()
+	}
+	return l.hopeless.Load() != nil || time.Since(l.started) < leaseLife+leaseEvery
 }
 
 func (l *listener) run(ctx context.Context) {

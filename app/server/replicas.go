@@ -6,38 +6,34 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/elfbot/elfbot/app/rules"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/internal/doctor"
-	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
 // fingerprintLife is how long a replica that has crashed still counts.
 const fingerprintLife = 30 * time.Second
 
-// shareFingerprint keeps a note of which rules this replica has, until ctx ends. The function that it returns waits for that.
-func (sv *server) shareFingerprint(ctx context.Context) (wait func()) {
-	var running sync.WaitGroup
+// shareFingerprint keeps a note of which rules this replica has, until ctx ends.
+func (sv *server) shareFingerprint(ctx context.Context) {
 	if !sv.DB.Shared() {
-		return running.Wait
+		return
 	}
 	host, _ := os.Hostname() // the address alone will do
 	note := store.ReplicaRules(host + " (" + sv.settings.Listen + ")")
-	running.Go(func() {
-		defer note.Remember(ctx, sv.DB, "", 0)
-		var shared *settings.File
-		var at time.Time
-		for going := true; going; going = ctxtime.Sleep(ctx, pollRules) {
-			file := sv.rules.file.Load()
-			if (file != shared || time.Since(at) > fingerprintLife/3) && note.Write(ctx, sv.DB, file.Fingerprint(), fingerprintLife) == nil {
-				shared, at = file, time.Now()
-			}
+	defer note.Remember(ctx, sv.DB, "", 0)
+	var shared *policy.InForce
+	var at time.Time
+	for going := true; going; going = ctxtime.Sleep(ctx, rules.Poll) {
+		now := sv.rules.InForce()
+		if (now != shared || time.Since(at) > fingerprintLife/3) && note.Write(ctx, sv.DB, sv.rules.Fingerprint(), fingerprintLife) == nil {
+			shared, at = now, time.Now()
 		}
-	})
-	return running.Wait
+	}
 }
 
 // replicaRules checks that the running replicas all have the same rules.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/elfbot/elfbot/api"
+	"github.com/elfbot/elfbot/app/rules"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels/web"
 	"github.com/elfbot/elfbot/gate"
@@ -23,6 +24,7 @@ import (
 	"github.com/elfbot/elfbot/gate/webhook"
 	"github.com/elfbot/elfbot/internal/outbound"
 	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/store"
 )
 
 // drainLimit is how long a stopping server waits for calls in flight, beyond the time of a review.
@@ -40,7 +42,7 @@ type server struct {
 	agentTokenOnDisk bool
 }
 
-// Serve runs until ctx ends, and then drains. Each value from reload rereads the policy.
+// Serve runs until ctx ends, and then drains. Each value from reload accepts elfbot.yaml as it then is.
 func Serve(ctx context.Context, s *settings.Settings, version string, reload <-chan os.Signal) (err error) {
 	// A mistake must stop the start before it has changed anything.
 	if err := CheckSettings(s); err != nil {
@@ -80,12 +82,16 @@ func Serve(ctx context.Context, s *settings.Settings, version string, reload <-c
 	}
 	defer sv.coordinator.Close()
 
-	sv.core = newCore(s, db, sv.coordinator, log, sv.url)
-	sv.Version = version
-	sv.metrics.Redis(func() bool { return sv.coordinator.Trouble() == "" })
-	if err := sv.rules.load(s); err != nil {
+	keeper, err := rules.Open(ctx, db, s)
+	if err != nil {
 		return err
 	}
+	if sv.settings, err = keeper.Start(ctx); err != nil {
+		return err
+	}
+	sv.core = newCore(sv.settings, db, keeper, sv.coordinator, log, sv.url)
+	sv.Version = version
+	sv.metrics.Redis(func() bool { return sv.coordinator.Trouble() == "" })
 	sv.attachChannels()
 	if err := sv.applySettings(ctx); err != nil {
 		return err
@@ -120,7 +126,7 @@ func (sv *server) routes() http.Handler {
 	config.Health, config.Doctor, config.Metrics = sv.health, sv.examine, sv.metrics.Handler()
 	config.TrustedProxies, config.ProxyHeader = sv.settings.TrustedProxy, settings.ProxyHeader()
 	api.Mount(mux, config)
-	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL, Policy: func() *policy.Policy { return sv.rules.policy.Load().Accepted() }})
+	web.Mount(mux, web.Config{Config: sv.channelConfig(), PublicURL: sv.settings.PublicURL, Policy: func() *policy.Policy { return sv.rules.InForce().Accepted() }})
 	return mux
 }
 
@@ -176,8 +182,9 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 
 	sv.greet(ctx)
 	running.Go(func() { sv.Gate.Run(working) })
-	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: &outbound.Transport{}}).Run(working) })
-	running.Go(func() { sv.watchRules(listening) })
+	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: &outbound.Transport{}, Void: sv.Gate.Void}).Run(working) })
+	running.Go(func() { sv.rules.Watch(listening) })
+	running.Go(func() { sv.shareFingerprint(listening) })
 	running.Go(func() { sv.showSignsOfLife(working) })
 	running.Go(func() { sv.offerPairing(listening) })
 	for _, l := range sv.listeners {
@@ -187,7 +194,7 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 		go func() { _ = sv.terminal(listening) }() // not awaited: a read from a terminal cannot be interrupted
 	}
 	srv := sv.serveHTTP(socket, sv.routes())
-	sv.Log.Info("serving", "url", sv.url, "version", sv.Version, "mode", sv.settings.Mode, "guardian", sv.settings.Guardian)
+	sv.Log.Info("serving", "url", sv.url, "version", sv.Version, "mode", sv.DB.Roster().Agent(store.DefaultAgent).Mode, "guardian", sv.settings.Guardian)
 
 	for err == nil && ctx.Err() == nil {
 		select {
@@ -196,7 +203,9 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 				err = errors.New("the terminal was closed") // which sends the same signal
 				break
 			}
-			sv.reloadRules(working)
+			if _, err := sv.rules.Reload(working, call.Settings); err != nil && !gate.IsCallerError(err) { // a mistake in the file has been reported
+				sv.Log.Error("reloading elfbot.yaml", "error", err)
+			}
 		case err = <-sv.fatal:
 		case <-ctx.Done():
 		}

@@ -65,7 +65,7 @@ func (t *ownToken) keep(db *store.DB, local settings.Local) error {
 // applySettings stores the default agent, the tokens and the first admins.
 func (sv *server) applySettings(ctx context.Context) (err error) {
 	s, local := sv.settings, settings.Local(sv.settings.Data)
-	setup := admin.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}, Given: s.AgentGiven}
+	setup := admin.Setup{Admins: s.Admins, TokenFixed: s.AgentToken.IsSet(), Agent: store.Agent{Name: store.DefaultAgent}, Given: s.AgentGiven, InFile: s.AgentInFile}
 	agent, operator := newOwnTokens(s)
 	if setup.AgentToken, err = agent.offer(sv.DB, local); err != nil {
 		return err

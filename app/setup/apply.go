@@ -35,6 +35,9 @@ func (w *wizard) apply(ctx context.Context) (err error) {
 	if w.settings, err = w.Load(); err != nil {
 		return err
 	}
+	if err := w.acceptFile(ctx); err != nil {
+		return err
+	}
 	lasting, stop, err := w.startServer(ctx)
 	if err != nil {
 		return err
@@ -59,6 +62,14 @@ func (w *wizard) apply(ctx context.Context) (err error) {
 		w.say("\nelfbot is set up, but no server runs. Start one with `elfbot serve`; until then, hooked agents are denied every call.")
 	}
 	return nil
+}
+
+// acceptFile accepts elfbot.yaml, so that no admin is asked about what setup wrote. Before the first start nothing needs that.
+func (w *wizard) acceptFile(ctx context.Context) error {
+	if !server.HasDB(w.settings) || w.settings.File.Empty() {
+		return nil
+	}
+	return server.AcceptFile(ctx, w.settings)
 }
 
 // startServer gets a server running with the new settings, and reports whether it outlasts setup.

@@ -139,7 +139,8 @@ func (w *wizard) accepted(findings []doctor.Finding) bool {
 // askForAgents also settles the mode and the keyboard, unless the settings have.
 func (w *wizard) askForAgents(ctx context.Context) {
 	w.say("")
-	_, modeIsSet := w.settings.AgentGiven["mode"]
+	given := w.settings.AgentInFile.Under(w.settings.AgentGiven)
+	modeIsSet := given["mode"] != ""
 	wantsSandbox := !modeIsSet || w.settings.Mode == call.ModeSandboxed
 	mode := call.ModeWorkspace
 	for _, agent := range install.Found() {
@@ -162,7 +163,7 @@ func (w *wizard) askForAgents(ctx context.Context) {
 	if !modeIsSet {
 		w.values["mode"] = string(mode)
 	}
-	if _, isSet := w.settings.AgentGiven["keyboard"]; !isSet && !w.yes {
+	if given["keyboard"] == "" && !w.yes {
 		w.values["keyboard"] = fmt.Sprint(w.confirm("When you sit at the agent, should its own dialog open too, so that you can answer at the keyboard?", false))
 	}
 }

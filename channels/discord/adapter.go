@@ -64,7 +64,7 @@ func New(c Config) *Adapter {
 
 // Describe tells the server what Discord offers.
 func (a *Adapter) Describe() channels.Platform {
-	p := channels.Platform{Name: call.Discord, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor, InviteLink: a.InviteLink}
+	p := channels.Platform{Name: call.Discord, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Behind: a.connection.Behind, Doctor: a.Doctor, InviteLink: a.InviteLink}
 	if len(a.roles) > 0 {
 		p.Roles = a.RoleOf
 	}

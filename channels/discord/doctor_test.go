@@ -12,12 +12,13 @@ import (
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/secret"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/store"
 	fake "github.com/elfbot/elfbot/testkit/fake/discord"
 	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
 func adapterFor(s *fake.Server, token string, mapped map[string]roles.Role) *Adapter {
-	return New(Config{Token: secret.New(token), URL: s.URL, Roles: mapped, Services: channels.NewServices(channels.Config{Log: slog.New(slog.DiscardHandler)})})
+	return New(Config{Token: secret.New(token), URL: s.URL, Roles: mapped, Services: channels.NewServices(channels.Config{Buckets: store.NewLocal(), Log: slog.New(slog.DiscardHandler)})})
 }
 
 func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {

@@ -45,7 +45,9 @@ type message struct {
 		Type    int    `json:"type"`
 		Message string `json:"message_id"`
 	} `json:"message_reference"`
-	Referenced *message `json:"referenced_message"`
+	Referenced  *message   `json:"referenced_message"`
+	Attachments []struct{} `json:"attachments"`
+	Stickers    []struct{} `json:"sticker_items"`
 }
 
 func (m message) time() time.Time {
@@ -54,6 +56,11 @@ func (m message) time() time.Time {
 		return time.Now()
 	}
 	return at
+}
+
+// isWritten reports whether someone wrote the message, and Discord did not, as it does for a pin or a new thread.
+func (m message) isWritten() bool {
+	return slices.Contains([]discordgo.MessageType{discordgo.MessageTypeDefault, discordgo.MessageTypeReply, discordgo.MessageTypeChatInputCommand}, m.Type)
 }
 
 // author is empty unless a person wrote these words here, and has not changed them.
@@ -95,12 +102,14 @@ func (l *listener) onGuild(g guild) {
 	}
 }
 
-func (l *listener) onMessage(m message) {
-	if m.author() == "" || m.Content == "" {
-		return
-	}
-	l.inbox.Go(m.Channel, func(ctx context.Context) {
-		heard := channels.Message{ID: m.ID, From: m.author(), At: m.time(), Text: addressed(m.Content, l.botID(), l.ownRoles(ctx, m))}
+// onMessage queues a message. The channel closes when it has been handled.
+func (l *listener) onMessage(m message) <-chan struct{} {
+	return l.inbox.Go(m.Channel, func(ctx context.Context) {
+		if m.Author.ID == l.botID() || !m.isWritten() {
+			return
+		}
+		heard := channels.Message{ID: m.ID, From: m.author(), At: m.time(), Attachment: len(m.Attachments)+len(m.Stickers) > 0}
+		heard.Text, heard.Mentioned = addressed(m.Content, l.botID(), l.ownRoles(ctx, m))
 		if !strings.Contains(m.Timestamp, ".") {
 			heard.Step = time.Second
 		}

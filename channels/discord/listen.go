@@ -3,10 +3,8 @@ package discord
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +30,7 @@ type listener struct {
 	inbox *channels.Inbox
 	ready atomic.Pointer[ready]
 	menu  atomic.Bool // the commands are registered
+	live  liveQueue
 }
 
 type ready struct {
@@ -57,6 +56,7 @@ func (a *Adapter) Listen(ctx context.Context) error {
 	for failures := 0; ; failures++ {
 		start := time.Now()
 		err := fmt.Errorf("the connection to Discord's gateway: %w", g.run(ctx))
+		a.connection.SetBehind(true)
 		if ctx.Err() != nil {
 			a.connection.Set("")
 			return nil
@@ -99,13 +99,13 @@ func (l *listener) dispatch(p packet, intents discordgo.Intent) {
 		if l.connection.Set("") {
 			l.log.Info("Discord is connected again")
 		}
-		l.inbox.Go("read back", l.readBack)
+		l.catchUp()
 	case "GUILD_CREATE":
 		handle(l, p, l.onGuild)
 	case "CHANNEL_CREATE", "THREAD_CREATE":
 		handle(l, p, l.learn)
 	case "MESSAGE_CREATE":
-		handle(l, p, l.onMessage)
+		handle(l, p, l.onLiveMessage)
 	case "INTERACTION_CREATE":
 		handle(l, p, l.onInteraction)
 	}
@@ -163,38 +163,4 @@ func (l *listener) register(ctx context.Context, application string) bool {
 		l.log.Warn("registering commands with Discord; they still work when typed after a mention of the bot", "error", err)
 	}
 	return err == nil
-}
-
-// readBack hears what was typed under open prompts while nobody was connected.
-func (l *listener) readBack(ctx context.Context) {
-	prompts, err := l.services.OpenPrompts(ctx, call.Discord)
-	visited := map[string]bool{}
-	for _, p := range prompts {
-		if place := target(p.Delivery.Chat); p.Delivery.Message != "" && !visited[place] {
-			visited[place] = true
-			err = errors.Join(err, l.readAfter(ctx, place, p.Delivery.Message))
-		}
-	}
-	if err != nil && ctx.Err() == nil {
-		l.log.Warn("reading back what was typed on Discord while elfbot was away", "error", err)
-	}
-}
-
-func (l *listener) readAfter(ctx context.Context, place, after string) error {
-	const pageSize, pages = 100, 10
-	for range pages {
-		page, err := get[[]message](ctx, l.Adapter, fmt.Sprintf("channels/%s/messages?limit=%d&after=%s", place, pageSize, after))
-		if err != nil {
-			return err
-		}
-		slices.SortFunc(page, func(a, b message) int { return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID)) })
-		for _, m := range page {
-			m.Channel, after = place, m.ID
-			l.onMessage(m)
-		}
-		if len(page) < pageSize {
-			break
-		}
-	}
-	return nil
 }

@@ -132,14 +132,14 @@ func compose(text channels.Text, rows [][]channels.Button) outgoing {
 	return out
 }
 
-// addressed removes mentions of the bot and of the roles that are its own.
-func addressed(content, bot string, ownRoles []string) string {
+// addressed removes mentions of the bot and of the roles that are its own, and reports whether there were any.
+func addressed(content, bot string, ownRoles []string) (text string, mentioned bool) {
 	pairs := []string{"<@" + bot + ">", " ", "<@!" + bot + ">", " "}
 	for _, id := range ownRoles {
 		pairs = append(pairs, "<@&"+id+">", " ")
 	}
 	if text := strings.NewReplacer(pairs...).Replace(content); text != content {
-		return channels.AfterMention(text)
+		return channels.AfterMention(text), true
 	}
-	return content
+	return content, false
 }

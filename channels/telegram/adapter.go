@@ -68,7 +68,7 @@ func New(c Config) *Adapter {
 
 // Describe tells the server what Telegram offers.
 func (a *Adapter) Describe() channels.Platform {
-	return channels.Platform{Name: call.Telegram, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Doctor: a.Doctor, PairLink: a.PairLink}
+	return channels.Platform{Name: call.Telegram, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Behind: a.connection.Behind, Doctor: a.Doctor, PairLink: a.PairLink}
 }
 
 // PairLink opens a private chat with the bot, whose Start button then sends the code.

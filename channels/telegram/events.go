@@ -58,7 +58,12 @@ func author(m *models.Message) call.Person {
 	return personOf(m.From)
 }
 
-// placeOf ignores the thread id that a chain of replies has outside a forum.
+func hasAttachment(m *models.Message) bool {
+	return m.Caption != "" || m.Photo != nil || m.Voice != nil || m.Sticker != nil || m.Animation != nil || m.Audio != nil || m.Document != nil ||
+		m.Video != nil || m.VideoNote != nil || m.Poll != nil || m.Location != nil || m.Contact != nil || m.Dice != nil || m.Story != nil
+}
+
+// placeOf finds a message's chat and topic. It ignores the thread id that a chain of replies has outside a forum.
 func placeOf(m *models.Message) call.Chat {
 	chat := chatOf(m.Chat.ID)
 	if topic := strconv.Itoa(m.MessageThreadID); m.IsTopicMessage && m.MessageThreadID != 0 && topic != general {
@@ -68,9 +73,9 @@ func placeOf(m *models.Message) call.Chat {
 }
 
 func (l *listener) onMessage(m *models.Message) <-chan struct{} {
-	text, meant := addressed(m, l.bot)
+	text, mentioned := addressed(m, l.bot)
 	heard := channels.Message{
-		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Text: text,
+		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Text: text, Mentioned: mentioned, Attachment: hasAttachment(m),
 		At: time.Unix(int64(m.Date), 0), Step: time.Second, Private: m.Chat.Type == models.ChatTypePrivate,
 	}
 	// With topics on, a private chat starts one for each message that is typed outside any.
@@ -80,10 +85,15 @@ func (l *listener) onMessage(m *models.Message) <-chan struct{} {
 		heard.ReplyTo, heard.ReplyToPerson = strconv.Itoa(to.ID), author(to)
 		heard.ReplyToBot = to.From != nil && to.From.ID == l.bot.ID
 	}
-	elsewhere := m.ExternalReply != nil || m.ReplyToStory != nil
-	// A scheduled or away message was not written with the prompt in view.
-	if !meant || text == "" || heard.From == "" || elsewhere || m.EditDate != 0 || m.IsFromOffline || !l.services.Receiver.Wants(heard) {
-		return nil
+	if m.Quote != nil {
+		heard.Quote = m.Quote.Text
+	}
+	// A reply to something in another chat, and a scheduled or away message, were not written with the prompt in view.
+	if m.ExternalReply != nil || m.ReplyToStory != nil || m.EditDate != 0 || m.IsFromOffline {
+		heard.From = ""
+	}
+	if m.Text == "" && !heard.Attachment {
+		return nil // a notice of Telegram's, such as of a pin
 	}
 	return l.inbox.Go(heard.Chat.ID, func(ctx context.Context) {
 		l.tell(heard.Chat, heard.From, heard.ID, l.services.Receiver.Hear(ctx, heard, format))

@@ -38,8 +38,9 @@ func (a *Adapter) Listen(ctx context.Context) error {
 	l := &listener{Adapter: a, inbox: channels.NewInbox(ctx, a.log)}
 	defer l.inbox.Wait()
 	defer cancel()
+	defer a.connection.SetBehind(true)
 	for failures := 0; ; {
-		err := l.poll(ctx, failures > 0)
+		err := l.poll(ctx)
 		switch {
 		case ctx.Err() != nil:
 			a.connection.Set("")
@@ -51,6 +52,7 @@ func (a *Adapter) Listen(ctx context.Context) error {
 			}
 			continue
 		}
+		a.connection.SetBehind(true)
 		if a.connection.Set(err.Error()) {
 			a.log.Warn("listening to Telegram", "error", err)
 		}
@@ -90,7 +92,7 @@ func (l *listener) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *listener) poll(ctx context.Context, recovering bool) error {
+func (l *listener) poll(ctx context.Context) error {
 	if l.bot == nil {
 		if err := l.start(ctx); err != nil {
 			return err
@@ -105,12 +107,15 @@ func (l *listener) poll(ctx context.Context, recovering bool) error {
 		l.offset = 0
 	}
 	wait := pollFor
-	if recovering {
-		wait = time.Second // so that health recovers soon after the connection does
+	if l.connection.Behind() {
+		wait = 0 // an empty answer then shows that the backlog has been handled
 	}
 	updates, err := l.getUpdates(ctx, l.offset, wait)
 	for _, raw := range updates {
 		l.receive(raw)
+	}
+	if err == nil && len(updates) == 0 {
+		l.connection.SetBehind(false)
 	}
 	return err
 }

@@ -75,21 +75,33 @@ func noPreview() *models.LinkPreviewOptions {
 	return &models.LinkPreviewOptions{IsDisabled: bot.True()}
 }
 
-// addressed removes mentions of the bot. It reports false for a message that does not mean what its bare text says.
-func addressed(m *models.Message, me *models.User) (string, bool) {
-	units := utf16.Encode([]rune(m.Text))
-	for _, e := range m.Entities {
-		inside := e.Offset >= 0 && e.Length >= 0 && e.Offset+e.Length <= len(units)
-		switch {
-		case e.Type == models.MessageEntityTypeStrikethrough || e.Type == models.MessageEntityTypeBlockquote || e.Type == models.MessageEntityTypeExpandableBlockquote:
-			return "", false
-		case e.Type == models.MessageEntityTypeTextMention && inside && e.User != nil && e.User.ID == me.ID:
-			copy(units[e.Offset:], slices.Repeat([]uint16{' '}, e.Length))
+// marks are written around text that does not mean what it says, so that it can be no answer word and keeps its sense.
+var marks = map[models.MessageEntityType][2]string{
+	models.MessageEntityTypeStrikethrough:        {"~~", "~~"},
+	models.MessageEntityTypeBlockquote:           {"> ", ""},
+	models.MessageEntityTypeExpandableBlockquote: {"> ", ""},
+}
+
+// addressed gives a message's text or caption without mentions of the bot, and reports whether there were any.
+func addressed(m *models.Message, me *models.User) (text string, mentioned bool) {
+	units := utf16.Encode([]rune(m.Text + m.Caption))
+	inserts := make([]string, len(units)+1)
+	for _, e := range slices.Concat(m.Entities, m.CaptionEntities) {
+		from := min(max(e.Offset, 0), len(units))
+		to := min(from+max(e.Length, 0), len(units))
+		inserts[from], inserts[to] = inserts[from]+marks[e.Type][0], marks[e.Type][1]+inserts[to]
+		if e.Type == models.MessageEntityTypeTextMention && e.User != nil && e.User.ID == me.ID {
+			copy(units[from:], slices.Repeat([]uint16{' '}, to-from))
+			mentioned = true
 		}
 	}
-	text := string(utf16.Decode(units))
+	var marked []uint16
+	for i, insert := range inserts {
+		marked = append(append(marked, utf16.Encode([]rune(insert))...), units[i:min(i+1, len(units))]...)
+	}
+	text = string(utf16.Decode(marked))
 	if me.Username == "" {
-		return text, true
+		return text, mentioned
 	}
 	// Folding ASCII alone keeps every byte where it was.
 	name, folded := "@"+call.Fold(me.Username), call.Fold(text)
@@ -98,16 +110,17 @@ func addressed(m *models.Message, me *models.User) (string, bool) {
 		i := strings.Index(folded[at:], name)
 		if i < 0 {
 			rest := out.String() + text[at:]
-			if at > 0 {
+			if mentioned {
 				rest = channels.AfterMention(rest)
 			}
-			return rest, true
+			return rest, mentioned
 		}
 		end := at + i + len(name)
 		if end < len(text) && inName(text[end]) {
 			out.WriteString(text[at:end])
 		} else {
 			out.WriteString(text[at:at+i] + " ")
+			mentioned = true
 		}
 		at = end
 	}

@@ -23,7 +23,8 @@ func TestOnlyMentionsOfTheBotAreRemoved(t *testing.T) {
 		{"😀 Elf yes", named(7), "😀 yes"},
 		{"😀 Ann yes", named(8), "😀 Ann yes"},
 		{"y", named(7), "y"},
-		{"yes", []models.MessageEntity{{Type: models.MessageEntityTypeStrikethrough, Length: 3}}, ""},
+		{"yes", []models.MessageEntity{{Type: models.MessageEntityTypeStrikethrough, Length: 3}}, "~~yes~~"},
+		{"no\nthis", []models.MessageEntity{{Type: models.MessageEntityTypeBlockquote, Length: 2}}, "> no this"},
 	} {
 		got, _ := addressed(&models.Message{Text: row.text, Entities: row.entities}, me)
 		got = strings.Join(strings.Fields(got), " ")

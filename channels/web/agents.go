@@ -48,7 +48,7 @@ type agentPage struct {
 
 type field struct {
 	settings.Value
-	FixedBy string // the variable that gives it, if one does
+	FixedBy string // where it is given, if people cannot change it
 }
 
 func (s *site) agent(w http.ResponseWriter, r *http.Request, v visitor) error {
@@ -66,8 +66,8 @@ func (s *site) showAgent(w http.ResponseWriter, r *http.Request, v visitor, stat
 	}
 	for _, value := range page.Values() {
 		f := field{Value: value}
-		if page.Name == store.DefaultAgent && sources.Given[f.Name] != "" {
-			f.FixedBy = settings.Variable(f.Name)
+		if page.Name == store.DefaultAgent && sources.Fixes(f.Name) {
+			f.FixedBy = sources.Source(f.Name)
 		} else if page.Problem != "" && r.PostForm.Has(f.Name) {
 			f.Text = r.PostFormValue(f.Name)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/elfbot/elfbot/api"
 	"github.com/elfbot/elfbot/app/adminclient"
+	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/gate/pairing"
 	"github.com/elfbot/elfbot/gate/signin"
 	"github.com/elfbot/elfbot/internal/invisible"
@@ -109,7 +110,7 @@ type rolesSet struct {
 
 func (c *rolesSet) Run() error {
 	return adminCall(c.Where, http.MethodPut, "/v1/admin/people/"+segment(c.Person), api.RoleChange{Role: c.Role}, func(m api.RoleSet) error {
-		_, err := fmt.Printf("%s now has the role %s.%s\n", m.Person, m.Role, pausedNote(m))
+		_, err := fmt.Printf("%s now has the role %s.%s\n", m.Person, m.Role, pausedAgents(m))
 		return err
 	})
 }
@@ -121,7 +122,7 @@ type rolesRemove struct {
 
 func (c *rolesRemove) Run() error {
 	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), adminclient.None{}, func(m api.RoleSet) error {
-		_, err := fmt.Printf("Removed, with the grants that they gave.%s\n", pausedNote(m))
+		_, err := fmt.Printf("Removed, with the grants that they gave.%s\n", pausedAgents(m))
 		if m.Mapped {
 			fmt.Printf("Their role on the %s server counts again, and makes them %s. `elfbot roles set %s guest` keeps them out.\n", m.Person.Platform().Title(), m.Role, m.Person)
 		}
@@ -129,7 +130,7 @@ func (c *rolesRemove) Run() error {
 	})
 }
 
-func pausedNote(m api.RoleSet) string {
+func pausedAgents(m api.RoleSet) string {
 	if len(m.PausedAgents) == 0 {
 		return ""
 	}
@@ -198,6 +199,25 @@ func (c *pauseCommand) Run() error {
 type resumeCommand struct{ pauseTarget }
 
 func (c *resumeCommand) Run() error { return c.set(false, "Resumed.") }
+
+type reloadCommand struct{ settings.Where }
+
+func (c *reloadCommand) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/reload", adminclient.None{}, func(r api.Reloaded) error {
+		_, err := fmt.Println(strings.TrimSuffix("The file is accepted; "+r.Remark, "; ") + ".")
+		return err
+	})
+}
+
+type restoredCommand struct{ settings.Where }
+
+func (c *restoredCommand) Run() error {
+	return adminCall(c.Where, http.MethodPost, "/v1/admin/restored", adminclient.None{}, func(e admin.Ended) error {
+		_, err := fmt.Printf("Open requests ended: %d. Grants revoked: %d. Everyone is signed out.\n"+
+			"Roles, agents and the pause switch are as they were at the backup; check them with `elfbot roles` and `elfbot agents`.\n", e.Requests, e.Grants)
+		return err
+	})
+}
 
 type pairCommand struct{ settings.Where }
 

@@ -23,14 +23,16 @@ type serverCommands struct {
 	Health  healthCommand  `cmd:"" group:"Server" help:"Exit with 0 if the server on this machine is ready."`
 	Version versionCommand `cmd:"" group:"Server" help:"Print the version."`
 
-	Open   openCommand    `cmd:"" group:"Admin" help:"Make a one-time link to the approvals page."`
-	Pair   pairCommand    `cmd:"" group:"Admin" help:"Make a pairing code, to add an admin and a chat."`
-	Roles  rolesCommands  `cmd:"" group:"Admin" help:"List, set and remove people's roles."`
-	Agents agentsCommands `cmd:"" group:"Admin" help:"List, add, change, rotate and remove agents."`
-	Grants grantsCommands `cmd:"" group:"Admin" help:"List and revoke grants."`
-	Pause  pauseCommand   `cmd:"" group:"Admin" help:"Deny every request, or one agent's, open ones too."`
-	Resume resumeCommand  `cmd:"" group:"Admin" help:"Undo pause."`
-	Audit  auditCommands  `cmd:"" group:"Admin" help:"Search, follow, export and verify the audit log."`
+	Open     openCommand     `cmd:"" group:"Admin" help:"Make a one-time link to the approvals page."`
+	Pair     pairCommand     `cmd:"" group:"Admin" help:"Make a pairing code, to add an admin and a chat."`
+	Roles    rolesCommands   `cmd:"" group:"Admin" help:"List, set and remove people's roles."`
+	Agents   agentsCommands  `cmd:"" group:"Admin" help:"List, add, change, rotate and remove agents."`
+	Grants   grantsCommands  `cmd:"" group:"Admin" help:"List and revoke grants."`
+	Pause    pauseCommand    `cmd:"" group:"Admin" help:"Deny every request, or one agent's, open ones too."`
+	Resume   resumeCommand   `cmd:"" group:"Admin" help:"Undo pause."`
+	Reload   reloadCommand   `cmd:"" group:"Admin" help:"Accept elfbot.yaml as it is now, with whatever it loosens."`
+	Restored restoredCommand `cmd:"" group:"Admin" help:"After restoring a backup, end its open requests, grants and sign-ins."`
+	Audit    auditCommands   `cmd:"" group:"Admin" help:"Search, follow, export and verify the audit log."`
 }
 
 func newServerCommands() serverCommands {

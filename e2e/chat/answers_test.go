@@ -20,7 +20,7 @@ func TestWordsAreUnderstoodAsPeopleTypeThem(t *testing.T) {
 		if s.Discord != nil {
 			mentions = []string{"<@!" + discord.BotID + ">, yes", "да <@" + discord.BotID + ">", "<@&" + discord.BotRole + ">允许"}
 		}
-		for _, word := range append(mentions, " ＹＥＳ！ ", "Ok.", "确认。") {
+		for _, word := range append(mentions, " ＹＥＳ！ ", "Allow.", "确认。") {
 			a := s.bash("npm test")
 			s.say(s.admin, s.room, word)
 			s.allowed(a)
@@ -222,5 +222,18 @@ func TestDeafBotAsksOnlyForWhatItCanHear(t *testing.T) {
 		s.allowed(a)
 		s.tap(s.admin, b, "Deny")
 		s.denied(b)
+	})
+}
+
+func TestSmallTalkApprovesNothing(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		colleague, a := s.person("member"), s.ask(testenv.Call("refund", "amount", "900"))
+		s.recorded(a)
+		s.say(colleague, s.room, "lunch at 1?")
+		s.told(s.say(s.admin, s.room, "ok"), "decided nothing")
+		s.ignored(s.room, s.say(s.admin, s.room, "no idea who broke it"), s.say(s.admin, s.room, "yes"))
+		s.stillOpen(a)
+		s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "ok", Mention: true, Shift: later})
+		s.allowed(a)
 	})
 }

@@ -3,6 +3,8 @@ package chat_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -239,5 +241,63 @@ func TestEveryRequestIsDecidedOnceThroughFaultsAndRepeats(t *testing.T) {
 		if events := s.server.Audit("event=permission_granted"); len(events) != rounds {
 			s.Errorf("the log has %d allows", len(events))
 		}
+	})
+}
+
+func TestANoTypedWhileTheServerIsStoppedOutranksALateYes(t *testing.T) {
+	play(t, setup{}, func(s *scene) {
+		second, req := s.person("admin"), inSession("make a", "")
+		req.Timeout = 2
+		earlier := s.ask(req)
+		s.ends(earlier, call.Deny, call.ByTimeout)
+		s.told(s.Reply(s.admin, earlier.Message, "y"), "allows it once")
+		other := testenv.Bash("make b")
+		other.Timeout = 2
+		inTime := s.ask(other)
+		s.recorded(inTime)
+
+		s.server.Kill()
+		s.Reply(second, earlier.Message, "no")
+		s.Reply(second, inTime.Message, "no")
+		s.Reply(s.admin, inTime.Message, "y")
+		time.Sleep(2 * time.Second)
+		s.server.Restart()
+		s.server.Open(req)
+		s.server.Open(other)
+	})
+}
+
+func TestAPauseTypedDuringALostSessionIsHeardWithNoPromptOpen(t *testing.T) {
+	play(t, setup{only: call.Discord}, func(s *scene) {
+		s.Settle(s.T, s.room)
+		s.Discord.Expire(4009)
+		s.told(s.Type(stage.Typed{From: s.admin, Chat: s.room, Text: "/pause", Mention: true}), "Paused")
+		s.decidedAtOnce(testenv.Bash("make"), call.Deny, call.ByPause)
+	})
+}
+
+func TestARestoreByTheDocsReplaysNoYes(t *testing.T) {
+	play(t, setup{only: call.Discord, env: testenv.Env{"ELFBOT_APPROVERS": "members"}}, func(s *scene) {
+		member, a := s.person("member"), s.bash("make")
+		s.recorded(a)
+		s.server.Stop()
+		backup := filepath.Join(s.TempDir(), "backup")
+		must := func(err error) {
+			if err != nil {
+				s.Fatal(err)
+			}
+		}
+		must(os.CopyFS(backup, os.DirFS(s.server.Data)))
+		s.server.Restart()
+		s.server.Answer(a.id, call.AnswerDeny)
+		s.told(s.Reply(member, a.Message, "y"), "already ended")
+
+		s.server.Stop()
+		must(os.RemoveAll(s.server.Data))
+		must(os.CopyFS(s.server.Data, os.DirFS(backup)))
+		s.has(s.server.MustRun("restored"), "Open requests ended: 1")
+		s.server.Restart()
+		s.Settle(s.T, s.room)
+		s.ends(a, call.Deny, call.ByCancelled)
 	})
 }

@@ -24,7 +24,7 @@ func TestQuorumPromptShowsWhoHasAgreed(t *testing.T) {
 		s.lacks(voters, second.ID())
 		s.told(s.Reply(s.admin, a.Message, "y"), "already agreed")
 		s.stillOpen(a)
-		s.say(second, s.room, "ok")
+		s.say(second, s.room, "yes")
 		s.allowed(a)
 		s.has(s.Closed(s.T, a.Message).Text, "Agreed: 2 of 2")
 	})

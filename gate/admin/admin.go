@@ -11,6 +11,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -54,7 +55,7 @@ func (a *Admin) doIf(ctx context.Context, actor call.Person, action string, may 
 		if entitled {
 			return work(tx)
 		}
-		tx.Audit(audit.Change(audit.ActionRefused, audit.Warn, actor, audit.Detail{Role: role, Reason: "only an admin may: " + audit.Summarize(action)}))
+		tx.Audit(audit.Change(audit.ActionRefused, audit.Warn, actor, audit.Detail{Role: role, Reason: "only an admin may: " + audit.Summarize(redact.Text(action))}))
 		return nil
 	})
 	if err == nil && !entitled {

@@ -90,7 +90,7 @@ func ownerMayChange(tx *store.Tx, actor call.Person, agent store.Agent, change A
 	return err != nil || agent.Mode.AtLeast(wanted.Mode)
 }
 
-// changeSettings also records a change to the default agent, so that the next start makes it again.
+// changeSettings applies changes to an agent's settings. It also records a change to the default agent, so that the next start makes it again.
 func changeSettings(tx *store.Tx, agent store.Agent, changes settings.Changes) (settings.Agent, error) {
 	if len(changes) == 0 {
 		return agent.AgentSettings, nil
@@ -99,7 +99,7 @@ func changeSettings(tx *store.Tx, agent store.Agent, changes settings.Changes) (
 	if agent.Name == store.DefaultAgent {
 		sources = tx.DefaultSources()
 	}
-	wanted, err := agent.With(overlay(overlay(sources.Changed, sources.Given), changes))
+	wanted, err := agent.With(sources.All().Under(changes))
 	if err != nil {
 		return wanted, gate.Errorf(gate.ErrInvalid, "%v", err)
 	}
@@ -107,28 +107,16 @@ func changeSettings(tx *store.Tx, agent store.Agent, changes settings.Changes) (
 		return wanted, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		given, fixed := sources.Given[name]
-		if !fixed {
-			continue
-		}
-		if asGiven, _ := wanted.With(settings.Changes{name: given}); !reflect.DeepEqual(asGiven, wanted) {
-			return wanted, gate.Errorf(gate.ErrConflict, "the default agent's %s comes from %s, or its flag or key in elfbot.yaml; change or unset it there, and restart",
-				name, settings.Variable(name))
+		if asGiven, _ := wanted.With(settings.Changes{name: sources.All()[name]}); sources.Fixes(name) && !reflect.DeepEqual(asGiven, wanted) {
+			return wanted, gate.Errorf(gate.ErrConflict, "the default agent's %s comes from %s; change or unset it there", name, sources.Source(name))
 		}
 	}
-	sources.Changed = overlay(sources.Changed, changes)
+	sources.Changed = sources.Changed.Under(changes)
 	tx.SetDefaultSources(sources)
 	return wanted, nil
 }
 
-func overlay(under, over settings.Changes) settings.Changes {
-	all := settings.Changes{}
-	maps.Copy(all, under)
-	maps.Copy(all, over)
-	return all
-}
-
-// setAgentPaused lets an admin's pause take the place of the owner's, and never the reverse.
+// setAgentPaused pauses or resumes an agent. It lets an admin's pause take the place of the owner's, and never the reverse.
 func (a *Admin) setAgentPaused(tx *store.Tx, actor call.Person, agent store.Agent, paused bool) {
 	pausedBy := store.PausedBy(agent.Name)
 	switch {

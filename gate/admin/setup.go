@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"maps"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -14,7 +15,8 @@ import (
 // Setup is what the settings put into the record at each start.
 type Setup struct {
 	Agent      store.Agent      // the default agent; without chats it keeps those that it has
-	Given      settings.Changes // those of its settings that people cannot change
+	Given      settings.Changes // its settings that flags and variables give
+	InFile     settings.Changes // and those that the accepted elfbot.yaml gives
 	AgentToken StartToken
 	AdminToken StartToken
 	TokenFixed bool          // the settings give the agent's token, so the next start would undo a rotation
@@ -41,15 +43,17 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 		if stored := tx.Roster().Agent(store.DefaultAgent); stored != nil {
 			old = *stored
 		}
-		sources := store.DefaultSources{Given: s.Given, Changed: tx.DefaultSources().Changed}
-		var err error
-		if agent.AgentSettings, err = agent.With(overlay(sources.Changed, sources.Given)); err != nil {
-			return gate.Errorf(gate.ErrConflict, "%v; `elfbot agents` shows what was set there, and `elfbot agents set default` changes it", err)
-		}
-		agent.TokenHash, agent.Paused = s.AgentToken.over(old.TokenHash), old.Paused
+		sources := tx.DefaultSources()
+		sources.Given = s.Given
+		sources = sources.WithFile(s.InFile)
 		if len(agent.Chats) == 0 {
 			agent.Chats = old.Chats
 		}
+		var err error
+		if agent.AgentSettings, err = agent.With(sources.All()); err != nil {
+			return conflict(err)
+		}
+		agent.TokenHash, agent.Paused = s.AgentToken.over(old.TokenHash), old.Paused
 		oldAdmin := tx.Roster().AdminTokenHash
 		adminHash := s.AdminToken.over(oldAdmin)
 		if other := tx.Roster().AgentByToken(agent.TokenHash); adminHash == agent.TokenHash || tx.Roster().AgentByToken(adminHash) != nil ||
@@ -70,6 +74,30 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 		a.settleRoles(tx, s.Admins)
 		return nil
 	})
+}
+
+func conflict(err error) error {
+	return gate.Errorf(gate.ErrConflict, "%v; `elfbot agents` shows what was set there, and `elfbot agents set default` changes it", err)
+}
+
+// DefaultSettings is what these sources make of the default agent's settings. With no chats among them, it keeps those that it has.
+func DefaultSettings(agent settings.Agent, sources store.DefaultSources) (settings.Agent, error) {
+	return settings.Agent{Chats: agent.Chats}.With(sources.All())
+}
+
+// ApplyFile gives the default agent the settings of an elfbot.yaml that has been accepted.
+func (a *Admin) ApplyFile(tx *store.Tx, inFile settings.Changes) (err error) {
+	before, stored := tx.DefaultSources(), tx.Roster().Agent(store.DefaultAgent)
+	if stored == nil || maps.Equal(before.File, inFile) {
+		return nil
+	}
+	agent, sources := *stored, before.WithFile(inFile)
+	if agent.AgentSettings, err = DefaultSettings(agent.AgentSettings, sources); err != nil {
+		return conflict(err)
+	}
+	tx.SetDefaultSources(sources)
+	a.PutAgent(tx, call.Settings, agent)
+	return nil
 }
 
 func (a *Admin) settleRoles(tx *store.Tx, admins []call.Person) {

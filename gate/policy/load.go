@@ -47,7 +47,7 @@ func Load(s *settings.Settings) (*Policy, error) {
 	}
 	p.instructions = strings.Join(lines, "\n")
 	if err := errors.Join(l.mistakes...); err != nil {
-		return nil, err
+		return nil, s.File.Mask(err)
 	}
 	return p, nil
 }

@@ -16,6 +16,7 @@ type Reply struct {
 	Code   string        // empty if the message names no request
 	Reason string        // only with a refusal; as typed
 	For    time.Duration // only with "always"; zero means the default
+	Casual bool          // the word is also what people say to each other in passing, as "ok" is
 }
 
 // Parse reads a message from which mentions of the bot have been removed. A
@@ -30,11 +31,12 @@ func (w *Words) Parse(text string) (Reply, bool) {
 // whole reads "WORD [CODE]", and "always [CODE] [TIME] [CODE]".
 func (w *Words) whole(tokens []string) (Reply, bool) {
 	for n := min(len(tokens), w.longest); n > 0; n-- {
-		kind, ok := w.kinds[strings.Join(tokens[:n], " ")]
+		phrase := strings.Join(tokens[:n], " ")
+		kind, ok := w.kinds[phrase]
 		if !ok {
 			continue
 		}
-		r, rest := Reply{Kind: kind}, tokens[n:]
+		r, rest := Reply{Kind: kind, Casual: slices.Contains(casual, phrase)}, tokens[n:]
 		switch {
 		case len(rest) == 0:
 		case IsCode(rest[0]):

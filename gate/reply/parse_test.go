@@ -35,7 +35,8 @@ func standard(t testing.TB) *Words {
 func TestAnswersAreReadAsPeopleTypeThem(t *testing.T) {
 	w := standard(t)
 	for want, texts := range map[Reply][]string{
-		{Kind: call.AnswerAllow}:                                     {"y", "yes", "approve", "ok", "确认", "允许", "はい", "да", " YES\r\n", "Ｙｅｓ！", "はい。", "ДА!!", "ok.", "oui !", "Si\u0301", "\u3000y\u00a0"},
+		{Kind: call.AnswerAllow}:                                     {"y", "yes", "approve", "确认", "允许", "はい", "да", " YES\r\n", "Ｙｅｓ！", "はい。", "ДА!!", "oui !", "Si\u0301", "\u3000y\u00a0"},
+		{Kind: call.AnswerAllow, Casual: true}:                       {"ok", "Okay."},
 		{Kind: call.AnswerDeny}:                                      {"n", "no", "deny", "cancel", "拒绝", "不允许", "いいえ", "нет", "No.", "no..."},
 		{Kind: call.AnswerAlways}:                                    {"always", "Always  allow", "始终允许", "常に許可", "всегда", "allow always"},
 		{Kind: call.AnswerSession}:                                   {"session", "Allow for session"},

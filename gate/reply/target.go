@@ -37,27 +37,27 @@ func (t Typed) Lookback() time.Time {
 	return t.At.Add(-Quiet)
 }
 
-// Verdict says whether a message found its prompt.
-type Verdict int
+// Match says whether a message found its prompt.
+type Match int
 
-// The verdicts.
+// The matches.
 const (
-	Nothing Verdict = iota // no prompt was open there: stay silent
-	Unclear                // ask which
+	Nothing Match = iota // no prompt was open there: stay silent
+	Unclear              // ask which
 	Found
 )
 
 // Bare finds the prompt that a word with no code and no reply means. It judges
 // by what was open when the word was typed, so that a late or repeated event
 // cannot land on another prompt. The prompt found may have ended since.
-func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Verdict) {
+func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Match) {
 	var open []store.Prompt
 	var overtaken time.Time // when a colleague last answered here, if only just
 	lapsed := false
 	for _, p := range prompts {
 		switch end := p.Request.End; {
 		case !mayShow(p, t):
-		case p.Request.Open() || end.At.After(t.latest()):
+		case openAt(p, t):
 			open = append(open, p)
 		case end.By != call.ByHuman && !end.At.Before(t.Lookback()):
 			lapsed = true
@@ -82,6 +82,15 @@ func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Verdict) {
 	return first, Found
 }
 
+// Showing lists the prompts that stood open before the writer, oldest first.
+func Showing(prompts []store.Prompt, t Typed) []store.Prompt {
+	return slices.DeleteFunc(slices.Clone(prompts), func(p store.Prompt) bool { return !mayShow(p, t) || !openAt(p, t) })
+}
+
+func openAt(p store.Prompt, t Typed) bool {
+	return p.Request.Open() || p.Request.End.At.After(t.latest())
+}
+
 // Rivalled reports whether a bare word could be meant for something else that nobody has answered: a notice,
 // which may well end in a question, or a lapsed prompt. That is so if it came only just before the word, or stands below the prompt.
 func Rivalled(found store.Prompt, messages []store.Prompt, t Typed) bool {
@@ -104,16 +113,16 @@ func mayShow(p store.Prompt, t Typed) bool {
 
 // ByCode finds the prompt that had this code when the message was typed. Codes
 // are used again, so one that appeared only later is another request's.
-func ByCode(prompts []store.Prompt, code string, t Typed) (store.Prompt, Verdict) {
+func ByCode(prompts []store.Prompt, code string, t Typed) (store.Prompt, Match) {
 	var found store.Prompt
-	verdict := Nothing
+	match := Nothing
 	for _, p := range prompts {
 		named := p.Request.Code == code && p.Request.CreatedAt.Before(t.At.Add(Quiet))
-		if named && (verdict != Found || p.Request.CreatedAt.After(found.Request.CreatedAt)) {
-			found, verdict = p, Found
-		} else if verdict == Nothing && p.Request.Open() {
-			verdict = Unclear
+		if named && (match != Found || p.Request.CreatedAt.After(found.Request.CreatedAt)) {
+			found, match = p, Found
+		} else if match == Nothing && p.Request.Open() {
+			match = Unclear
 		}
 	}
-	return found, verdict
+	return found, match
 }

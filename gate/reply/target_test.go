@@ -48,7 +48,7 @@ func TestBareWordIsJudgedByWhatWasOpenWhenItWasTyped(t *testing.T) {
 	a, b := posted("a", -60), posted("b", -10)
 	for name, row := range map[string]struct {
 		prompts []store.Prompt
-		verdict Verdict
+		match   Match
 		request string
 	}{
 		"nothing open":                       {nil, Nothing, ""},
@@ -73,17 +73,17 @@ func TestBareWordIsJudgedByWhatWasOpenWhenItWasTyped(t *testing.T) {
 		"the only one may not be showing":    {placed(b.unrecorded()), Unclear, ""},
 		"the other could never be delivered": {placed(a, b.unrecorded().ended(call.ByUndeliverable, -5)), Found, "a"},
 	} {
-		got, verdict := Bare(row.prompts, Typed{At: at(0), Seen: at(100), Glance: time.Second})
-		if verdict != row.verdict || got.Request.ID != row.request {
-			t.Errorf("%s: got %q with verdict %d", name, got.Request.ID, verdict)
+		got, match := Bare(row.prompts, Typed{At: at(0), Seen: at(100), Glance: time.Second})
+		if match != row.match || got.Request.ID != row.request {
+			t.Errorf("%s: got %q with match %d", name, got.Request.ID, match)
 		}
 	}
 }
 
 func TestPromptFromTheSameWholeSecondMakesABareWordUnclear(t *testing.T) {
 	typed := Typed{At: at(0), Step: time.Second, Seen: at(0.7), Glance: time.Second}
-	if _, verdict := Bare(placed(posted("a", -9), posted("b", 0)), typed); verdict != Unclear {
-		t.Errorf("the verdict is %d", verdict)
+	if _, match := Bare(placed(posted("a", -9), posted("b", 0)), typed); match != Unclear {
+		t.Errorf("the match is %d", match)
 	}
 	if got, _ := Bare(placed(posted("a", -9).ended(call.ByHuman, 0.2), posted("b", -5)), typed); got.Request.ID != "b" {
 		t.Errorf("after the other was answered, the word finds %q", got.Request.ID)
@@ -93,14 +93,14 @@ func TestPromptFromTheSameWholeSecondMakesABareWordUnclear(t *testing.T) {
 func TestCodeMeansTheRequestThatHadItThen(t *testing.T) {
 	typed := Typed{At: at(0), Seen: at(2000)}
 	prompts := placed(posted("older", -900).ended(call.ByHuman, -800), posted("meant", -5).ended(call.ByTimeout, 300), posted("later", 1500))
-	if got, verdict := ByCode(prompts, "4f2k", typed); verdict != Found || got.Request.ID != "meant" {
-		t.Errorf("got %q with verdict %d", got.Request.ID, verdict)
+	if got, match := ByCode(prompts, "4f2k", typed); match != Found || got.Request.ID != "meant" {
+		t.Errorf("got %q with match %d", got.Request.ID, match)
 	}
-	if _, verdict := ByCode(prompts, "9x9x", typed); verdict != Unclear {
-		t.Errorf("an unknown code has the verdict %d while a prompt is open", verdict)
+	if _, match := ByCode(prompts, "9x9x", typed); match != Unclear {
+		t.Errorf("an unknown code has the match %d while a prompt is open", match)
 	}
-	if _, verdict := ByCode(prompts[:2], "9x9x", typed); verdict != Nothing {
-		t.Errorf("an unknown code has the verdict %d with nothing open", verdict)
+	if _, match := ByCode(prompts[:2], "9x9x", typed); match != Nothing {
+		t.Errorf("an unknown code has the match %d with nothing open", match)
 	}
 }
 
@@ -109,7 +109,7 @@ func TestAWordMeantForAPromptThatAColleagueJustAnsweredDoesNotLandOnTheOther(t *
 	for name, row := range map[string]struct {
 		by               call.Person
 		answered, second float64
-		verdict          Verdict
+		match            Match
 	}{
 		"a colleague, just now":           {colleague, -2, -30, Unclear},
 		"a colleague, a while ago":        {colleague, -11, -30, Found},
@@ -118,8 +118,8 @@ func TestAWordMeantForAPromptThatAColleagueJustAnsweredDoesNotLandOnTheOther(t *
 	} {
 		first := posted("a", -60).ended(call.ByHuman, row.answered)
 		first.Request.End.Approver = row.by
-		if _, got := Bare(placed(first, posted("b", row.second)), Typed{From: me, At: at(0), Seen: at(0), Glance: time.Second}); got != row.verdict {
-			t.Errorf("%s: got %v, want %v", name, got, row.verdict)
+		if _, got := Bare(placed(first, posted("b", row.second)), Typed{From: me, At: at(0), Seen: at(0), Glance: time.Second}); got != row.match {
+			t.Errorf("%s: got %v, want %v", name, got, row.match)
 		}
 	}
 }

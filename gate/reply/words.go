@@ -15,7 +15,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-// builtin leaves out a language's plain "yes" where it is an everyday word in
+// builtin is each language's answer words. It leaves out a language's plain "yes" where it is an everyday word in
 // another: German "ja" is "I" in Polish, and Polish "tak" is "thanks" in Danish.
 var builtin = []struct{ language, allow, deny, always, session string }{
 	{"en", "y,yes,approve,allow,ok,okay", "n,no,deny,cancel,reject", "always,always allow,allow always", "session,allow for session"},
@@ -31,6 +31,9 @@ var builtin = []struct{ language, allow, deny, always, session string }{
 	{"uk", "дозволити,дозволяю", "ні,відхилити,скасувати", "завжди", "сесія"},
 	{"pl", "zezwól,zatwierdź", "nie,odmów,anuluj", "zawsze", "sesja"},
 }
+
+// casual lists the consents that people also say to each other in passing.
+var casual = []string{"ok", "okay", "ок", "окей"}
 
 // Words is the list of answer words. It does not change once loaded.
 type Words struct {
@@ -64,6 +67,21 @@ func Load(node *yaml.Node) (*Words, error) {
 		}
 	}
 	return w, nil
+}
+
+// Loosens reports whether a word now consents that did not, or has stopped refusing.
+func (w *Words) Loosens(old *Words) bool {
+	for word, kind := range w.kinds {
+		if kind != call.AnswerDeny && old.kinds[word] != kind {
+			return true
+		}
+	}
+	for word, kind := range old.kinds {
+		if kind == call.AnswerDeny && w.kinds[word] != kind {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Words) addList(key, list *yaml.Node) error {
@@ -103,7 +121,7 @@ func (w *Words) add(word string, kind call.Answer) error {
 // fold removes differences of case and width, and nothing else: a look-alike is another word.
 func fold(s string) string { return strings.ToLower(norm.NFC.String(width.Fold.String(s))) }
 
-// tokenize drops one closing full stop, since more of them are a hesitation.
+// tokenize splits text into folded words. It drops one closing full stop, since more of them are a hesitation.
 func tokenize(s string) []string {
 	s = strings.TrimRightFunc(fold(s), unicode.IsSpace)
 	for _, stop := range []string{".", "。"} {

@@ -55,12 +55,17 @@ func Queue(tx *store.Tx, r store.Request) {
 	if agent := tx.Roster().Agent(r.Agent); agent == nil || agent.Webhook == "" {
 		return
 	}
-	e := ending{Type: "request.ended", Timestamp: r.End.At, ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver}
+	e := ending{Timestamp: r.End.At, ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver}
 	if e.By == call.ByKeyboard {
 		e.Decision = call.Deny // the agent's own report must not come back as the server's allow
 	}
+	tx.AddWebhook(store.Webhook{Request: r.ID, Agent: r.Agent, Body: encode(e)})
+}
+
+func encode(e ending) string {
+	e.Type = "request.ended"
 	body, _ := json.Marshal(e) // every field is elfbot's own text
-	tx.AddWebhook(store.Webhook{Request: r.ID, Agent: r.Agent, Body: string(body)})
+	return string(body)
 }
 
 // Sender is ready once its exported fields are set.
@@ -69,6 +74,8 @@ type Sender struct {
 	Log *slog.Logger
 	// Transport makes the requests. A round trip follows no redirect.
 	Transport http.RoundTripper
+	// Void reports whether the yes that allowed a request has stopped holding.
+	Void func(tx *store.Tx, request string) bool
 
 	busy sync.Map // the agents that a goroutine is sending for
 }
@@ -112,6 +119,11 @@ func (s *Sender) sendAllDue(ctx context.Context, name string) {
 					putOff(tx, w, hold)
 				}
 				due = nil
+			}
+			for i, w := range due {
+				if s.Void(tx, w.Request) {
+					due[i].Body = encode(ending{Timestamp: tx.Now, ID: w.Request, Decision: call.Deny, By: call.ByCancelled})
+				}
 			}
 		})
 		if err != nil {

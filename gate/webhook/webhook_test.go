@@ -71,7 +71,7 @@ func (r *receivers) answer(status int) (taken []string) {
 func (r *receivers) sendFrom(w *gatetest.World) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { (&webhook.Sender{DB: w.DB, Log: slog.New(slog.DiscardHandler), Transport: r}).Run(ctx) })
+	running.Go(func() { (&webhook.Sender{DB: w.DB, Log: slog.New(slog.DiscardHandler), Transport: r, Void: w.Gate.Void}).Run(ctx) })
 	return func() { cancel(); running.Wait() }
 }
 
@@ -99,6 +99,19 @@ func TestAnEndingArrivesSignedThroughFailuresRestartsAndADeadNeighbour(t *testin
 		taken := r.answer(http.StatusOK)
 		if len(early) > 0 || len(taken) != 1 || !strings.Contains(taken[0], `"id":"`+id+`","decision":"allow"`) || strings.Contains(taken[0], "A-17") {
 			t.Errorf("during the pause: %v; after it: %v", early, taken)
+		}
+	})
+}
+
+func TestAnAllowThatNoLongerHoldsIsPostedAsADenial(t *testing.T) {
+	gatetest.Run(t, gatetest.Options{}, func(t *testing.T, w *gatetest.World) {
+		shop, r := w.AddAgent("shop", settings.Changes{"webhook": "https://shop/hook"}), &receivers{w: w, status: http.StatusOK}
+		w.Check(w.Answer(shop.Open(testenv.Call("refund", "order", "A-17")), gatetest.Ada, call.AnswerAllow))
+		w.SetRules("rules: {deny: [refund]}")
+		defer r.sendFrom(w)()
+		gatetest.Pass(time.Second)
+		if taken := r.answer(http.StatusOK); len(taken) != 1 || !strings.Contains(taken[0], `"decision":"deny","by":"cancelled"`) {
+			t.Errorf("posted %v", taken)
 		}
 	})
 }

@@ -112,6 +112,14 @@ func (a Agent) TightenedBy(other Agent) Agent {
 // Changes is new values for some of an agent's settings, by name, spelt as variables are. An empty value means the default.
 type Changes map[string]string
 
+// Under returns both sets of changes. Where they overlap, the other wins.
+func (c Changes) Under(other Changes) Changes {
+	all := Changes{}
+	maps.Copy(all, c)
+	maps.Copy(all, other)
+	return all
+}
+
 // With returns the settings after the changes. Any that is still unset takes its default.
 func (a Agent) With(changes Changes) (Agent, error) {
 	var problems []error

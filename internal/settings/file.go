@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/security/redact"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -40,16 +41,28 @@ func ReadFile(path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	file := File{Path: path, Sections: map[string]*yaml.Node{}, values: map[string]fileValue{}}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return file, fmt.Errorf("reading the settings file: %w", err)
+		return File{Path: path}, fmt.Errorf("reading the settings file: %w", err)
 	}
-	file.text = string(data)
+	return ParseFile(path, data)
+}
+
+// ParseFile is ReadFile for text that has been read already.
+func ParseFile(path string, data []byte) (File, error) {
+	file := File{Path: path, Sections: map[string]*yaml.Node{}, values: map[string]fileValue{}, text: string(data)}
 	if err := file.parse(data); err != nil {
-		return file, fmt.Errorf("%s: %w", path, err)
+		return file, file.Mask(fmt.Errorf("%s: %w", path, err))
 	}
 	return file, nil
+}
+
+// Mask hides the file's secrets in an error that quotes it, even where the quotation cuts one short.
+func (f File) Mask(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(redact.Quoting(err.Error(), f.text, redact.Text(f.text)))
 }
 
 func (f *File) parse(data []byte) error {

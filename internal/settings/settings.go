@@ -43,9 +43,10 @@ type Settings struct {
 	AgentToken secret.Value
 	AdminToken secret.Value
 
-	// Agent describes the agent named default, and AgentGiven holds those of its settings that were given.
+	// Agent describes the agent named default. AgentGiven holds those of its settings
+	// that flags and variables give, and AgentInFile those that elfbot.yaml gives.
 	Agent
-	AgentGiven Changes
+	AgentGiven, AgentInFile Changes
 
 	MaxPending  int
 	RateLimit   int
@@ -68,6 +69,8 @@ type Settings struct {
 
 	// Disk is this machine's. If it is nil, no path is known to go through a link.
 	Disk LinkFinder
+
+	flags Given
 }
 
 // A LinkFinder tells where those of the paths lead that go through a symbolic link.
@@ -93,12 +96,27 @@ func Load(flags Given) (*Settings, error) {
 	if err != nil && (named || !errors.Is(err, os.ErrNotExist)) {
 		return nil, err
 	}
-	s := &Settings{Data: data, File: file, AgentGiven: Changes{}, Unsaved: Given{}, Disk: files.Disk{}}
+	return (&Settings{Data: data, Disk: files.Disk{}, flags: flags}).WithFile(file)
+}
+
+// WithPolicyOf returns a copy whose File is the other, with every setting left as it is.
+func (s Settings) WithPolicyOf(file File) *Settings {
+	file.Path = s.File.Path
+	s.File = file
+	return &s
+}
+
+// WithFile reads and checks all settings again, from the same flags and variables and this file.
+func (s *Settings) WithFile(file File) (*Settings, error) {
+	s = &Settings{Data: s.Data, File: file, AgentGiven: Changes{}, AgentInFile: Changes{}, Unsaved: Given{}, Disk: s.Disk, flags: s.flags}
 	var problems []error
 	for _, def := range table {
-		value, where := def.find(flags, file)
-		if def.forAgent && value != "" {
+		value, where := def.find(s.flags, file)
+		if def.forAgent && given(s.flags, def.name) != "" {
 			s.AgentGiven[def.name] = value
+		}
+		if def.forAgent && file.Sets(def.name) {
+			s.AgentInFile[def.name] = file.values[def.name].text
 		}
 		if fromShell := given(nil, def.name); fromShell != "" && fromShell != file.values[def.name].text && def.name != "data" {
 			s.Unsaved[def.name] = fromShell
@@ -108,7 +126,7 @@ func Load(flags Given) (*Settings, error) {
 			continue
 		}
 		if err := def.set(s, value); err != nil {
-			problems = append(problems, def.refuse(where, err))
+			problems = append(problems, def.refuse(where, file.Mask(err)))
 		}
 	}
 	if len(problems) > 0 {

@@ -50,7 +50,7 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.File, s.AgentGiven, s.Unsaved = File{}, nil, nil
+		s.File, s.AgentGiven, s.AgentInFile, s.Unsaved, s.flags = File{}, nil, nil, nil, nil
 		return *s
 	}
 	clean := read("mode: acceptEdits\nadmins: telegram:1,discord:2\ntimeout: 90m\nrequire_requester: true\nlanguage: ja\ndiscord_roles: 7=admin\n")

@@ -101,13 +101,13 @@ func newWorld(t *testing.T, r *Replica) *World {
 	r.Limits = &limits.Limits{Buckets: r.Buckets, DB: r.DB, CallsPerSecond: 50, PromptsPerMinute: 20}
 	config := gate.Config{
 		DB: r.DB, Coordinator: r.Buckets, Limits: r.Limits, Observer: &r.Metrics, Log: slog.New(slog.DiscardHandler),
-		Rules: r.policy.Load, Behind: func(call.Platform) bool { return r.Behind.Load() }, Guardian: r.Guardian, MaxPending: 5,
+		Rules: r.policy.Load, Guardian: r.Guardian, MaxPending: 5,
 	}
 	if r.options.Tune != nil {
 		r.options.Tune(&config)
 	}
 	r.Gate = gate.New(config)
-	r.Gate.Attach(call.Telegram, r.Chat)
+	r.Gate.Attach(call.Telegram, r.Chat, r.Behind.Load)
 	r.Admin = &admin.Admin{DB: r.DB, Gate: r.Gate, Log: config.Log, KeepToken: func(string) error { return nil }}
 	w.Check(r.Admin.Start(t.Context(), w.Setup(r.options.Agent)))
 	w.Start()

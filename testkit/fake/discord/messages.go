@@ -218,7 +218,11 @@ func (s *Server) listMessages(r request) answer {
 		return s.invalid("limit")
 	}
 	var page []object
-	for _, m := range in.messages {
+	from := 0
+	if r.FormValue("after") == "" {
+		from = max(0, len(in.messages)-limit) // the latest
+	}
+	for _, m := range in.messages[from:] {
 		if m["id"].(string) > r.FormValue("after") && len(page) < limit {
 			page = append(page, censor(m, in, !s.Deaf))
 		}
