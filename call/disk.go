@@ -9,7 +9,7 @@ import (
 // maxDiskPaths bounds all the lists of a Disk together.
 const maxDiskPaths = 1024
 
-// Disk is what a look at the agent's disk found that the call's text does not show. Its paths are absolute.
+// Disk is what a look at the agent's disk found that the call's text does not show. Its paths are absolute, but for those in Runs.
 type Disk struct {
 	Project string   `json:"project,omitempty" doc:"The root of the repository that the workspace is a worktree or a folder of."`
 	Dirs    []string `json:"dirs,omitempty" doc:"The project's other directories that the call reaches: worktrees, and those added to the session."`
@@ -19,6 +19,9 @@ type Disk struct {
 	Writes  []string `json:"writes,omitempty" doc:"The same, for a bulk write."`
 	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
 	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
+
+	Runs        []string `json:"runs,omitempty" doc:"For a command that leaves the sandbox: the hooks, files and settings that it would run, and that sandboxed code can write."`
+	RunsChecked bool     `json:"runs_checked,omitzero" doc:"The look saw all that such a command would run. Without it, no grant covers leaving."`
 
 	Links map[string]string `json:"links,omitempty" doc:"For each path from GET /v1/paths that goes through a symbolic link, where it leads."`
 
@@ -40,7 +43,7 @@ func (d *Disk) check() error {
 	if d == nil {
 		return nil
 	}
-	paths := d.Paths()
+	paths := slices.Concat(d.Paths(), d.Runs)
 	if len(paths) > maxDiskPaths {
 		return &LimitError{What: `"disk"`, Limit: fmt.Sprintf("%d paths", maxDiskPaths)}
 	}

@@ -216,7 +216,8 @@ func (c card) warnings() Text {
 	if disk := c.Request.Call.Disk; disk != nil && terms.Flag != "" {
 		loses, reaches = c.found("loses", disk.Loses), c.found("reaches", slices.Concat(disk.Deletes, disk.Writes, disk.Reads))
 	}
-	return join("\n", c.about("flag", terms.Flag).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
+	return join("\n", c.about("runs", terms.Runs).bold(), c.when(terms.Runs == "" && terms.RunsUnchecked, "runs_unchecked"),
+		c.about("flag", terms.Flag).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
 		c.when(c.view.Escaped, "escaped"), c.when(terms.Masked, "masked"), c.about("ask_rule", terms.AskRule),
 		c.when(c.Request.Call.Dialog == call.DialogByRule, "own_rule"))
 }

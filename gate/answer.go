@@ -120,6 +120,10 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 		return "an ask rule matches the call"
 	case kind == call.AnswerSession && r.Call.Session == "":
 		return "the request names no session"
+	case t.Runs != "":
+		return "outside the sandbox it would run code that the sandbox can write (" + t.Runs + ")"
+	case t.RunsUnchecked:
+		return "it leaves the sandbox, and may run code that the sandbox can write"
 	case t.Masked:
 		return "the call holds a secret"
 	case t.Digest == "":

@@ -1,6 +1,8 @@
 package gate_test
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,7 +43,7 @@ func TestOnlyAGrantGivenForLeavingCoversLeaving(t *testing.T) {
 	run(t, options{}, func(t *testing.T, w *world) {
 		inside := in("s", bash("touch marker"))
 		leaving := inside
-		leaving.Sandbox = call.SandboxLeaving
+		leaving.Sandbox, leaving.Disk = call.SandboxLeaving, &call.Disk{RunsChecked: true}
 		for _, kind := range []call.Answer{call.AnswerAlways, call.AnswerPattern, call.AnswerSession} {
 			w.Check(revokeAll(w))
 			w.Check(w.Answer(w.Open(inside), ada, kind))
@@ -51,6 +53,15 @@ func TestOnlyAGrantGivenForLeavingCoversLeaving(t *testing.T) {
 		expectError(t, "a session grant for leaving", w.Answer(w.Open(leaving), ada, call.AnswerSession), gate.ErrNotOffered)
 		w.Check(w.Answer(w.Open(leaving), ada, call.AnswerAlways))
 		w.Ask(leaving, "allow grant")
+
+		leaving.Disk = &call.Disk{RunsChecked: true, Runs: []string{"bin/touch"}}
+		id := w.Open(leaving)
+		if err := w.Answer(id, ada, call.AnswerAlways); !errors.Is(err, gate.ErrNotOffered) || !strings.Contains(err.Error(), "bin/touch") {
+			t.Errorf("always for the project's code: %v", err)
+		}
+		if r, err := w.DB.Request(t.Context(), id); err != nil || r.Terms.Exact != "" {
+			t.Errorf("it would take a late yes: %v", err)
+		}
 	})
 }
 

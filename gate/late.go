@@ -23,7 +23,7 @@ const (
 
 // exactDigest binds all that the person was shown of the call. It is empty if no late yes may cover the call.
 func (a *asking) exactDigest() string {
-	if a.secrets || a.call.Once || a.call.Dialog == call.DialogByRule || a.assessment.Tool.Kind == call.ForPerson || a.panel().NamedOnly() {
+	if a.secrets || a.assessment.Code.Possible() || a.call.Once || a.call.Dialog == call.DialogByRule || a.assessment.Tool.Kind == call.ForPerson || a.panel().NamedOnly() {
 		return ""
 	}
 	// The digest holds a whole input already, and of a command all but the description, which an agent words anew each time.

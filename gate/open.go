@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
@@ -21,6 +22,7 @@ func (a *asking) terms(held []store.Grant) store.Terms {
 		Exact: a.exactDigest(), Question: a.call.IsQuestion(), AgentKey: a.caller.reasonKey().PublicKey().Bytes(),
 	}
 	t.Keyboard, t.Options = a.offersKeyboard(t.Panel), sealOptions(t.AgentKey, a.call.Options(), a.masked.Options())
+	t.Runs, t.RunsUnchecked = a.scrub(strings.Join(a.assessment.Code.Names, ", ")), a.assessment.Code.Unchecked
 	if a.flagged() {
 		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
 	}

@@ -53,6 +53,9 @@ func (m Moment) Time() time.Time {
 // RulesHeld marks a text of elfbot.yaml, by its hash, as put to the admins and not accepted. It holds the id of that request, until it is withdrawn.
 func RulesHeld(hash string) Note[string] { return Note[string]{"rules-held:" + hash} }
 
+// RetiredToken says that a token was replaced, or its agent removed, by the token's hash.
+func RetiredToken(hash string) Note[bool] { return Note[bool]{"retired-token:" + hash} }
+
 // RulesRefusalTold says that the admins have just been told of a bad elfbot.yaml, by the hash of the mistake.
 func RulesRefusalTold(hash string) Note[bool] { return Note[bool]{"rules-refused:" + hash} }
 

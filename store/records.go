@@ -123,6 +123,10 @@ type Terms struct {
 	Unreviewed bool      `json:"unreviewed,omitzero"` // the guardian is on and gave no rating
 	Masked     bool      `json:"masked,omitzero"`     // the call held a secret
 
+	// For a call that leaves the sandbox: the code that it may run and that the sandbox can write, and whether nobody looked for more.
+	Runs          string `json:"runs,omitempty"`
+	RunsUnchecked bool   `json:"runs_unchecked,omitzero"`
+
 	Digest  string `json:"digest,omitempty"`  // what "always" would bind; empty if it is not offered
 	Session bool   `json:"session,omitzero"`  // "session" is offered
 	Pattern string `json:"pattern,omitempty"` // the pattern offered, such as "pytest *"

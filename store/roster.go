@@ -165,12 +165,18 @@ func (tx *Tx) DeleteMember(who call.Person) {
 
 // PutAgent adds or replaces an agent.
 func (tx *Tx) PutAgent(a Agent) {
+	if old := tx.Roster().Agent(a.Name); old != nil {
+		tx.retireToken(old.TokenHash, a.TokenHash)
+	}
 	tx.changeRoster(`INSERT INTO agents VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET token_hash = $2, config = $3, webhook_secret = $4`,
 		a.Name, a.TokenHash, encode(tx, &a), a.WebhookSecret)
 }
 
 // DeleteAgent removes an agent, its cached ratings and the endings due at its webhook.
 func (tx *Tx) DeleteAgent(name string) {
+	if old := tx.Roster().Agent(name); old != nil {
+		tx.retireToken(old.TokenHash, "")
+	}
 	tx.exec(`DELETE FROM verdicts WHERE agent = $1`, name)
 	tx.ResetWebhooks(Agent{Name: name})
 	tx.changeRoster(`DELETE FROM agents WHERE name = $1`, name)
@@ -193,7 +199,17 @@ func (tx *Tx) SetAway(who call.Person, until time.Time) {
 }
 
 // SetAdminToken replaces the admin token's hash.
-func (tx *Tx) SetAdminToken(hash string) { tx.changeRoster(putSwitch, "admin_token", hash) }
+func (tx *Tx) SetAdminToken(hash string) {
+	tx.retireToken(tx.Roster().AdminTokenHash, hash)
+	tx.changeRoster(putSwitch, "admin_token", hash)
+}
+
+// retireToken records for good that a token's hash has given way to another, so that no old settings bring it back.
+func (tx *Tx) retireToken(old, next string) {
+	if old != "" && old != next {
+		RetiredToken(old).Put(tx, true, 0)
+	}
+}
 
 // MoveChat sends a channel's grants, open requests and future prompts to its new id.
 func (tx *Tx) MoveChat(from, to call.Chat) {

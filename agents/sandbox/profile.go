@@ -62,7 +62,8 @@ type Profile struct {
 	server     *url.URL
 }
 
-func cacheDir(home string) string { return filepath.Join(home, ".cache", "elfbot-sandbox") }
+// CacheDir is where sandboxed code keeps its caches.
+func CacheDir(home string) string { return filepath.Join(home, ".cache", "elfbot-sandbox") }
 
 // NewProfile combines the firewall's lists with the user's.
 func NewProfile(o Options) (Profile, error) {
@@ -71,7 +72,7 @@ func NewProfile(o Options) (Profile, error) {
 		return Profile{}, err
 	}
 	p := Profile{
-		Canary: o.Kit.path("hidden"), Hidden: withRealNames(o.Own), Cache: cacheDir(o.Home), Hosts: slices.Concat(registries, o.Hosts),
+		Canary: o.Kit.path("hidden"), Hidden: withRealNames(o.Own), Cache: CacheDir(o.Home), Hosts: slices.Concat(registries, o.Hosts),
 		home: o.Home, tokenFiles: o.Tokens, server: server,
 	}
 	deny, except := parsePatterns(o.Deny, o.Home), parsePatterns(o.Except, o.Home)

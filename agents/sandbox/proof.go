@@ -75,7 +75,7 @@ func (k Kit) Prepare(home string) error {
 	if err := errors.Join(noCanary, noScript); err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(k.path("passes"), 0o700), os.MkdirAll(cacheDir(home), 0o700))
+	return errors.Join(os.MkdirAll(k.path("passes"), 0o700), os.MkdirAll(CacheDir(home), 0o700))
 }
 
 // WithProof puts a line before a command that ends it with status 77, unless it is confined or has a pass.

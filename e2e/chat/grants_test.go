@@ -102,11 +102,11 @@ func TestPromptSaysWhenACallLeavesTheSandboxInEveryLanguage(t *testing.T) {
 	play(t, setup{}, func(s *scene) {
 		s.lacks(s.bash("make inside").Text, "sandbox")
 		req := inSession("touch marker", "")
-		req.Sandbox = call.SandboxLeaving
+		req.Sandbox, req.Disk = call.SandboxLeaving, &call.Disk{RunsChecked: true, Runs: []string{".git/hooks/pre-push"}}
 		for language, word := range map[string]string{"en": "sandbox", "ru": "песочниц", "zh": "沙箱", "ja": "サンドボックス"} {
 			s.Response(s.T, s.Command(s.admin, s.room, "language", language))
-			// Once for the call, and once for what Always would cover.
-			if a := s.ask(req); strings.Count(a.Text, word) < 2 {
+			// Once for the call, and once for the code that it would run.
+			if a := s.ask(req); strings.Count(a.Text, word) < 2 || !strings.Contains(a.Text, "hooks/pre") {
 				s.Errorf("in %s:\n%s", language, a.Text)
 			}
 		}

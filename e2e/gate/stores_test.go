@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"net/http"
@@ -178,4 +179,26 @@ func TestAPairedChatWithNoBotNamesTheMissingToken(t *testing.T) {
 	if r := s.Do(http.MethodGet, "/healthz", "", ""); !strings.Contains(r.Body, "degraded") || !strings.Contains(r.Body, "ELFBOT_TELEGRAM_TOKEN") {
 		t.Errorf("health: %s", r)
 	}
+}
+
+func TestARetiredTokenStaysRetired(t *testing.T) {
+	eachServer(t, nil, func(t *testing.T, s *testenv.Server) {
+		s.Stop()
+		for _, variable := range []string{"ELFBOT_ADMIN_TOKEN", "ELFBOT_AGENT_TOKEN"} {
+			old := s.Env
+			s.Env = old.With(testenv.Env{variable: rand.Text()})
+			s.Restart()
+			s.Stop()
+			expectFailure(t, testenv.Run(t, old, "", "serve"), variable+" is a retired token")
+		}
+		s.Restart()
+		expect(t, "the new token", s.Ask(testenv.Call("Read", "path", "a")), "allow mode")
+		s.AgentToken = testenv.AgentToken
+		expectProblem(t, "the old token", s.Ask(testenv.Call("Read", "path", "a")), http.StatusUnauthorized, "bad_token")
+
+		removed := asAgent(t, s, "ci").AgentToken
+		s.MustRun("agents", "remove", "ci")
+		s.Stop()
+		expectFailure(t, testenv.Run(t, s.Env.With(testenv.Env{"ELFBOT_ADMIN_TOKEN": removed}), "", "serve"), "retired token")
+	})
 }

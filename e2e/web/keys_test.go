@@ -204,6 +204,7 @@ func TestEightTabsStayLiveAndSilenceShows(t *testing.T) {
 	req := testenv.Bash("touch marker")
 	req.Sandbox = call.SandboxLeaving
 	b.sees(b.settled(s.Open(req))+" .leaving", "Leaves the sandbox")
+	b.sees(".runs", "code that the sandbox can write")
 	resume := testenv.Freeze(t, s)
 	b.sees("#link", "reconnecting")
 	resume()

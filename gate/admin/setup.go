@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/elfbot/elfbot/audit"
@@ -60,6 +61,9 @@ func (a *Admin) Start(ctx context.Context, s Setup) error {
 			other != nil && other.Name != store.DefaultAgent {
 			return gate.Errorf(gate.ErrConflict, "ELFBOT_AGENT_TOKEN or ELFBOT_ADMIN_TOKEN is already another token here; make each with `openssl rand -hex 32`")
 		}
+		if err := errors.Join(refuseRetired(tx, "ELFBOT_AGENT_TOKEN", agent.TokenHash), refuseRetired(tx, "ELFBOT_ADMIN_TOKEN", adminHash)); err != nil {
+			return err
+		}
 		tx.SetDefaultSources(sources)
 		a.PutAgent(tx, call.Settings, agent)
 		if adminHash != oldAdmin {
@@ -98,6 +102,15 @@ func (a *Admin) ApplyFile(tx *store.Tx, inFile settings.Changes) (err error) {
 	tx.SetDefaultSources(sources)
 	a.PutAgent(tx, call.Settings, agent)
 	return nil
+}
+
+// refuseRetired stops a start whose settings would bring back a token that has been replaced.
+func refuseRetired(tx *store.Tx, variable, hash string) error {
+	if !store.RetiredToken(hash).Get(tx) {
+		return nil
+	}
+	return gate.Errorf(gate.ErrConflict, "%s is a retired token: it was replaced here or on another replica, and can never be used again; "+
+		"set it to the token now in force, or to a new one from `openssl rand -hex 32`", variable)
 }
 
 func (a *Admin) settleRoles(tx *store.Tx, admins []call.Person) {

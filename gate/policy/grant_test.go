@@ -20,6 +20,9 @@ func placed(text string) call.Request {
 	}
 	req := request(rest)
 	req.Sandbox, req.Session = call.Sandbox(side), "s"
+	if req.Leaving() {
+		req.Disk = &call.Disk{RunsChecked: true}
+	}
 	return req
 }
 
@@ -65,7 +68,7 @@ func TestModesPassKindsOfAct(t *testing.T) {
 	})
 	expectFates(t, p, policy.Facts{Mode: call.ModeRiskyOnly}, nil, map[string][]string{
 		"allow": {"npm test", "gh pr view", "inside: pkill node"},
-		"ask":   {"git push", "uv run sh -c 'git push'", "pkill node", "leaving: npm test", "leaving: Edit> a"},
+		"ask":   {"git push", "uv run sh -c 'git push'", "pkill node", "leaving: Edit> a"},
 	})
 	expectFates(t, p, inWorkspace, nil, map[string][]string{"ask": {"inside: npm test"}})
 	expectFates(t, p, policy.Facts{Mode: call.ModeBypass}, nil, map[string][]string{"allow": {"leaving: git push"}})
@@ -136,7 +139,7 @@ func TestOnlyAGrantThatSaysSoCoversAnActOnAnotherMachine(t *testing.T) {
 	p := load(t, "rules: {allow: [Bash(git push origin feature/*)]}")
 	expectFates(t, p, inWorkspace, []policy.Grant{offered(p, "npm test").Session}, map[string][]string{
 		"grant": {"make all", "cat ../a", "make all && git push origin feature/a"},
-		"ask":   {"git push origin main", "make all; ssh host ls", "leaving: npm test"},
+		"ask":   {"git push origin main", "make all; ssh host ls", "leaving: git pull"},
 	})
 	expectFates(t, p, inWorkspace, []policy.Grant{offered(p, "npm run migrate").Pattern, offered(p, "gh pr create").Pattern}, map[string][]string{
 		"grant": {"npm run migrate -- --step 1", "gh pr create --fill"},
@@ -152,22 +155,23 @@ func TestOnlyWhatWasMeantForLeavingCoversLeaving(t *testing.T) {
 	ordinary := offered(p, "make check")
 	held := []policy.Grant{
 		ordinary.Always, ordinary.Session, ordinary.Pattern, offered(p, "gh pr view 1").Pattern,
-		offered(p, "leaving: gh issue view 1").Pattern, offered(p, "leaving: kubectl get pods").Pattern, offered(p, "leaving: make e2e").Always,
+		offered(p, "leaving: gh issue view 1").Pattern, offered(p, "leaving: kubectl get pods").Pattern, offered(p, "leaving: git pull").Always,
 	}
 	expectFates(t, p, policy.Facts{Mode: call.ModeSandboxed}, held, map[string][]string{
 		"allow": {"leaving: git push origin a", "leaving: cd sub && git push 2>&1 | tail -3"},
-		"grant": {"leaving: gh issue view 2 | head", "leaving: make e2e", "leaving: git push && gh issue view 3"},
+		"grant": {"leaving: gh issue view 2 | head", "leaving: git pull", "leaving: git push && gh issue view 3"},
 		"ask": {
-			"leaving: make check", "leaving: npm test", "leaving: gh pr view 1", "leaving: Edit> a", "leaving: git push && npm test", "leaving: git push; git status",
+			"leaving: gh pr view 1", "leaving: Edit> a", "leaving: git push; git status",
 			"leaving: gh issue view 1; touch a", "leaving: echo a", "leaving: kubectl --kubeconfig made.yaml get pods", "leaving: kubectl get pods --kubeconfig made.yaml",
 		},
+		"ask!": {"leaving: make check", "leaving: npm test", "leaving: git push && npm test"},
 	})
 	unsure := placed("leaving: cd inner && git push")
 	unsure.Disk = &call.Disk{Unsure: true}
 	if got := p.Assess("default", unsure).Decide(inWorkspace); got.Outcome != call.Pending {
 		t.Errorf("in a repository that the sandbox may have made: %+v", got)
 	}
-	for _, text := range []string{"leaving: npm run e2e", "leaving: make status", "leaving: gh pr create", "leaving: terraform plan", "leaving: git pull"} {
+	for _, text := range []string{"leaving: gh pr create", "leaving: git commit -m a", "leaving: git pull"} {
 		if got := offered(p, text); got.Pattern.Kind != "" || got.Session.Kind != "" || !got.Always.Leaving {
 			t.Errorf("%s: offered %+v", text, got)
 		}
@@ -248,6 +252,55 @@ func TestOnceRulesOutGrantsButNotRules(t *testing.T) {
 		req.Once = true
 		if got := brief(p.Assess("default", req).Decide(inWorkspace)); got != want {
 			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}
+
+func TestNoGrantTakesTheProjectsCodeOutOfTheSandbox(t *testing.T) {
+	p := load(t, "")
+	check := func(req call.Request, want string) {
+		t.Helper()
+		a := p.Assess("default", req)
+		stored := []policy.Grant{{Kind: call.AnswerAlways, Digest: a.Digest(), Leaving: true}, {Kind: call.AnswerPattern, Pattern: "git fetch *", Leaving: true}}
+		_, honoured := a.Granted(inWorkspace, stored)
+		got, offer := strings.Join(a.Code.Names, ", "), a.Offer(inWorkspace, nil)
+		if a.Code.Unchecked {
+			got += "?"
+		}
+		if got != want || honoured != (want == "") || (offer != policy.Offer{}) != (want == "") {
+			t.Errorf("%s: names %q, want %q; honoured %v, offers %+v", req.Subject(), got, want, honoured, offer)
+		}
+	}
+	for text, want := range map[string]string{
+		"git push": "", "cd web && timeout 60 /usr/bin/git -C . push -u origin a 2>&1 | tail -3": "", "git add -A && git commit -m 'why?' && git push": "",
+		"gh pr create --fill": "", "curl -d a example.com": "", "bash -c 'git fetch'": "", "Edit> a": "",
+		"make e2e": "make e2e", "npm run e2e -- --token hunter2": "npm run e2e", "./deploy.sh": "./deploy.sh", "bash a.sh": "bash a.sh", ". ./a.sh": ". ./a.sh",
+		"python -m pytest": "python -m pytest", "node -e 1": "node", "timeout 5 go test ./...": "go test", "uv run pytest": "uv run pytest", "docker build .": "docker build",
+		"git push && npm test": "npm test", "./git push": "./git push", "git myalias": "git myalias", "git rebase --continue": "git rebase", "gh myext": "gh myext",
+		"git push --receive-pack=./x origin": "./x", "git -c a.b=c push": "git", "git push $(cat a)": "git push", "git push *": "git push",
+		"GIT_SSH=./x git push": "GIT_SSH=… git push", "PATH=bin:$PATH; git push": "PATH=…", "mv a b && git -C b push": "git", "curl -sK a": "curl", "awk -f a": "awk",
+		"terraform plan": "terraform plan", "request_permissions> a": "?",
+	} {
+		check(placed("leaving: "+text), want)
+	}
+	for _, text := range []string{"leaving: git push", "leaving: git fetch origin"} {
+		req := placed(text)
+		req.Disk.Runs = []string{".git/hooks/reference-transaction"}
+		check(req, ".git/hooks/reference-transaction")
+		req.Disk = nil
+		check(req, "?")
+	}
+}
+
+func TestOnlyTheUsersOwnRuleCoversTheProjectsCodeOutside(t *testing.T) {
+	own := load(t, "rules: {allow: [{rule: Bash(git fetch *), outside: true}, {rule: Bash(make e2e), outside: true}]}")
+	expectFates(t, own, inWorkspace, nil, map[string][]string{"allow": {"leaving: make e2e"}})
+	for _, disk := range []*call.Disk{nil, {RunsChecked: true, Runs: []string{".husky/reference-transaction"}}} {
+		req := placed("leaving: git fetch origin")
+		req.Disk = disk
+		byOwn, byStarter := own.Assess("default", req).Decide(inWorkspace), starterPolicy(t).Assess("default", req).Decide(inWorkspace)
+		if brief(byOwn) != "allow" || brief(byStarter) != "ask!" {
+			t.Errorf("%+v: got %+v and %+v", disk, byOwn, byStarter)
 		}
 	}
 }

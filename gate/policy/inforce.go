@@ -62,6 +62,7 @@ func (f *InForce) DefaultAgent(agent settings.Agent) settings.Agent {
 type Joint struct {
 	Tool     call.Tool
 	Firewall firewall.Result
+	Code     firewall.ProjectCode // the same under every policy
 	AskRule  string
 	all      []*Assessment
 }
@@ -83,7 +84,7 @@ func (f *InForce) AssessContext(ctx context.Context, agent string, req call.Requ
 		if i == 0 || j.Firewall.Verdict == firewall.Pass && a.Firewall.Verdict == firewall.Flag || a.Firewall.Verdict == firewall.Block {
 			j.Firewall = a.Firewall
 		}
-		j.Tool, j.AskRule, j.all = a.Tool, cmp.Or(j.AskRule, a.AskRule), append(j.all, a)
+		j.Tool, j.Code, j.AskRule, j.all = a.Tool, a.Code, cmp.Or(j.AskRule, a.AskRule), append(j.all, a)
 	}
 	return j, nil
 }

@@ -38,7 +38,9 @@ func (p *Policy) Agents() []string { return slices.Sorted(maps.Keys(p.agents)) }
 type Assessment struct {
 	Tool     call.Tool
 	Firewall firewall.Result
-	AskRule  string // the first ask rule that matches, as written; empty if none
+	// Code is the project's code that a call would run outside the sandbox. No grant covers a call that may run any.
+	Code    firewall.ProjectCode
+	AskRule string // the first ask rule that matches, as written; empty if none
 
 	req       call.Request
 	denyRule  string
@@ -104,6 +106,10 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 	if slices.ContainsFunc(a.allow, func(r rule) bool { return r.when != nil }) {
 		a.allow = slices.DeleteFunc(slices.Clone(a.allow), func(r rule) bool { return r.when.holds(req.Input) != yes })
 	}
+	if a.leaving {
+		a.Code = a.Firewall.ProjectCode(req)
+		a.allow = a.withoutUnsafeStarters(a.allow)
+	}
 	if len(a.asks) > 0 {
 		a.AskRule = a.asks[0].text
 	}
@@ -141,7 +147,7 @@ func (a *Assessment) Decide(f Facts) Ruling {
 	}
 	flagged := a.Firewall.Verdict == firewall.Flag
 	ask := func(by call.Cause, reason string) Ruling {
-		return Ruling{Outcome: call.Pending, By: by, Reason: reason, Grantable: !flagged && !a.req.Once}
+		return Ruling{Outcome: call.Pending, By: by, Reason: reason, Grantable: !flagged && !a.req.Once && !a.Code.Possible()}
 	}
 	switch {
 	case a.AskRule != "":

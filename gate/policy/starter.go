@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -66,4 +67,17 @@ func StarterRules() []StarterGroup {
 			When: `"filename" not in input`,
 		},
 	}
+}
+
+// withoutUnsafeStarters drops the starter rules for a call that leaves the sandbox and may run the project's code.
+// They were offered as only looking, so unlike a rule of the user's own they are no consent to that.
+func (a *Assessment) withoutUnsafeStarters(rules []rule) []rule {
+	found := a.req.Disk != nil && len(a.req.Disk.Runs) > 0
+	if mayHaveHooks := a.Code.Unchecked && len(a.Firewall.Effects.GitDirs) > 0; !found && !mayHaveHooks {
+		return rules
+	}
+	starters := StarterRules()
+	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
+		return slices.ContainsFunc(starters, func(g StarterGroup) bool { return slices.Contains(g.Rules, r.text) })
+	})
 }

@@ -61,6 +61,9 @@ func TestPromptsInADay(t *testing.T) {
 			if day.Tool == "Bash" && !day.Leaving() {
 				day.Sandbox = call.SandboxInside
 			}
+			if day.Leaving() {
+				day.Disk = &call.Disk{RunsChecked: true}
+			}
 			for _, mode := range []call.Mode{call.ModeDefault, call.ModeAcceptEdits, call.ModeWorkspace, call.ModeSandboxed} {
 				a := c.policy.Assess("default", day.Request)
 				if !passes(a, mode) && !slices.Contains([]string{"TodoWrite", "TaskOutput", "TaskStop", "EnterPlanMode"}, day.Tool) {

@@ -32,12 +32,13 @@ func Request(r call.Request) (masked call.Request, held bool) {
 	if r.Disk != nil {
 		disk := *r.Disk
 		disk.Project = m.found(disk.Project)
-		for _, paths := range []*[]string{&disk.Dirs, &disk.Lists, &disk.Reads, &disk.Writes, &disk.Deletes, &disk.Loses} {
+		for _, paths := range []*[]string{&disk.Dirs, &disk.Lists, &disk.Reads, &disk.Writes, &disk.Deletes, &disk.Loses, &disk.Runs} {
 			*paths = slices.Clone(*paths)
 			for i, path := range *paths {
 				(*paths)[i] = m.found(path)
 			}
 		}
+		disk.Links = maskMap(disk.Links, m.found, func(_, to string) string { return m.found(to) })
 		r.Disk = &disk
 	}
 	return r, m.held

@@ -55,7 +55,7 @@ func (r *reader) run(words []string, stdin string, how launch) string {
 	}
 	out += r.invoke(c)
 	r.parent = parent
-	if !standard(words[0]) {
+	if !Standard(words[0]) {
 		r.ownProgram(c, words)
 	}
 	r.findHazards(c, words[1:])
@@ -93,8 +93,8 @@ func (r *reader) guessProgram(name string, words []string, stdin string) {
 	}
 }
 
-// standard reports whether a word names the usual program of that name, not one that the agent could have written.
-func standard(word string) bool {
+// Standard reports whether a word names the usual program of that name, not one that the agent could have written.
+func Standard(word string) bool {
 	dir, _ := path.Split(word)
 	return !strings.Contains(word, `\`) && (dir == "" || dir == "/bin/" || dir == "/usr/bin/" || dir == "/usr/local/bin/" || dir == "/opt/homebrew/bin/")
 }

@@ -228,7 +228,7 @@ func (r *reader) placeByVerb(c *invocation, words []string) {
 	}
 	u.placement = findVerb(c.name, u.words, u.client)
 	switch {
-	case u.meaning == looks && u.client && !inList(programmedClients, family) && len(cmd.Env) == 0 && standard(words[0]):
+	case u.meaning == looks && u.client && !inList(programmedClients, family) && len(cmd.Env) == 0 && Standard(words[0]):
 		r.act(c, effect.Looks, offset+u.at)
 		return
 	case u.meaning == looks, u.meaning == makes && (u.at < 2 || optionVerb(u.words).meaning != destroys):
