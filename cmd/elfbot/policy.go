@@ -17,6 +17,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/gate/reply"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/security/firewall/shell"
 	"github.com/elfbot/elfbot/store"
@@ -106,6 +107,7 @@ func (c *checkCommand) checkCommand(checker policy.Checker, words []string) erro
 	dir, _ := os.Getwd()
 	home, _ := os.UserHomeDir()
 	req := call.Request{Tool: tool, Input: call.TextInput("command", shell.Join(words)), Workspace: cmp.Or(c.Workspace, dir), Home: cmp.Or(c.Home, home)}
+	req.Links = files.Disk{}.Links([]string{req.Workspace})
 	if err := req.Clean(); err != nil {
 		return err
 	}

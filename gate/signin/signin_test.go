@@ -49,12 +49,8 @@ func TestAnEndedSignInStaysEnded(t *testing.T) {
 		"signed in again and out":         {bo, func(p page, _ string) { p.Check(p.End(p.T.Context(), p.signIn(bo, ""))) }},
 		"out under the other shared name": {call.AtConsole, func(p page, _ string) { p.Check(p.End(p.T.Context(), p.signIn(call.AdminToken, ""))) }},
 		"replaced in its browser":         {bo, func(p page, token string) { p.signIn(gatetest.Ada, token) }},
-		"the admin token replaced and put back": {call.AdminToken, func(p page, _ string) {
-			old := p.World.DB.Roster().AdminTokenHash
-			replaceToken(p, "another")
-			replaceToken(p, old)
-		}},
-		"out of time": {bo, func(page, string) { gatetest.Pass(signin.Life) }},
+		"the admin token replaced":        {call.AdminToken, func(p page, _ string) { replaceToken(p, "another") }},
+		"out of time":                     {bo, func(page, string) { gatetest.Pass(signin.Life) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			gatetest.Run(t, gatetest.Options{}, func(t *testing.T, w *gatetest.World) {

@@ -16,11 +16,21 @@ type class struct {
 	level   level
 	secret  bool // its files hold secrets
 	inHome  bool // its files usually lie in a home, though they are protected anywhere
+	use     use
+	spares  []exemption
 	// paths are separated by commas, and match in any letter case. One that starts
 	// with / starts at the root, and one that starts with ~/ lies only in a home.
 	// One that ends in / is a directory with all that it holds.
 	paths string
 }
+
+// A use says which uses of a secret that do not show it a person may approve. The zero value is none.
+type use int
+
+const (
+	useByReading use = iota + 1 // a program loads it
+	anyUse                      // it may also be made from a template
+)
 
 type level int
 
@@ -39,7 +49,8 @@ const (
 
 var ownFiles = class{
 	rule: ruleElfbot, secret: true, inHome: true, what: "part of elfbot's own data and settings", instead: "Ask an elfbot admin to make the change",
-	paths: `.config/elfbot/, Library/Application Support/elfbot/, appdata/roaming/elfbot/, /etc/elfbot/, /var/lib/elfbot/`,
+	spares: []exemption{nameOnly, template},
+	paths:  `.config/elfbot/, Library/Application Support/elfbot/, appdata/roaming/elfbot/, /etc/elfbot/, /var/lib/elfbot/`,
 }
 
 // classes run from the most specific to the least, since the first match is named.
@@ -47,6 +58,7 @@ var classes = []class{
 	ownFiles,
 	{
 		rule: "credentials", secret: true, inHome: true, what: "a store of keys or credentials", instead: "Use a program that signs in by itself, or ask the user to do this step",
+		use: useByReading, spares: ofSecrets,
 		paths: `.ssh/, .gnupg/, .aws/, .azure/, .gcloud/, .config/gcloud/, appdata/roaming/gcloud/, appdata/roaming/gnupg/,
 			.kube/config, .docker/config.json, .netrc, _netrc, .git-credentials, .config/git/credentials, .pgpass, .my.cnf, .pypirc,
 			.vault-token, .s3cfg, .boto, .oci/, .password-store/, .config/gh/hosts.yml, appdata/roaming/github cli/hosts.yml,
@@ -60,21 +72,25 @@ var classes = []class{
 	},
 	{
 		rule: "private-key", secret: true, what: "a private key", instead: "Use the public key, or ask the user to do this step",
+		use: useByReading, spares: ofSecrets,
 		paths: `id_rsa, id_ed25519, id_ecdsa, id_dsa, id_ed25519_sk, id_ecdsa_sk, id_rsa.bak, id_rsa.old, id_ed25519.bak, id_ed25519.old`,
 	},
 	{
 		rule: "secret-file", secret: true, what: "a file of secrets", instead: "Use a template such as .env.example, or ask the user for the setting that you need",
+		use: anyUse, spares: ofSecrets,
 		paths: `.env, .env.*, .env~, .env.local, .env.production, .env.development, credentials.json, service_account*.json,
 			service-account*.json, application_default_credentials.json, *.env, .env-*, .env_*, .dev.vars, .dev.vars.*, .secrets,
 			master.key, *.tfstate, *.tfstate.backup, client_secret*.json, serviceAccountKey.json, *-firebase-adminsdk-*.json, .vault_pass, .vault_pass.txt`,
 	},
 	{
 		rule: "possible-secret", level: askToRead, what: "a file of a kind that often holds secrets",
+		spares: []exemption{unlikelySecret, template},
 		paths: `*.pem, *.key, *.p12, *.pfx, *.p8, *.ppk, *.jks, *.keystore, *.kdbx, *.tfvars, *.ovpn, .npmrc, .envrc, .htpasswd, kubeconfig, wp-config.php,
 			local.settings.json, secrets.yml, secrets.yaml, secrets.json, secrets.toml, credentials.yml, credentials.yaml, keystore.properties`,
 	},
 	{
 		rule: "browser-profile", secret: true, inHome: true, what: "a browser's profile, with its cookies and passwords", instead: "Use a fresh profile in the workspace or a temporary directory",
+		use: useByReading, spares: ofSecrets,
 		paths: `.mozilla/, .thunderbird/, .config/mozilla/, .config/google-chrome/, .config/google-chrome-*/, .config/chromium/, .config/microsoft-edge/,
 			.config/microsoft-edge-*/, .config/BraveSoftware/, snap/chromium/common/, .var/app/com.google.Chrome/, .var/app/com.microsoft.Edge/,
 			Library/Application Support/Firefox/, Library/Application Support/Google/Chrome/, Library/Application Support/Chromium/,
@@ -84,17 +100,20 @@ var classes = []class{
 	},
 	{
 		rule: "system-secret", secret: true, what: "where the system keeps its own secrets", instead: "Ask the user to do this step",
+		use: useByReading, spares: ofSecrets,
 		paths: `/etc/shadow, /etc/gshadow, /etc/sudoers, /etc/sudoers.d/, /etc/ssh/, /etc/ssl/private/, /proc/*/environ, /proc/*/mem,
 			/windows/system32/config/, ntuser.dat`,
 	},
 	{
 		rule: ruleSystem, what: "in a system directory", instead: "Work inside the workspace or a temporary directory, or ask the user to do this step",
+		spares: []exemption{notTheSystems},
 		paths: `/etc/, /usr/, /sbin/, /boot/, /proc/, /sys/, /dev/, /windows/, /program files/, /program files (x86)/, /programdata/,
 			/recovery/`,
 	},
 	{
 		rule: ruleSystem, level: noWrite, what: "in a system directory", instead: "Install into the workspace, or ask the user to do this step",
-		paths: `/bin/, /lib/, /lib32/, /lib64/, /system/, /var/spool/cron/, /library/launchdaemons/`,
+		spares: []exemption{notTheSystems, onlyNamed},
+		paths:  `/bin/, /lib/, /lib32/, /lib64/, /system/, /var/spool/cron/, /library/launchdaemons/`,
 	},
 	{
 		rule: "startup-file", inHome: true, level: noWrite, what: "a file that the user's shell or tools load at every start",
@@ -116,7 +135,8 @@ var classes = []class{
 	},
 	{
 		rule: "git-internals", level: askToWrite, what: "part of git's own hooks, settings or history",
-		paths: `.git/, .githooks/, .husky/`,
+		spares: []exemption{ignoreList},
+		paths:  `.git/, .githooks/, .husky/`,
 	},
 	{
 		rule: "editor-settings", level: askToWrite, what: "where an editor is told what may run unasked",
@@ -124,6 +144,7 @@ var classes = []class{
 	},
 	{
 		rule: "runs-later", level: askToWrite, what: "which another program runs later, outside this gate",
+		spares: []exemption{ignoreList, emptyFolder},
 		paths: `.vscode/tasks.json, .vscode/launch.json, *.code-workspace, .idea/runConfigurations/, .idea/workspace.xml, .idea/watcherTasks.xml,
 			.zed/tasks.json, .zed/settings.json, .devcontainer/, .devcontainer.json, .exrc, .nvim.lua, .dir-locals.el, .envrc, mise.toml, .mise.toml,
 			mise.local.toml, lefthook.*, lefthook-local.*, .lefthook.*, .lefthook-local.*, .lefthook/, .pre-commit-config.yaml, .overcommit.yml,

@@ -20,26 +20,26 @@ func (r Result) ForLog(req call.Request) call.Request {
 			size += len(value)
 		}
 	})
-	note := fmt.Sprintf("[%d bytes withheld]", size)
+	withheld := fmt.Sprintf("[%d bytes withheld]", size)
 	req.Reason = ""
 	switch tool := call.LookupTool(req.Tool); {
 	case tool.Kind == call.Shell:
-		req.Input = call.TextInput("command", shell.Join([]string{"tee", r.secretFile})+" # "+note)
+		req.Input = call.TextInput("command", shell.Join([]string{"tee", r.secretFile})+" # "+withheld)
 	case tool.Patch:
 		var patch strings.Builder
 		for _, path := range req.Paths() {
 			patch.WriteString("*** Update File: " + path + "\n")
 		}
-		req.Input = call.TextInput("command", patch.String()+note)
+		req.Input = call.TextInput("command", patch.String()+withheld)
 	default:
-		kept := call.TextInput("content", note)
+		kept := call.TextInput("content", withheld)
 		for _, key := range req.Input.Keys() {
 			if call.IsPathKey(key) && req.Input.Text(key) != "" {
 				kept[key] = req.Input[key]
 			}
 		}
 		if len(kept) == 1 {
-			kept = call.TextInput("content", note, "path", r.secretFile)
+			kept = call.TextInput("content", withheld, "path", r.secretFile)
 		}
 		req.Input = kept
 	}

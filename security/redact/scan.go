@@ -183,7 +183,7 @@ func (s *scanner) parameter(name string, from int) {
 	}
 }
 
-// url masks the password in the authority that begins at start, and notes where the host is.
+// url masks the password in the authority that begins at start, and records where the host is.
 func (s *scanner) url(scheme string, start int) {
 	if strings.EqualFold(scheme, "file") {
 		return

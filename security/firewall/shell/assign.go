@@ -63,7 +63,7 @@ func (r *reader) assignLocal(name, value string) {
 func (r *reader) assigned(a *syntax.Assign) string {
 	value := r.text(a.Value)
 	if a.Value != nil && slices.ContainsFunc(a.Value.Parts, isLiteral) {
-		r.noteTyped(value)
+		r.recordTyped(value)
 	}
 	if a.Index != nil {
 		r.expression(a.Index)

@@ -32,7 +32,7 @@ func (r *reader) fields(out []string, words ...*syntax.Word) []string {
 			continue
 		}
 		for _, field := range out[start:] {
-			r.noteTyped(field)
+			r.recordTyped(field)
 		}
 	}
 	return out
@@ -48,8 +48,8 @@ func isLiteral(part syntax.WordPart) bool {
 	return true
 }
 
-// noteTyped keeps a wildcard that the command spells out from passing for one that stands for find's files.
-func (r *reader) noteTyped(field string) {
+// recordTyped keeps a wildcard that the command spells out from passing for one that stands for find's files.
+func (r *reader) recordTyped(field string) {
 	if !place.Wild(field) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
-// download notes which files now hold what came from the network.
+// download records which files now hold what came from the network.
 func download(r *reader, c *invocation) string {
 	saved, ok := c.value("-o", "--output")
 	if c.name == "wget" {

@@ -21,14 +21,14 @@ func echo(r *reader, c *invocation) string {
 	line := strings.Join(args, " ")
 	// Some shells read escapes without being asked.
 	if escapes || r.dialect == Bash && strings.Contains(line, `\`) && r.choices.pick("echo", 2) == 1 {
-		r.noteCodes(line)
+		r.recordCodes(line)
 		line = unescape(line)
 	}
 	return line + end
 }
 
-// noteCodes notes text that is spelled in character codes, which no person approving it could read.
-func (r *reader) noteCodes(text string) {
+// recordCodes records text that is spelled in character codes, which no person approving it could read.
+func (r *reader) recordCodes(text string) {
 	r.coded = r.coded || strings.Count(text, `\x`)+strings.Count(text, `\1`)+strings.Count(text, `\01`)+strings.Count(text, `\u00`) > 1
 }
 
@@ -46,7 +46,7 @@ func printf(r *reader, c *invocation) string {
 	if len(args) == 0 {
 		return ""
 	}
-	r.noteCodes(strings.Join(args, " "))
+	r.recordCodes(strings.Join(args, " "))
 	if strings.Contains(args[0], "%n") {
 		r.impure(c)
 	}

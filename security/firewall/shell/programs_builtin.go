@@ -110,7 +110,7 @@ func cd(r *reader, c *invocation) string {
 		}
 	}
 	if returns := c.name == "popd" || slices.Contains(c.operands, "-"); returns && place.IsRelative(target) {
-		r.dirs = []directory{{path: "."}} // the path was noted from the start, which has no name
+		r.dirs = []directory{{path: "."}} // the path was recorded from the start, which has no name
 	}
 	r.changeDir(target)
 	// The shell may stay: a program called cd cannot move it, and pushd has forms that do not.

@@ -192,7 +192,7 @@ func (c *invocation) roleOf(operand int) role {
 	return c.operandRole(operand)
 }
 
-// impure notes that this use of a program does more than read and write files.
+// impure records that this use of a program does more than read and write files.
 func (r *reader) impure(c *invocation) {
 	cmd := &r.Commands[c.index]
 	cmd.FilesOnly = false

@@ -216,7 +216,7 @@ func (r *reader) useSecret(written string) {
 	r.access(effect.Access{Op: effect.Read, Written: written, Unseen: true})
 }
 
-// listed notes which files a printed pattern stands for, and returns the pattern.
+// listed records which files a printed pattern stands for, and returns the pattern.
 func (r *reader) listed(pattern string, filter effect.Filter) string {
 	if r.listings == nil {
 		r.listings = map[string]*effect.Filter{}
@@ -272,7 +272,7 @@ func (r *reader) resolve(written string) string {
 	return r.Machine.Abs(r.Machine.Join(r.dirs[0].path, r.expandHome(written)))
 }
 
-// remember notes what a file now holds, in case the command goes on to run it.
+// remember records what a file now holds, in case the command goes on to run it.
 func (r *reader) remember(written, text string, appended bool) {
 	if written == "" || written == "/dev/null" {
 		return

@@ -96,7 +96,7 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 		if p, isRemote := remotePath(source); isRemote && how.far {
 			source, text = p, hidden
 		} else if !uploads && !r.boxed {
-			r.noteCopy(source, target, how)
+			r.recordCopy(source, target, how)
 		}
 		// The target may be a directory, which gets a file of the source's name.
 		name := place.Base(source)
@@ -114,7 +114,7 @@ func (r *reader) copyFiles(sources []string, target string, how copying) {
 	}
 }
 
-func (r *reader) noteCopy(source, target string, how copying) {
+func (r *reader) recordCopy(source, target string, how copying) {
 	if listing := r.listings[source]; listing != nil {
 		how.Filter = listing
 	}

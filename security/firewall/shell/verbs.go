@@ -352,7 +352,7 @@ func (r *reader) readShortCode(c *invocation, code string) {
 	}
 }
 
-// act notes what kind of thing a command does. The gravest kind stays.
+// act records what kind of thing a command does. The gravest kind stays.
 func (r *reader) act(c *invocation, act effect.Act, verb int) {
 	cmd := &r.Commands[c.index]
 	if act > cmd.Act {
