@@ -96,6 +96,6 @@ func (p *progress) adjust(message jsonrpc.Message) {
 
 func canonical(token jsontext.Value) string {
 	token = token.Clone()
-	_ = token.Canonicalize()
+	_ = token.Format(jsontext.CanonicalizeRawFloats(true)) // whole numbers keep their digits
 	return string(token)
 }
