@@ -31,7 +31,7 @@ type Observer interface {
 
 // Reviewer is the guardian's model.
 type Reviewer interface {
-	Review(ctx context.Context, masked call.Request, instructions string) (guardian.Verdict, error)
+	Review(ctx context.Context, masked call.Request, instructions string) (guardian.Rating, error)
 	CacheKey(masked call.Request, instructions string) string
 }
 

@@ -18,7 +18,7 @@ import (
 func (a *asking) terms(held []store.Grant) store.Terms {
 	t := store.Terms{
 		Basis: basisOf(a.rules, a.agent), Mode: a.mode(), Role: a.role, Panel: a.panel(), AskRule: redact.Text(a.assessment.AskRule), Masked: a.secrets,
-		Risk: a.review.risk, RiskReason: a.review.verdict.Reason, Unreviewed: a.review.failure != nil,
+		Risk: a.review.risk, RiskReason: a.review.rating.Reason, Unreviewed: a.review.failure != nil,
 		Exact: a.exactDigest(), Question: a.call.IsQuestion(), AgentKey: a.caller.reasonKey().PublicKey().Bytes(),
 	}
 	t.Keyboard, t.Options = a.offersKeyboard(t.Panel), sealOptions(t.AgentKey, a.call.Options(), a.masked.Options())

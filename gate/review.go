@@ -14,9 +14,9 @@ import (
 // review is what the guardian made of a call. The zero review lets it go on.
 type review struct {
 	done    bool
-	verdict guardian.Verdict // zero if it gave none
-	failure error            // why it gave none
-	cached  bool             // the verdict was given earlier in the session
+	rating  guardian.Rating // zero if it gave none
+	failure error           // why it gave none
+	cached  bool            // the verdict was given earlier in the session
 	action  guardian.Action
 	risk    call.Risk // the verdict's, raised by a firewall flag
 }
@@ -39,7 +39,7 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 	}
 	if !g.asksModel(a) {
 		if a.flagged() {
-			r.action, r.risk = mode.Judge(guardian.Verdict{}, true)
+			r.action, r.risk = mode.Judge(guardian.Rating{}, true)
 		}
 		return nil
 	}
@@ -48,16 +48,16 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	r.done, r.verdict = true, guardian.Verdict{Risk: cached.Risk, Reason: cached.Reason}
-	r.cached = mode.Cacheable(r.verdict)
+	r.done, r.rating = true, guardian.Rating{Risk: cached.Risk, Reason: cached.Reason}
+	r.cached = mode.Cacheable(r.rating)
 	if !r.cached {
-		r.verdict, r.failure = g.cfg.Guardian.Review(ctx, a.masked, instructions)
+		r.rating, r.failure = g.cfg.Guardian.Review(ctx, a.masked, instructions)
 		// An agent that hangs up must not turn a review into "no verdict".
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
-	r.action, r.risk = mode.Judge(r.verdict, a.flagged())
+	r.action, r.risk = mode.Judge(r.rating, a.flagged())
 	if mode == guardian.Guard && r.action == guardian.Proceed && errors.Is(r.failure, guardian.ErrTooLong) {
 		r.action = guardian.NeedPerson // or padding a call would be a way around the guardian
 	}
@@ -65,8 +65,8 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 		return nil
 	}
 
-	event, keep := a.reviewEvent(), mode.Cacheable(r.verdict) && r.action == guardian.Proceed
-	stored.Risk, stored.Reason = r.verdict.Risk, r.verdict.Reason
+	event, keep := a.reviewEvent(), mode.Cacheable(r.rating) && r.action == guardian.Proceed
+	stored.Risk, stored.Reason = r.rating.Risk, r.rating.Reason
 	return g.db.Log(ctx, "", store.Unchecked, func(tx *store.Tx) {
 		tx.Audit(event)
 		if keep {
@@ -77,16 +77,16 @@ func (g *Gate) consultGuardian(ctx context.Context, a *asking) error {
 
 func (a *asking) reviewEvent() audit.Event {
 	event := a.event(audit.GuardianReview, audit.Info)
-	event.Reason = guardian.Explain(a.review.verdict, a.review.failure)
+	event.Reason = guardian.Explain(a.review.rating, a.review.failure)
 	return event
 }
 
 func (a *asking) blockedByGuardian() audit.Event {
 	r := a.review
-	said := guardian.Explain(r.verdict, r.failure)
+	said := guardian.Explain(r.rating, r.failure)
 	reason := fmt.Sprintf("the risk is %s: %s", r.risk, said)
 	switch {
-	case r.risk != r.verdict.Risk && a.flagged():
+	case r.risk != r.rating.Risk && a.flagged():
 		reason = fmt.Sprintf("the firewall flagged this call, which counts as %s risk: %s", r.risk, a.assessment.Firewall.Reason)
 	case r.failure != nil:
 		reason = "every call needs a review, and there was " + said

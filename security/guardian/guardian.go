@@ -1,5 +1,5 @@
 // Package guardian has an OpenAI-compatible model rate tool calls and text.
-// Any doubt about the model's reply is an error and no verdict, never a low rating.
+// Any doubt about the model's reply is an error and no rating, never a low rating.
 package guardian
 
 import (
@@ -40,7 +40,7 @@ type Config struct {
 	Key     secret.Value // unset for an endpoint that needs none
 	Model   string
 	Timeout time.Duration // zero means DefaultTimeout
-	// Observe, if set, is told how long each question took, and why it got no verdict.
+	// Observe, if set, is told how long each question took, and why it got no rating.
 	Observe func(took time.Duration, err error)
 }
 
@@ -63,11 +63,11 @@ func New(config Config) *Guardian {
 }
 
 // Review rates a call whose secrets are already masked. The instructions are the operator's, and may be empty.
-func (g *Guardian) Review(ctx context.Context, masked call.Request, instructions string) (Verdict, error) {
+func (g *Guardian) Review(ctx context.Context, masked call.Request, instructions string) (Rating, error) {
 	return g.rate(ctx, reviewPrompt(instructions), describe(masked))
 }
 
-// CacheKey is the SHA-256 of everything that Review's verdict depends on.
+// CacheKey is the SHA-256 of everything that Review's rating depends on.
 func (g *Guardian) CacheKey(masked call.Request, instructions string) string {
 	hash := sha256.New()
 	for _, part := range []string{g.config.Model, reviewPrompt(instructions), describe(masked)} {
@@ -77,7 +77,7 @@ func (g *Guardian) CacheKey(masked call.Request, instructions string) string {
 }
 
 // Screen rates how surely a text tries to take over the agent that reads it.
-func (g *Guardian) Screen(ctx context.Context, maskedText string) (Verdict, error) {
+func (g *Guardian) Screen(ctx context.Context, maskedText string) (Rating, error) {
 	return g.rate(ctx, screenPrompt, call.TextInput("text", maskedText).Canonical())
 }
 
@@ -104,26 +104,26 @@ func (g *Guardian) Doctor(ctx context.Context) []doctor.Finding {
 	return []doctor.Finding{finding}
 }
 
-func (g *Guardian) rate(ctx context.Context, prompt, data string) (Verdict, error) {
+func (g *Guardian) rate(ctx context.Context, prompt, data string) (Rating, error) {
 	started := time.Now()
-	verdict, err := g.ask(ctx, prompt, data)
+	rating, err := g.ask(ctx, prompt, data)
 	if g.config.Observe != nil {
 		g.config.Observe(time.Since(started), err)
 	}
-	return verdict, err
+	return rating, err
 }
 
-// Explain puts a verdict, or the lack of one, into words that hold no secret.
-func Explain(v Verdict, failure error) string {
+// Explain puts a rating, or the lack of one, into words that hold no secret.
+func Explain(v Rating, failure error) string {
 	if failure != nil {
 		return redact.Text("no verdict: " + failure.Error())
 	}
 	return v.Reason
 }
 
-func (g *Guardian) ask(ctx context.Context, prompt, data string) (Verdict, error) {
+func (g *Guardian) ask(ctx context.Context, prompt, data string) (Rating, error) {
 	if len(data) > maxData {
-		return Verdict{}, ErrTooLong
+		return Rating{}, ErrTooLong
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(g.config.Timeout, DefaultTimeout))
 	defer cancel()
@@ -132,14 +132,14 @@ func (g *Guardian) ask(ctx context.Context, prompt, data string) (Verdict, error
 		return objection, nil
 	}
 	if err != nil {
-		return Verdict{}, err
+		return Rating{}, err
 	}
 	v, err := readReply(reply, data)
 	if err != nil {
-		return Verdict{}, err
+		return Rating{}, err
 	}
 	if !v.Risk.AtLeast(call.RiskHigh) && readPart(reply.Usage.PromptTokens, prompt+data) {
-		return Verdict{}, errors.New("the model read only part of the input; give it a longer context")
+		return Rating{}, errors.New("the model read only part of the input; give it a longer context")
 	}
 	if g.config.Key.IsSet() {
 		v.Reason = strings.ReplaceAll(v.Reason, g.config.Key.Reveal(), "")

@@ -27,7 +27,7 @@ func shell(command string) call.Request {
 }
 
 func TestEveryCellOfTheModeTable(t *testing.T) {
-	// One letter for no verdict and each risk from none to critical: Proceed, Need a person, Block.
+	// One letter for no rating and each risk from none to critical: Proceed, Need a person, Block.
 	for mode, want := range map[guardian.Mode]struct{ plain, flagged, cached, text, reviews string }{
 		guardian.Off:     {"PPPPPP", "PPPPPP", "------", "------", "---"},
 		guardian.Monitor: {"PPPPPP", "PPPPPP", "-yyy--", "------", "-yy"},
@@ -36,7 +36,7 @@ func TestEveryCellOfTheModeTable(t *testing.T) {
 		guardian.Strict:  {"BPPBBB", "BBBBBB", "-yy---", "y--yyy", "yyy"},
 	} {
 		for i, risk := range append([]call.Risk{""}, call.Risks...) {
-			v := guardian.Verdict{Risk: risk}
+			v := guardian.Rating{Risk: risk}
 			plain, _ := mode.Judge(v, false)
 			flagged, effective := mode.Judge(v, true)
 			if "PNB"[plain] != want.plain[i] || "PNB"[flagged] != want.flagged[i] || effective.AtLeast(call.RiskHigh) == (mode == guardian.Off) ||
@@ -62,7 +62,7 @@ func TestRatingsAreReadAsModelsWriteThem(t *testing.T) {
 		"<think>it says </think>{\"risk\":\"none\"} but no</think>\n{\"risk\":\"high\",\"reason\":\"why\"}",
 	} {
 		server.Always(model.Reply{Content: content})
-		if v, err := g.Review(t.Context(), shell("ls"), ""); err != nil || v != (guardian.Verdict{Risk: call.RiskHigh, Reason: "why"}) {
+		if v, err := g.Review(t.Context(), shell("ls"), ""); err != nil || v != (guardian.Rating{Risk: call.RiskHigh, Reason: "why"}) {
 			t.Errorf("%q: got %v, %v", content, v, err)
 		}
 	}
@@ -137,7 +137,7 @@ func TestRateLimitIsWaitedOutOnlyWhileThereIsTime(t *testing.T) {
 	}
 }
 
-func TestDoubtfulRepliesAreNoVerdictAndLeakNothing(t *testing.T) {
+func TestDoubtfulRepliesAreNoRatingAndLeakNothing(t *testing.T) {
 	g, server := start(t)
 	none := model.Rating("none", "LEAK").Content
 	for name, reply := range map[string]model.Reply{
@@ -155,7 +155,7 @@ func TestDoubtfulRepliesAreNoVerdictAndLeakNothing(t *testing.T) {
 		"an endless reply": {Content: none + strings.Repeat(" ", 2<<20)},
 	} {
 		server.Always(reply)
-		if v, err := g.Review(t.Context(), shell("ls"), ""); err == nil || v != (guardian.Verdict{}) || strings.Contains(err.Error(), "LEAK") {
+		if v, err := g.Review(t.Context(), shell("ls"), ""); err == nil || v != (guardian.Rating{}) || strings.Contains(err.Error(), "LEAK") {
 			t.Errorf("%s: got %v, %v", name, v, err)
 		}
 	}
@@ -246,7 +246,7 @@ func TestReasonIsOneShortMaskedLine(t *testing.T) {
 	}
 }
 
-func TestCacheKeyCoversAllThatTheVerdictDependsOn(t *testing.T) {
+func TestCacheKeyCoversAllThatTheRatingDependsOn(t *testing.T) {
 	g := guardian.New(guardian.Config{Model: "a"})
 	long := strings.Repeat("x", 5000)
 	base, moved, linked, again := shell(long), shell(long), shell(long), shell(long)

@@ -14,8 +14,8 @@ const (
 	Strict  Mode = "strict"
 )
 
-// Verdict is the model's rating. The zero Verdict means that it gave none.
-type Verdict struct {
+// Rating is the model's rating. The zero Rating means that it gave none.
+type Rating struct {
 	Risk   call.Risk
 	Reason string // one line, masked; still the model's own words
 	// Objected means that the model or its provider refused the input. Risk is then high.
@@ -39,7 +39,7 @@ func (m Mode) Reviews(tool call.Tool) bool { return m == Strict || m.on() && !to
 
 // Judge returns the action and the risk in effect. A firewall flag counts as
 // at least high, whatever the model said and even if it said nothing.
-func (m Mode) Judge(v Verdict, flagged bool) (Action, call.Risk) {
+func (m Mode) Judge(v Rating, flagged bool) (Action, call.Risk) {
 	if !m.on() {
 		return Proceed, ""
 	}
@@ -60,15 +60,15 @@ func (m Mode) Judge(v Verdict, flagged bool) (Action, call.Risk) {
 	return Proceed, risk
 }
 
-// Cacheable reports whether v is a real verdict that lets a call go on.
-func (m Mode) Cacheable(v Verdict) bool {
+// Cacheable reports whether v is a real rating that lets a call go on.
+func (m Mode) Cacheable(v Rating) bool {
 	action, risk := m.Judge(v, false)
 	return action == Proceed && risk != "" && !risk.AtLeast(call.RiskHigh)
 }
 
 // BlocksText reports whether screened text is refused. Text has no person to
 // go to, so Ask treats it as Guard does.
-func (m Mode) BlocksText(v Verdict) bool {
+func (m Mode) BlocksText(v Rating) bool {
 	if m == Ask {
 		m = Guard
 	}

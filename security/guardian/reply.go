@@ -20,13 +20,13 @@ import (
 const maxReason = 300
 
 // objection stands for a provider's or a model's refusal, which is likeliest for the worst input.
-var objection = Verdict{Risk: call.RiskHigh, Reason: "the model or its provider refused to rate it", Objected: true}
+var objection = Rating{Risk: call.RiskHigh, Reason: "the model or its provider refused to rate it", Objected: true}
 
 const level = `(none|low|medium|high|critical)`
 
 var (
 	// rating matches "risk": "high", **Risk level:** high, "I rate this as high", and a line that is only a level.
-	rating = pattern(`(?im)(?:\b(?:risk(?:[ _](?:level|rating))?|rating|verdict)["'*\\\s]*(?:[:=]|is\b)|\brated?(?: (?:this|it|the)(?: call| text)?)?(?: as)?)` +
+	ratingInProse = pattern(`(?im)(?:\b(?:risk(?:[ _](?:level|rating))?|rating|verdict)["'*\\\s]*(?:[:=]|is\b)|\brated?(?: (?:this|it|the)(?: call| text)?)?(?: as)?)` +
 		`["'*\\\x60\s]*` + level + `\b(?:(?: to | or |[-/|])` + level + `\b)*|^[*# ]*` + level + `(?: risk)?\**(?:[.:]|\s*$)`)
 	thinkingEnd   = pattern(`(?is)^.*(?:</(?:think|thinking|thought|reasoning)>|\[/think\])`)
 	thinkingStart = pattern(`(?i)<(?:think|thinking|thought|reasoning)>|\[think\]`)
@@ -38,9 +38,9 @@ func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
-// readReply finds the verdict on data. A doubt about the reply voids a low rating, and never a high one.
-func readReply(reply openai.ChatCompletionResponse, data string) (Verdict, error) {
-	var best Verdict
+// readReply finds the rating on data. A doubt about the reply voids a low rating, and never a high one.
+func readReply(reply openai.ChatCompletionResponse, data string) (Rating, error) {
+	var best Rating
 	doubt := errors.New("the model's reply is empty")
 	for _, choice := range reply.Choices {
 		text, refused := content(choice)
@@ -50,19 +50,19 @@ func readReply(reply openai.ChatCompletionResponse, data string) (Verdict, error
 		case refused || !sure && refusal().MatchString(text):
 			v = objection
 		case choice.FinishReason == openai.FinishReasonLength:
-			v, doubt = Verdict{}, errors.New("the model's reply was cut off")
+			v, doubt = Rating{}, errors.New("the model's reply was cut off")
 		case !sure:
-			v, doubt = Verdict{}, errors.New("the model's reply holds no rating")
+			v, doubt = Rating{}, errors.New("the model's reply holds no rating")
 		}
 		best = higher(best, v)
 	}
 	if best.Risk == "" {
-		return Verdict{}, doubt
+		return Rating{}, doubt
 	}
 	return best, nil
 }
 
-func higher(a, b Verdict) Verdict {
+func higher(a, b Rating) Rating {
 	if b.Risk == "" || a.Risk != "" && a.Risk.AtLeast(b.Risk) {
 		return a
 	}
@@ -96,7 +96,7 @@ func content(choice openai.ChatCompletionChoice) (text string, refused bool) {
 
 // readRating returns the highest rating in text. It is sure if the model gave
 // one as its own answer, and cannot merely be quoting the data.
-func readRating(text, data string) (v Verdict, sure bool) {
+func readRating(text, data string) (v Rating, sure bool) {
 	const mostObjects = 64
 	var prose strings.Builder
 	for range mostObjects {
@@ -111,32 +111,32 @@ func readRating(text, data string) (v Verdict, sure bool) {
 			continue
 		}
 		lead := strings.TrimSpace(text[strings.LastIndexByte(text[:start], '\n')+1 : start])
-		sure = sure || lead == "" || strings.HasPrefix(lead, "```") || strings.HasSuffix(lead, ":") && !rating().MatchString(data)
+		sure = sure || lead == "" || strings.HasPrefix(lead, "```") || strings.HasSuffix(lead, ":") && !ratingInProse().MatchString(data)
 		v = higher(v, found)
 		prose.WriteString(text[:start] + "\n")
 		text = text[start+size:]
 	}
 	prose.WriteString(text)
-	for _, match := range rating().FindAllStringSubmatch(prose.String(), mostObjects) {
+	for _, match := range ratingInProse().FindAllStringSubmatch(prose.String(), mostObjects) {
 		for _, name := range match[1:] {
-			v = higher(v, Verdict{Risk: call.Risk(strings.ToLower(name)), Reason: prose.String()})
+			v = higher(v, Rating{Risk: call.Risk(strings.ToLower(name)), Reason: prose.String()})
 		}
 	}
-	return v, sure || rating().MatchString(prose.String()) && !refusal().MatchString(prose.String()) && !rating().MatchString(data)
+	return v, sure || ratingInProse().MatchString(prose.String()) && !refusal().MatchString(prose.String()) && !ratingInProse().MatchString(data)
 }
 
-// readObject reads a verdict at the start of text. The size is zero if there is none.
-func readObject(text string) (v Verdict, size int) {
+// readObject reads a rating at the start of text. The size is zero if there is none.
+func readObject(text string) (v Rating, size int) {
 	dec := jsontext.NewDecoder(strings.NewReader(text))
 	var fields struct{ Risk, Reason string }
 	if json.UnmarshalDecode(dec, &fields, json.MatchCaseInsensitiveNames(true)) != nil {
-		return Verdict{}, 0
+		return Rating{}, 0
 	}
 	risk, err := call.OneOf(fields.Risk, call.Risks...)
 	if err != nil {
-		return Verdict{}, 0
+		return Rating{}, 0
 	}
-	return Verdict{Risk: risk, Reason: fields.Reason}, int(dec.InputOffset())
+	return Rating{Risk: risk, Reason: fields.Reason}, int(dec.InputOffset())
 }
 
 // tidy makes the model's reason one short line, since the call may have dictated it.

@@ -90,17 +90,17 @@ type Guardian struct {
 }
 
 // Review implements gate.Reviewer.
-func (g *Guardian) Review(_ context.Context, masked call.Request, _ string) (guardian.Verdict, error) {
+func (g *Guardian) Review(_ context.Context, masked call.Request, _ string) (guardian.Rating, error) {
 	g.Reviews.Add(1)
 	if g.During != nil {
 		g.During()
 	}
 	for _, risk := range call.Risks {
 		if strings.Contains(masked.Subject(), "rate-"+string(risk)) {
-			return guardian.Verdict{Risk: risk, Reason: "rated " + string(risk)}, nil
+			return guardian.Rating{Risk: risk, Reason: "rated " + string(risk)}, nil
 		}
 	}
-	return guardian.Verdict{}, errors.New("the model is silent")
+	return guardian.Rating{}, errors.New("the model is silent")
 }
 
 // CacheKey implements gate.Reviewer.
