@@ -26,24 +26,40 @@ func ZeroWidth(c rune) bool {
 
 // Is reports whether c is zero-width, or has no shape that every screen agrees on. Tabs and line ends count.
 func Is(c rune) bool {
-	return ZeroWidth(c) || c >= utf8.RuneSelf && (!unicode.IsGraphic(c) || c == brailleBlank)
+	return ZeroWidth(c) || c >= utf8.RuneSelf && (!unicode.IsGraphic(c) && !inEmojiBlocks(c) || c == brailleBlank)
 }
 
-// Escape spells out invisible characters, and spaces that only look like the
-// ASCII one. It keeps line feeds and tabs.
-func Escape(s string) string {
+// Escape spells out invisible characters, and spaces that only look like the ASCII one, so that a command or a path
+// reads as it runs. It keeps line feeds, tabs, and the joiners and selectors that emoji and words are spelt with.
+func Escape(s string) string { return escape(s, nil) }
+
+// Prose is Escape for text that is written for people. It also keeps the spaces and line ends of ordinary typesetting.
+func Prose(s string) string {
+	return escape(s, &prose{accented: strings.ContainsFunc(s, func(c rune) bool { return c >= utf8.RuneSelf && unicode.IsLetter(c) })})
+}
+
+func escape(s string, p *prose) string {
 	var out strings.Builder
-	copied, marks := 0, 0
+	copied, marks, flagEnd := 0, 0, 0
 	for i, c := range s {
 		marks++
-		if c < utf8.RuneSelf || !unicode.IsMark(c) {
+		if c < utf8.RuneSelf || !unicode.In(c, unicode.Mn, unicode.Me) {
 			marks = 0
 		}
-		if ' ' <= c && c <= '~' || c == '\n' || c == '\t' {
+		if p != nil {
+			p.assigns = c == '=' || p.assigns && c != ' ' && c != '\n'
+		}
+		if ' ' <= c && c <= '~' || c == '\n' || c == '\t' || i < flagEnd {
 			continue
 		}
+		for _, flag := range regionFlags {
+			if strings.HasPrefix(s[i:], flag) {
+				flagEnd = i + len(flag)
+			}
+		}
 		_, size := utf8.DecodeRuneInString(s[i:])
-		if size > 1 && !Is(c) && !unicode.Is(unicode.Zs, c) && marks <= maxMarks {
+		visible := size > 1 && !Is(c) && !unicode.Is(unicode.Zs, c) && marks <= maxMarks
+		if visible || spells(s[:i], c, s[i+size:]) || p != nil && p.keeps(s[:i], c, s[i+size:]) {
 			continue
 		}
 		out.WriteString(s[copied:i])
@@ -67,6 +83,9 @@ func Escape(s string) string {
 }
 
 // EscapeLine is Escape for text that must stay on one line.
-func EscapeLine(s string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(Escape(s), "\n", `\n`), "\t", `\t`)
-}
+func EscapeLine(s string) string { return oneLine.Replace(Escape(s)) }
+
+// ProseLine is Prose for text that must stay on one line.
+func ProseLine(s string) string { return oneLine.Replace(Prose(s)) }
+
+var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`)
