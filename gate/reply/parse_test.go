@@ -35,9 +35,11 @@ func standard(t testing.TB) *Words {
 func TestAnswersAreReadAsPeopleTypeThem(t *testing.T) {
 	w := standard(t)
 	for want, texts := range map[Reply][]string{
-		{Kind: call.AnswerAllow}:                                     {"y", "yes", "approve", "确认", "允许", "はい", "да", " YES\r\n", "Ｙｅｓ！", "はい。", "ДА!!", "oui !", "Si\u0301", "\u3000y\u00a0"},
-		{Kind: call.AnswerAllow, Casual: true}:                       {"ok", "Okay."},
-		{Kind: call.AnswerDeny}:                                      {"n", "no", "deny", "cancel", "拒绝", "不允许", "いいえ", "нет", "No.", "no..."},
+		{Kind: call.AnswerAllow}: {"y", "yes", "approve", "确认", "允许", "はい", "да", " YES\r\n", "Ｙｅｓ！", "はい。", "ДА!!", "oui !", "Si\u0301", "\u3000y\u00a0",
+			"同意", "承認します。", "Approved", "одобряю", "確認"},
+		{Kind: call.AnswerAllow, Casual: true}: {"ok", "Okay.", "ОК", "хорошо", "好的", "可以！", "どうぞ", "LGTM", "go ahead"},
+		{Kind: call.AnswerDeny}: {"n", "no", "deny", "cancel", "拒绝", "不允许", "いいえ", "нет", "No.", "no...",
+			"不行", "不同意", "却下", "承認しません", "ﾀﾞﾒ", "не разрешаю", "Rejected", "not approved"},
 		{Kind: call.AnswerAlways}:                                    {"always", "Always  allow", "始终允许", "常に許可", "всегда", "allow always"},
 		{Kind: call.AnswerSession}:                                   {"session", "Allow for session"},
 		{Kind: call.AnswerAllow, Code: "4f2k"}:                       {"y 4f2k", "Y 4F2K.", "はい　４ｆ２ｋ"},
@@ -66,7 +68,7 @@ func TestAnythingElseDecidesNothing(t *testing.T) {
 		"", ".", "yes but wait", "yes wait", "ok?", "ok？", "yes...", "ok…", "@alice ok", "disallow", "don't approve", "do not allow", "not ok",
 		"yes no", "y\nn", "yes 1h", "y 4f2k 5g3n", "y 4f2k later", "always ask", "always 0m", "always -1h", "always 1", "always for", "always 1e10s",
 		"always 99999999999d", "always 1 5m", "session 1h", "у", "уes", "ye\u200bs", "ʸ", "~~yes~~", "> yes", "\"yes\"", "👍", "允许吗", "はい？", "да нет",
-		"nothing", "n/a", "no?", "не разрешаю", "许可しない", "yes\x00",
+		"nothing", "n/a", "no?", "не уверен", "同意吗", "不同意吗", "承認しますか", "approved?", "оk", "了解", "许可しない", "yes\x00",
 	} {
 		if got, ok := w.Parse(text); ok {
 			t.Errorf("%q is read as %+v", text, got)

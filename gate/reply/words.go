@@ -18,22 +18,33 @@ import (
 // builtin is each language's answer words. It leaves out a language's plain "yes" where it is an everyday word in
 // another: German "ja" is "I" in Polish, and Polish "tak" is "thanks" in Danish.
 var builtin = []struct{ language, allow, deny, always, session string }{
-	{"en", "y,yes,approve,allow,ok,okay", "n,no,deny,cancel,reject", "always,always allow,allow always", "session,allow for session"},
-	{"ru", "да,разрешить,разрешаю,подтверждаю", "нет,отклонить,запретить,отмена", "всегда,всегда разрешать", "сессия"},
-	{"zh", "确认,允许,批准,允許", "拒绝,不允许,取消,拒絕,不允許", "始终允许,总是允许,始終允許", "本次会话"},
-	{"ja", "はい,許可,承認", "いいえ,拒否,キャンセル", "常に許可", "セッション"},
-	{"es", "sí,permitir,aprobar", "denegar,rechazar,cancelar", "siempre", "sesión"},
-	{"fr", "oui,autoriser,approuver", "non,refuser,annuler", "toujours autoriser", ""},
-	{"de", "erlauben,genehmigen,jawohl", "nein,ablehnen,abbrechen", "immer erlauben", "sitzung"},
-	{"pt", "aprovar,autorizar", "não,negar,recusar", "sempre", "sessão"},
-	{"it", "consenti,approvo", "nega,rifiuta,annulla", "consenti sempre", "sessione"},
-	{"ko", "허용,승인", "아니요,거부,취소", "항상 허용", "세션"},
-	{"uk", "дозволити,дозволяю", "ні,відхилити,скасувати", "завжди", "сесія"},
-	{"pl", "zezwól,zatwierdź", "nie,odmów,anuluj", "zawsze", "sesja"},
+	{"en", "y,yes,approve,approved,i approve,allow,allowed,confirm,confirmed", "n,no,nope,deny,denied,cancel,reject,rejected,decline,declined,not approved",
+		"always,always allow,allow always", "session,allow for session"},
+	{"ru", "да,разрешить,разрешаю,разрешено,подтверждаю,подтвердить,одобряю,одобрить,одобрено,утверждаю,согласовано",
+		"нет,отклонить,отклоняю,отклонено,запретить,запрещаю,запрещено,отмена,отменить,отказ,отказать,отказано,нельзя,не надо,не разрешаю,не одобряю,не согласен,не согласна",
+		"всегда,всегда разрешать,разрешить всегда,разрешать всегда", "сессия,на сессию,разрешить на сессию"},
+	{"zh", "确认,確認,允许,允許,批准,同意,准许,准許,核准", "拒绝,拒絕,不允许,不允許,取消,不行,不同意,不可以,不批准,不要,不准,驳回,駁回,否,不",
+		"始终允许,总是允许,始終允許,總是允許,始终,始終", "本次会话,本次會話"},
+	{"ja", "はい,許可,許可します,許可する,承認,承認します,承認する,承認しました,承認いたします,同意します",
+		"いいえ,拒否,拒否します,拒否する,却下,却下します,却下する,否認,不可,不承認,許可しない,許可しません,承認しない,承認しません,キャンセル,中止,だめ,ダメ,駄目,だめです,ダメです",
+		"常に許可,常に許可します,常に許可する", "セッション"},
+	{"es", "sí,permitir,aprobar,apruebo,aprobado", "denegar,denegado,rechazar,rechazado,cancelar", "siempre", "sesión"},
+	{"fr", "oui,autoriser,approuver,approuvé", "non,refuser,refusé,annuler", "toujours autoriser", ""},
+	{"de", "erlauben,genehmigen,genehmigt,jawohl", "nein,ablehnen,abgelehnt,abbrechen", "immer erlauben", "sitzung"},
+	{"pt", "aprovar,aprovado,autorizar", "não,negar,negado,recusar,recusado", "sempre", "sessão"},
+	{"it", "consenti,approvo,approvato", "nega,rifiuta,rifiutato,annulla", "consenti sempre", "sessione"},
+	{"ko", "허용,승인,승인합니다", "아니요,거부,거부합니다,거절,취소", "항상 허용", "세션"},
+	{"uk", "дозволити,дозволяю,схвалюю", "ні,відхилити,відхиляю,скасувати", "завжди", "сесія"},
+	{"pl", "zezwól,zatwierdź,zatwierdzam", "nie,odmów,odmawiam,anuluj", "zawsze", "sesja"},
 }
 
-// casual lists the consents that people also say to each other in passing.
-var casual = []string{"ok", "okay", "ок", "окей"}
+// casual lists the consents that people also say to each other in passing. Mere acknowledgements, such as 了解, are no answers.
+var casual = []string{
+	"ok", "okay", "yep", "yeah", "sure", "agreed", "go ahead", "lgtm",
+	"ок", "окей", "хорошо", "ладно", "давай", "можно", "согласен", "согласна",
+	"好的", "可以", "是的", "没问题", "沒問題",
+	"いいよ", "いいですよ", "どうぞ", "お願いします", "オーケー", "オッケー", "okです",
+}
 
 // Words is the list of answer words. It does not change once loaded.
 type Words struct {
@@ -53,6 +64,11 @@ func Load(node *yaml.Node) (*Words, error) {
 					return nil, err
 				}
 			}
+		}
+	}
+	for _, word := range casual {
+		if err := w.add(word, call.AnswerAllow); err != nil {
+			return nil, err
 		}
 	}
 	if node == nil {
