@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -34,12 +35,12 @@ type proxy struct {
 
 	// mu also spans the forwarding of an allowed call, so that its cancellation can never overtake it.
 	mu   sync.Mutex
-	held map[jsonrpc.ID]context.CancelFunc
+	held map[jsonrpc.ID]context.CancelCauseFunc
 }
 
 // Run relays until either side closes or ctx ends. Calls that are still held then are withdrawn.
 func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
-	p := &proxy{check: check, held: map[jsonrpc.ID]context.CancelFunc{}}
+	p := &proxy{check: check, held: map[jsonrpc.ID]context.CancelCauseFunc{}}
 	p.forwarded.open = map[jsonrpc.ID]callDigest{}
 	var err error
 	p.server, err = server.Connect(ctx)
@@ -173,10 +174,10 @@ func (p *proxy) hold(ctx context.Context, request *jsonrpc.Request) {
 			Message: `elfbot denied this call: it needs an id of its own, one "name", and at most one "arguments" object, with no field repeated`}})
 		return
 	}
-	waiting, cancel := context.WithCancel(ctx)
+	waiting, cancel := context.WithCancelCause(ctx)
 	p.held[request.ID] = cancel
 	p.checks.Go(func() {
-		defer cancel()
+		defer cancel(nil)
 		var refusal error
 		if !p.forwarded.takeRetry(params) {
 			stop := p.progress.report(waiting, p.client, request.ID, params.Meta.ProgressToken)
@@ -215,8 +216,8 @@ func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, 
 
 // cancel reports whether the message cancelled a held call, which the server has never heard of.
 func (p *proxy) cancel(message *jsonrpc.Request) bool {
-	id, ok := cancelledID(message)
-	if !ok {
+	id, why := cancellation(message)
+	if why == nil {
 		return false
 	}
 	p.mu.Lock()
@@ -224,17 +225,30 @@ func (p *proxy) cancel(message *jsonrpc.Request) bool {
 	p.forwarded.forget(id)
 	cancel, held := p.held[id]
 	if held {
-		cancel()
+		cancel(why)
 		delete(p.held, id)
 	}
 	return held
 }
 
-func cancelledID(message *jsonrpc.Request) (jsonrpc.ID, bool) {
+// errTimedOut ends a Check whose client stopped waiting by itself, and so may well call again.
+var errTimedOut = errors.New("the MCP client timed out")
+
+// saysTimeout matches the reasons that the SDKs give for a timeout, since the protocol has no code for one.
+var saysTimeout = regexp.MustCompile(`(?i)timed? ?out|deadline exceeded`)
+
+// cancellation reads which request a message cancels, and why. Any other message has no why.
+func cancellation(message *jsonrpc.Request) (id jsonrpc.ID, why error) {
 	var params mcp.CancelledParams
 	if message.Method != "notifications/cancelled" || json.Unmarshal(message.Params, &params) != nil {
-		return jsonrpc.ID{}, false
+		return id, nil
 	}
 	id, err := jsonrpc.MakeID(params.RequestID)
-	return id, err == nil
+	switch {
+	case err != nil:
+		return id, nil
+	case saysTimeout.MatchString(params.Reason):
+		return id, errTimedOut
+	}
+	return id, context.Canceled
 }

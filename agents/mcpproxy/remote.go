@@ -141,7 +141,7 @@ func (c *remoteConn) Write(ctx context.Context, message jsonrpc.Message) error {
 		return nil
 	}
 	if request != nil {
-		if id, ok := cancelledID(request); ok {
+		if id, why := cancellation(request); why != nil {
 			c.take(id).cancel() // in newer revisions, closing the stream is the cancellation
 		}
 	}

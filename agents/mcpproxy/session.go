@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
@@ -18,30 +19,39 @@ type Session struct {
 	server  string
 	base    call.Request
 	options connection.Options
+
+	mu   sync.Mutex
+	kept []*asking // those whose client timed out
 }
 
 // NewSession names a session, and makes no connection. An empty workspace is the working directory.
 func NewSession(server, workspace string, o connection.Options) (*Session, error) {
 	cwd, cwdErr := os.Getwd()
 	workspace, err := filepath.Abs(workspace)
-	return &Session{server, call.Request{Session: "mcp-" + rand.Text(), Cwd: cwd, Workspace: workspace}, o}, cmp.Or(cwdErr, err)
+	return &Session{server: server, base: call.Request{Session: "mcp-" + rand.Text(), Cwd: cwd, Workspace: workspace}, options: o}, cmp.Or(cwdErr, err)
 }
 
-// Check returns nil if the call is allowed. It looks for the server each time,
-// because the proxy can outlive a login or start before there is one.
+// Check returns nil if the call is allowed.
 func (s *Session) Check(ctx context.Context, tool string, arguments call.Input) error {
 	request := s.base
 	request.Tool, request.Input = agents.MCPTool(s.server, tool), arguments
-	var decision call.Decision
-	server, err := connection.Open(s.options)
-	if err == nil {
-		decision, err = server.Ask(ctx, request)
+	digest := callParams{Name: tool, Arguments: arguments}.digest()
+	a := s.resume(ctx, digest)
+	if a == nil {
+		a = s.ask(request, digest)
 	}
-	if err != nil || !decision.Allowed() {
+	if decision, err := s.await(ctx, a); err != nil || !decision.Allowed() {
 		return errors.New(connection.Refusal(decision, err))
 	}
 	return nil
 }
 
-// End ends the session's grants. If that fails they expire, and nothing else knows the session's name.
-func (s *Session) End() { _ = connection.EndSession(context.Background(), s.options, s.base.Session) }
+// End withdraws the requests that were kept, and ends the session's grants. If that fails they expire, and nothing else knows the session's name.
+func (s *Session) End() {
+	var stopping sync.WaitGroup
+	for _, a := range s.kept {
+		stopping.Go(a.stop)
+	}
+	stopping.Wait()
+	_ = connection.EndSession(context.Background(), s.options, s.base.Session)
+}

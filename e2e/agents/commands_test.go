@@ -6,10 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func TestRunKeepsTheCommandsStreamsAndStatus(t *testing.T) {
@@ -57,20 +54,8 @@ func TestMCPServerRunsOnlyApprovedCalls(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, nil)
 	m.env["ELFBOT_TOKEN"] = m.AgentToken
-	self, _ := os.Executable()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
-		&mcp.CommandTransport{Command: m.command(testenv.Binary(t), "mcp", "--name", "notes", "--", self, "serve-notes"), TerminateDuration: testenv.Patience}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	send := func(ctx context.Context) <-chan string {
-		told := make(chan string, 1)
-		go func() {
-			result, _ := session.CallTool(ctx, &mcp.CallToolParams{Name: "send_note", Arguments: map[string]string{"text": "hi"}})
-			told <- testenv.JSON(result)
-		}()
-		return told
-	}
+	session := m.notesThroughProxy()
+	send := func(ctx context.Context) <-chan string { return sendNote(ctx, session, "hi") }
 
 	told := send(t.Context())
 	prompt := m.prompt()
