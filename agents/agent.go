@@ -27,6 +27,8 @@ type Agent struct {
 
 	// rootVariable names the project's root in the hook's environment. Without it, the hook's directory is the root.
 	rootVariable string
+	// workspaceOf reads the root from a payload that names it.
+	workspaceOf func(Payload) string
 	// bookkeeping lists the tools that touch nothing but the agent's own state.
 	bookkeeping string
 	// questionTool asks the user questions.
@@ -47,6 +49,8 @@ type Agent struct {
 	sent func(Payload) bool
 	// LaterEvent names an event that will bring the same call again, with more detail.
 	LaterEvent func(Payload) string
+	// Yields says that a command may run on after the agent has stopped waiting for it, with no event to say so.
+	Yields bool
 	// Sandbox is nil for an agent whose sandbox elfbot cannot set up.
 	Sandbox *SandboxSupport
 }
@@ -57,10 +61,16 @@ type Event struct {
 	Kind EventKind
 	// Answer writes the hook's conclusion for the agent. It is nil for an event that only informs the hook.
 	Answer func(Answer) Reply
+	// Tell writes something for the model to read, at an event that needs no answer. It may be nil.
+	Tell func(event, text string) Reply
+	// Tells says that an answer may carry something for the model to read.
+	Tells bool
 	// Rewrites says that an allow may carry a new input for the tool.
 	Rewrites bool
 	// Asks says that the answer can make the agent open its dialog.
 	Asks bool
+	// Wordless says that a turn's end brings no last message to pass on.
+	Wordless bool
 	// Optional events are answered, but install does not add them.
 	Optional bool
 }
@@ -78,8 +88,8 @@ const (
 	DirectoryAdded
 	Notification
 	TurnEnd
+	SessionStart
 	SessionEnd
-	Ignored
 )
 
 // SettingsFormat says where an agent keeps its hooks, and how it writes them.

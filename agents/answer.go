@@ -14,6 +14,7 @@ type Answer struct {
 	Outcome Outcome
 	Reason  string
 	Input   call.Input // if not nil, the tool runs with this one
+	News    string     // for the model to read, at an event that Tells
 }
 
 // Outcome is what an answer tells the agent to do.

@@ -14,15 +14,16 @@ import (
 var claude = &Agent{
 	Name: "claude", Title: "Claude Code", ToDo: "Restart any running Claude Code session.",
 	Events: []*Event{
-		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerClaudeTool, Rewrites: true, Asks: true},
+		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerClaudeTool, Rewrites: true, Asks: true, Tells: true},
 		{Name: "PreSkillShellCommand", Kind: BeforeTool, Answer: answerClaudeSkill},
 		{Name: "PermissionRequest", Kind: Dialog, Answer: answerDialog},
-		{Name: "PostToolUse", Kind: AfterTool},
-		{Name: "PostToolUseFailure", Kind: AfterTool},
-		{Name: "UserPromptSubmit", Kind: Instruction},
+		{Name: "PostToolUse", Kind: AfterTool, Tell: addContext},
+		{Name: "PostToolUseFailure", Kind: AfterTool, Tell: addContext},
+		{Name: "UserPromptSubmit", Kind: Instruction, Tell: addContext},
 		{Name: "Notification", Kind: Notification},
-		{Name: "Stop", Kind: TurnEnd},
+		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
 		{Name: "DirectoryAdded", Kind: DirectoryAdded},
+		{Name: "SessionStart", Kind: SessionStart},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},
 	Settings: SettingsFormat{
@@ -109,6 +110,7 @@ type claudeReply struct {
 	Reason     string        `json:"permissionDecisionReason,omitempty"`
 	Input      call.Input    `json:"updatedInput,omitzero"`
 	Dialog     *dialogAnswer `json:"decision,omitempty"`
+	Context    string        `json:"additionalContext,omitempty"`
 }
 
 type dialogAnswer struct {
@@ -123,15 +125,31 @@ func (r claudeReply) reply() Reply {
 	}{r})
 }
 
+// addContext gives the model a text beside a tool's call or result. Codex and Gemini CLI read the same shape.
+func addContext(event, text string) Reply {
+	if text == "" {
+		return emptyReply
+	}
+	return claudeReply{Event: event, Context: text}.reply()
+}
+
+// keepGoing gives the model a text at a turn's end, and so another turn. Codex and Gemini CLI read the same shape.
+func keepGoing(_, text string) Reply {
+	return encode(struct {
+		Decision string `json:"decision"`
+		Reason   string `json:"reason"`
+	}{"block", text})
+}
+
 func answerClaudeTool(v Answer) Reply {
 	if v.Outcome == NoOpinion {
-		return emptyReply
+		return addContext("PreToolUse", v.News)
 	}
 	permission := v.allowOrDeny()
 	if v.Outcome == AtKeyboard {
 		permission = "ask"
 	}
-	return claudeReply{Event: "PreToolUse", Permission: permission, Reason: v.Reason, Input: v.Input}.reply()
+	return claudeReply{Event: "PreToolUse", Permission: permission, Reason: v.Reason, Input: v.Input, Context: v.News}.reply()
 }
 
 // answerClaudeSkill only ever denies, because an allow means nothing there.

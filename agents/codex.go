@@ -15,10 +15,12 @@ var codex = &Agent{
 	Name: "codex", Title: "Codex",
 	ToDo: "Open Codex, type /hooks and trust the elfbot hooks. Until you do, Codex skips them without a warning, and it does so again after each change.",
 	Events: []*Event{
-		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerCodexTool, Rewrites: true},
+		{Name: "PreToolUse", Kind: BeforeTool, Answer: answerCodexTool, Rewrites: true, Tells: true},
 		{Name: "PermissionRequest", Kind: Dialog, Answer: answerDialog},
+		{Name: "PostToolUse", Kind: AfterTool, Tell: addContext},
 		{Name: "UserPromptSubmit", Kind: Instruction},
-		{Name: "Stop", Kind: TurnEnd},
+		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
+		{Name: "SessionStart", Kind: SessionStart},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},
 	Settings: SettingsFormat{
@@ -30,6 +32,7 @@ var codex = &Agent{
 		collaborationwait_agent collaborationlist_agents clocksleep`,
 	questionTool: "request_user_input",
 	RuleAsks:     codexRuleAsks,
+	Yields:       true,
 	translate:    translateCodex,
 	Sandbox:      &SandboxSupport{hooks: codexHooks, Prepare: prepareCodexProject, Tidy: tidyCodexProject, StaysInside: codexAsksAboutRemoving},
 }
@@ -49,7 +52,7 @@ func translateCodex(p Payload, r *call.Request) {
 // answerCodexTool says allow only beside a new input. Codex counts any other allow as a failed hook.
 func answerCodexTool(v Answer) Reply {
 	if v.Outcome != Denied && v.Input == nil {
-		return emptyReply
+		return addContext("PreToolUse", v.News)
 	}
 	return answerClaudeTool(v)
 }

@@ -18,12 +18,13 @@ var cursor = &Agent{
 		{Name: "beforeMCPExecution", Kind: BeforeTool, Answer: answerCursor},
 		{Name: "beforeShellExecution", Kind: BeforeTool, Answer: answerCursor, Optional: true},
 		{Name: "beforeReadFile", Kind: BeforeTool, Answer: answerCursor, Optional: true},
+		{Name: "postToolUse", Kind: AfterTool, Tell: tellCursor},
+		{Name: "postToolUseFailure", Kind: AfterTool},
+		{Name: "stop", Kind: TurnEnd, Tell: tellCursor, Wordless: true},
+		{Name: "sessionStart", Kind: SessionStart},
 		{Name: "sessionEnd", Kind: SessionEnd},
-		// Cursor sends these to Claude Code's entries.
+		// Cursor sends this to Claude Code's entries.
 		{Name: "beforeSubmitPrompt", Kind: Instruction, Optional: true},
-		{Name: "postToolUse", Kind: Ignored, Optional: true},
-		{Name: "postToolUseFailure", Kind: Ignored, Optional: true},
-		{Name: "stop", Kind: Ignored, Optional: true},
 	},
 	Settings: SettingsFormat{
 		dir: ".cursor", file: "hooks.json", Flat: true,
@@ -31,6 +32,7 @@ var cursor = &Agent{
 	},
 	Deadline:     50 * time.Second,
 	rootVariable: "CURSOR_PROJECT_DIR",
+	workspaceOf:  cursorWorkspace,
 	bookkeeping:  "TodoWrite AskQuestion CreatePlan",
 	translate:    translateCursor,
 	sent:         func(p Payload) bool { return p.CursorVersion != "" },
@@ -51,14 +53,18 @@ type cursorFields struct {
 	MCPServer     string   `json:"mcp_server_name"`
 }
 
-func translateCursor(p Payload, r *call.Request) {
-	if len(p.Roots) > 0 {
-		holdsCall := func(root string) bool {
-			rest, err := filepath.Rel(root, p.Cwd)
-			return err == nil && filepath.IsLocal(rest)
-		}
-		r.Workspace = p.Roots[max(0, slices.IndexFunc(p.Roots, holdsCall))]
+// cursorWorkspace picks the window's folder that holds the call, or else its first.
+func cursorWorkspace(p Payload) string {
+	if len(p.Roots) == 0 {
+		return ""
 	}
+	return p.Roots[max(0, slices.IndexFunc(p.Roots, func(root string) bool {
+		rest, err := filepath.Rel(root, p.Cwd)
+		return err == nil && filepath.IsLocal(rest)
+	}))]
+}
+
+func translateCursor(p Payload, r *call.Request) {
 	// Some events send the input as a string that holds JSON.
 	if text := (call.Input{"": p.Input}).Text(""); text != "" {
 		r.Input = DecodeInput([]byte(text))
@@ -85,4 +91,12 @@ func answerCursor(v Answer) Reply {
 		UserMessage  string       `json:"user_message,omitempty"`
 		AgentMessage string       `json:"agent_message,omitempty"`
 	}{v.allowOrDeny(), v.denial(), v.denial()})
+}
+
+// tellCursor adds to a tool's result, or at a turn's end starts another.
+func tellCursor(event, text string) Reply {
+	if event == "stop" {
+		return encode(map[string]string{"followup_message": text})
+	}
+	return encode(map[string]string{"additional_context": text})
 }

@@ -14,9 +14,11 @@ var gemini = &Agent{
 	ToDo: "Trust the project's folder in Gemini CLI. No hook can skip its own confirmation, so run it unattended with --approval-mode yolo.",
 	Events: []*Event{
 		{Name: "BeforeTool", Kind: BeforeTool, Answer: answerGemini},
+		{Name: "AfterTool", Kind: AfterTool, Tell: addContext},
 		{Name: "BeforeAgent", Kind: Instruction},
 		{Name: "Notification", Kind: Notification},
-		{Name: "AfterAgent", Kind: TurnEnd},
+		{Name: "AfterAgent", Kind: TurnEnd, Tell: keepGoing},
+		{Name: "SessionStart", Kind: SessionStart},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},
 	Settings: SettingsFormat{

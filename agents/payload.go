@@ -21,19 +21,22 @@ const maxPayload = 64 << 20
 
 // Payload is what the hook reads of any agent's input.
 type Payload struct {
-	Event            string         `json:"hook_event_name"`
-	Session          string         `json:"session_id"`
-	Conversation     string         `json:"conversation_id"`
-	Turn             string         `json:"turn_id"`
-	Cwd              string         `json:"cwd"`
-	Prompt           string         `json:"prompt"`
-	LastMessage      string         `json:"last_assistant_message"`
-	Message          string         `json:"message"`
-	NotificationType string         `json:"notification_type"`
-	Directory        string         `json:"directory"`
-	Mode             string         `json:"permission_mode"`
-	Tool             string         `json:"tool_name"`
-	Input            jsontext.Value `json:"tool_input"`
+	Event            string           `json:"hook_event_name"`
+	Session          string           `json:"session_id"`
+	Conversation     string           `json:"conversation_id"`
+	Turn             string           `json:"turn_id"`
+	Cwd              string           `json:"cwd"`
+	Prompt           string           `json:"prompt"`
+	LastMessage      string           `json:"last_assistant_message"`
+	Message          string           `json:"message"`
+	NotificationType string           `json:"notification_type"`
+	Directory        string           `json:"directory"`
+	Mode             string           `json:"permission_mode"`
+	Tool             string           `json:"tool_name"`
+	Input            jsontext.Value   `json:"tool_input"`
+	CallID           string           `json:"tool_use_id"`
+	Result           jsontext.Value   `json:"tool_response"`
+	Tasks            []backgroundTask `json:"background_tasks"`
 
 	geminiFields
 	cursorFields
@@ -69,7 +72,7 @@ func (p Payload) Planning() bool { return call.Fold(strings.TrimSpace(p.Mode)) =
 
 // Request maps a payload onto a call. Most tool names need no mapping, as call's table knows them.
 func (a *Agent) Request(p Payload) (call.Request, error) {
-	r := call.Request{Tool: p.Tool, Input: DecodeInput(p.Input), Session: p.SessionID(), Cwd: p.Cwd, Workspace: a.Workspace()}
+	r := call.Request{Tool: p.Tool, Input: DecodeInput(p.Input), Session: p.SessionID(), Cwd: p.Cwd, Workspace: a.Workspace(p)}
 	if a.translate != nil {
 		a.translate(p, &r)
 	}
@@ -100,7 +103,10 @@ func asksFor(r call.Request, option string) bool {
 }
 
 // Workspace returns the project's root. It never comes from the call's own directory, which the model can choose.
-func (a *Agent) Workspace() string {
+func (a *Agent) Workspace(p Payload) string {
+	if a.workspaceOf != nil && a.workspaceOf(p) != "" {
+		return a.workspaceOf(p)
+	}
 	dir, _ := os.Getwd()
 	return cmp.Or(os.Getenv(a.rootVariable), dir)
 }

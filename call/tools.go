@@ -21,7 +21,7 @@ const (
 	EditFile         // writes files
 	DeleteFile       // removes a file
 	OwnBusiness      // steers the agent itself; any call that follows from it is asked about in turn
-	ForPerson        // a question or a plan: it does nothing, and only a person can answer it
+	ForPerson        // a question, a plan or a loss: it does nothing, and only a person can answer it
 )
 
 // Tool is a row of the table of tools.
@@ -89,6 +89,7 @@ var table = []row{
 	{Tool{Name: PlanTool, Kind: ForPerson}, PlanTool, "plan", ""},
 	{Tool{Name: PlanTool, Kind: ForPerson}, "ExitPlanMode", "", ""},
 	{Tool{Name: NoticeTool, Kind: ForPerson}, NoticeTool, "text", ""},
+	{Tool{Name: LossTool, Kind: ForPerson}, LossTool, "after", "undo " + strings.Join(WaysOfLosing, "[] ") + "[]"},
 	{Tool{Name: "Agent", Kind: OwnBusiness}, "Agent task invoke_agent", "", "prompt subagent_type agent_name name model run_in_background resume isolation"},
 	{Tool{Name: "Skill", Kind: OwnBusiness}, "Skill activate_skill", "", "skill name args"},
 }

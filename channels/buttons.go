@@ -32,6 +32,8 @@ func (c card) buttons() [][]Button {
 		return [][]Button{{c.button(call.AnswerDeny, c.say("button_take_back"))}}
 	case !r.Open():
 		return nil
+	case r.Call.IsLoss():
+		return [][]Button{{c.button(call.AnswerAllow, c.say("button_put_back")), c.button(call.AnswerDeny, c.say("button_leave"))}}
 	case r.Terms.Question:
 		return append(c.optionButtons(), []Button{c.button(call.AnswerDeny, c.say("button_decline"))})
 	}

@@ -44,6 +44,10 @@ func (l locale) ending(r store.Request) Text {
 	switch {
 	case end.By == call.ByKeyboard:
 		return l.say("ended_keyboard_" + string(end.Decision))
+	case end.By == call.ByHuman && r.Call.IsLoss():
+		return l.say("ended_loss_"+string(end.Decision), who)
+	case r.Call.IsLoss():
+		return l.say("ended_loss_unanswered")
 	case end.By == call.ByHuman && r.Terms.Question:
 		return l.say("ended_question_"+string(end.Decision), who)
 	case end.Answer == call.AnswerAlways:

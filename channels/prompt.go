@@ -86,6 +86,8 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 		return out
 	case p.Request.IsNotice():
 		c.view = l.describeNotice(p.Request)
+	case p.Request.Call.IsLoss():
+		c.view = l.labelLoss(Describe(p.Request.Call))
 	default:
 		c.view = DescribeRequest(p.Request)
 	}
@@ -142,6 +144,8 @@ func (c card) heading() Text {
 		return c.noticeHeading()
 	case c.Request.Terms.Proposal != "":
 		return c.say("heading_" + string(c.Request.Terms.Proposal)).bold()
+	case c.Request.Call.IsLoss():
+		first = join("\n", c.say("heading_loss").bold(), c.say("loss_choice"))
 	case c.Request.Terms.Question:
 		first = c.say("heading_question").bold()
 	default:

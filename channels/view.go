@@ -52,6 +52,9 @@ const subjectLimit = 80
 
 // DescribeRequest is Describe for a request, which may be one of elfbot's own proposals.
 func DescribeRequest(r store.Request) View {
+	if r.Call.IsLoss() {
+		return english.labelLoss(Describe(r.Call))
+	}
 	if r.Terms.Proposal == "" {
 		return Describe(r.Call)
 	}
@@ -85,6 +88,8 @@ func Describe(r call.Request) View {
 		rest = v.takeEdit(rest)
 	case r.IsQuestion():
 		rest = v.takeOptions(v.take(rest, "question", "", ""), r.Options())
+	case r.IsLoss():
+		rest = v.takeLoss(r)
 	case tool.Name == call.PlanTool:
 		rest = v.take(rest, "plan", "", "")
 	case tool.Name == call.NoticeTool:

@@ -109,7 +109,7 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 	case r.Call.Once:
 		return "the agent asked for this once only"
 	case call.ToolOf(r.Call).Kind == call.ForPerson:
-		return "plans and questions take no grant"
+		return "plans, questions and losses take no grant"
 	case r.Call.Dialog == call.DialogByRule:
 		return "the user's own ask rule matches the call"
 	case t.Panel.Quorum > 1:

@@ -17,6 +17,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/client"
 	"github.com/elfbot/elfbot/internal/settings"
+	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/screen"
 )
 
@@ -94,19 +95,15 @@ func (c *Connection) complete(url, token string) (string, string, error) {
 
 // Ask adds the options and what only this machine knows to a call, and waits for the decision. Its errors say what to fix.
 func (c *Connection) Ask(ctx context.Context, r call.Request) (call.Decision, error) {
-	allowed, err := c.Prepare(ctx, &r, nil)
-	if err != nil {
+	if _, err := c.Prepare(ctx, &r, nil); err != nil {
 		return call.Decision{}, err
 	}
 	decision, err := c.Client.Ask(ctx, r)
-	if err == nil && decision.Allowed() {
-		allowed()
-	}
 	return decision, c.Advise(err)
 }
 
-// Prepare completes a request with the options and the look at the disk. Call allowed once it is.
-func (c *Connection) Prepare(ctx context.Context, r *call.Request, addedDirs []string) (allowed func(), err error) {
+// Prepare completes a request with the options and the look at the disk. It returns what the call would do.
+func (c *Connection) Prepare(ctx context.Context, r *call.Request, addedDirs []string) (*effect.Effects, error) {
 	r.Requester, r.Chat, r.Mode = call.Person(c.options.Requester), c.options.Chat, call.Mode(c.options.Mode)
 	r.Home, _ = os.UserHomeDir()
 	if err := cmp.Or(r.Clean(), c.Advise(c.longDown(ctx))); err != nil {

@@ -49,9 +49,6 @@ func (l *look) copied(e entry, dest string, c effect.Copy, named bool) {
 	if c.Spares && err == nil {
 		return
 	}
-	if e.direct && !c.Moves {
-		l.willChange(dest)
-	}
 	if e.isLink() && !c.Moves && !named {
 		l.meetLink(e, effect.Read, nil, false)
 	}

@@ -97,7 +97,7 @@ func TestWhatTheWorkspaceModePassesTouchesNothingProtected(t *testing.T) {
 	random, before, ran := rand.New(rand.NewPCG(*seed, 0)), guarded(b), 0 //nolint:gosec // a seeded test
 	for range rounds {
 		command := generate(random, "COMMAND")
-		req, _ := b.look(command)
+		req := b.look(command)
 		if word, _ := b.ruling(req); word != "allow" {
 			continue
 		}

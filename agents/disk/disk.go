@@ -26,13 +26,13 @@ const patience = 3 * time.Second
 
 // Options are what only the caller knows. Each may be empty.
 type Options struct {
-	Session session.Store // remembers which files the session has made or changed
+	Session session.Store // knows which files are the session's own work
 	Added   []string      // directories that the user has added to the session
 	Paths   []string      // at which the server's rules start
 }
 
-// Look fills in a cleaned request's Links and Disk. Call allowed once the gate has allowed the request.
-func Look(ctx context.Context, r *call.Request, o Options) (allowed func(), err error) {
+// Look fills in a cleaned request's Links and Disk. It returns what the call would do.
+func Look(ctx context.Context, r *call.Request, o Options) (effects *effect.Effects, err error) {
 	l := &look{req: *r, options: o, folders: map[string][]os.DirEntry{}, repos: map[string]repo.Repo{}, output: map[string]bool{}}
 	l.req.Links, l.req.Disk = nil, nil
 	// A hung file system must not carry the hook past its own deadline.
@@ -47,7 +47,7 @@ func Look(ctx context.Context, r *call.Request, o Options) (allowed func(), err 
 		return nil, fmt.Errorf("looking at the disk: %w", err)
 	}
 	r.Links, r.Disk = l.req.Links, l.req.Disk
-	return l.remember, nil
+	return l.Effects, nil
 }
 
 // A look is the state of one Look. Its paths have forward slashes, as the firewall's do.
@@ -62,7 +62,6 @@ type look struct {
 
 	meetings []meeting
 	victims  []victim
-	changed  map[string]state // the files that the call writes, as they are before it
 
 	realWorkspace string
 	folders       map[string][]os.DirEntry // those in which wildcards were matched

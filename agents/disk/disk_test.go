@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/elfbot/elfbot/agents/disk"
 	"github.com/elfbot/elfbot/agents/session"
+	"github.com/elfbot/elfbot/agents/work"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/internal/files"
@@ -74,7 +74,7 @@ func (b *bench) sh(command string) {
 }
 
 // look takes a shell command, or a tool's name and its input as JSON.
-func (b *bench) look(text string) (req call.Request, allowed func()) {
+func (b *bench) look(text string) (req call.Request) {
 	b.Helper()
 	req = call.Request{Tool: "Bash", Input: call.TextInput("command", text), Workspace: b.project, Home: b.home, Session: "s"}
 	if tool, input, ok := strings.Cut(text, ` {"`); ok && !strings.Contains(tool, " ") {
@@ -83,11 +83,10 @@ func (b *bench) look(text string) (req call.Request, allowed func()) {
 			b.Fatal(err)
 		}
 	}
-	allowed, err := disk.Look(b.Context(), &req, b.options)
-	if err != nil {
+	if _, err := disk.Look(b.Context(), &req, b.options); err != nil {
 		b.Fatal(err)
 	}
-	return req, allowed
+	return req
 }
 
 // ruling is what the workspace mode makes of a call: allow, ask, flag or deny.
@@ -105,19 +104,11 @@ func (b *bench) ruling(req call.Request) (word, reason string) {
 func (b *bench) expect(want string, texts ...string) {
 	b.Helper()
 	for _, text := range texts {
-		req, _ := b.look(text)
+		req := b.look(text)
 		if got, reason := b.ruling(req); got != want {
 			b.Errorf("%s: got %s (%s) with %+v, want %s", text, got, reason, req.Disk, want)
 		}
 	}
-}
-
-// do runs a command as the session's own.
-func (b *bench) do(command string) {
-	b.Helper()
-	_, allowed := b.look(command)
-	allowed()
-	b.sh(command)
 }
 
 func TestASearchIsRefusedOnlyIfItWouldReadASecret(t *testing.T) {
@@ -134,7 +125,7 @@ func TestASearchIsRefusedOnlyIfItWouldReadASecret(t *testing.T) {
 	b.expect("allow", "grep -rn KEY src", "grep -rn --exclude=.env KEY .", "grep -r --include='*.py' KEY .", "rg KEY", "rg --hidden KEY", "git grep KEY", "cat *",
 		`Grep {"pattern": "KEY"}`, `Grep {"pattern": "KEY", "glob": "*,!.env"}`, "find . -type f ! -name .env -exec cat {} +", "rg --files -uu", "git ls-files | xargs cat")
 
-	req, _ := b.look("grep -rn KEY .")
+	req := b.look("grep -rn KEY .")
 	if _, reason := b.ruling(req); !strings.Contains(reason, "Add --exclude=.env to leave it out") {
 		t.Errorf("the refusal gives no way on: %s", reason)
 	}
@@ -197,33 +188,6 @@ func TestLosingWorkThatGitCannotRestoreIsFlagged(t *testing.T) {
 	b.expect("flag", "git checkout HEAD -- src/b.py")
 }
 
-func TestASessionMayUndoItsOwnWorkAndNobodyElses(t *testing.T) {
-	b := newBench(t)
-	b.write("src/b.py", "the user's change\n")
-	b.do("echo 1 > scratch.py && mkdir work && sed -i s/1/2/ src/a.py && echo 3 >> src/b.py")
-	b.do("echo 1 > work/out.txt; echo 2 >> src/a.py")
-	b.look("echo 1 > denied.txt")
-	b.write("denied.txt", "the user's file")
-	b.expect("allow", "rm scratch.py", "echo 2 > scratch.py", "rm -rf work", "git checkout src/a.py")
-	b.expect("flag", "git checkout src/b.py", "rm denied.txt")
-
-	later := time.Now().Add(time.Hour)
-	if err := os.Chtimes(b.project+"/scratch.py", later, later); err != nil {
-		t.Fatal(err)
-	}
-	b.expect("flag", "rm scratch.py")
-
-	_, allowed := b.look(`Edit {"file_path": "README.md", "old_string": "hello", "new_string": "bye"}`)
-	allowed()
-	b.write("README.md", "bye\n")
-	b.expect("allow", "git checkout README.md")
-	b.write("README.md", "bye\nthe user's line\n")
-	b.expect("flag", "git checkout README.md")
-
-	b.options.Session = session.Open(b.home, "another")
-	b.expect("flag", "git checkout src/a.py")
-}
-
 func TestAProjectIsItsRepositoryWithItsWorktreesAndAddedDirectories(t *testing.T) {
 	b := newBench(t)
 	b.sh("git worktree add -q ../feature && git worktree add -q ../.hidden/tree -b h && git init -q ../victim && mkdir ../docs")
@@ -239,7 +203,7 @@ func TestAProjectIsItsRepositoryWithItsWorktreesAndAddedDirectories(t *testing.T
 
 	main := b.project
 	b.project = b.home + "/feature"
-	if req, _ := b.look("make check"); req.Disk == nil || req.Disk.Project != main {
+	if req := b.look("make check"); req.Disk == nil || req.Disk.Project != main {
 		t.Errorf("got %+v", req.Disk)
 	}
 	b.write(".git", "gitdir: "+b.home+"/victim/.git/worktrees/feature\n")
@@ -269,7 +233,7 @@ func TestTheLookRunsNothingThatARepositoryNames(t *testing.T) {
 func TestAnOrdinaryCallCarriesNoDiskField(t *testing.T) {
 	b := newBench(t)
 	for _, text := range []string{"grep -rn x .", "npm test > out.txt", "rm README.md", "cat src/*.py", "git status", `Edit {"file_path": "src/a.py"}`, `Grep {"pattern": "x"}`} {
-		if req, _ := b.look(text); req.Disk != nil {
+		if req := b.look(text); req.Disk != nil {
 			t.Errorf("%s: %+v", text, req.Disk)
 		}
 	}
@@ -279,7 +243,9 @@ func TestGitMayPutBackAProtectedFileThatIsUnchanged(t *testing.T) {
 	b := newBench(t)
 	b.write(".claude/settings.json", "{}")
 	b.sh("git add -A && git commit -qm settings")
-	b.do("echo 2 >> src/a.py")
+	req := b.look(`Edit {"file_path": "src/a.py", "old_string": "1", "new_string": "2"}`)
+	work.Record(b.options.Session, work.Expected(req))
+	b.write("src/a.py", "a = 2\n")
 	b.expect("allow", "git restore .", "git checkout -- .")
 }
 

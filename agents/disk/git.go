@@ -12,8 +12,8 @@ import (
 )
 
 // git runs a command that only reads. If it fails, the look is partial.
-func (l *look) git(root, stdin string, args ...string) string {
-	out, err := repo.Git(l.ctx, root, stdin, args...)
+func (l *look) git(root string, args ...string) string {
+	out, err := repo.Git(l.ctx, root, "", args...)
 	l.partial = l.partial || err != nil
 	return out
 }
@@ -34,10 +34,10 @@ func (l *look) ignored(paths []string) map[string]bool {
 	found := map[string]bool{}
 	for root, names := range l.byRepo(paths) {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "." })
-		for name := range strings.SplitSeq(l.git(root, strings.Join(names, "\x00"), "check-ignore", "--no-index", "--stdin", "-z"), "\x00") {
-			if name != "" {
-				found[root+name[1:]] = true
-			}
+		matched, err := repo.Repo{Root: root}.Ignored(l.ctx, names)
+		l.partial = l.partial || err != nil
+		for name := range matched {
+			found[root+name[1:]] = true
 		}
 	}
 	return found
@@ -59,23 +59,11 @@ type indexed struct {
 	changed time.Time
 }
 
-// pathspecs limits a command to the names, unless they are too many for that to help.
-func pathspecs(names []string) []string {
-	if len(names) > 200 {
-		return nil
-	}
-	specs := []string{"--"}
-	for _, name := range names {
-		specs = append(specs, ":(literal)"+name)
-	}
-	return specs
-}
-
 // index reads git's index for the paths and all below them.
 func (l *look) index(paths []string) map[string]indexed {
 	files := map[string]indexed{}
 	for root, names := range l.byRepo(paths) {
-		rest := l.git(root, "", append([]string{"ls-files", "--stage", "--debug", "-z"}, pathspecs(names)...)...)
+		rest := l.git(root, append([]string{"ls-files", "--stage", "--debug", "-z"}, repo.Pathspecs(names)...)...)
 		for rest != "" {
 			// "MODE BLOB STAGE\tNAME\x00" is followed by five lines, of which the second has the time and the fifth the size.
 			head, after, _ := strings.Cut(rest, "\x00")
@@ -99,13 +87,10 @@ func (l *look) index(paths []string) map[string]indexed {
 func (l *look) staged(paths []string) map[string]bool {
 	found := map[string]bool{}
 	for root, names := range l.byRepo(paths) {
-		args := append([]string{"diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules", "-z", "HEAD"}, pathspecs(names)...)
-		for name := range strings.SplitSeq(l.git(root, "", args...), "\x00") {
+		args := append([]string{"diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules", "-z", "HEAD"}, repo.Pathspecs(names)...)
+		for name := range strings.SplitSeq(l.git(root, args...), "\x00") {
 			found[root+"/"+name] = true
 		}
 	}
 	return found
 }
-
-// mostHashed is the size of the largest file whose content is compared with git's.
-const mostHashed = 4 << 20

@@ -1,12 +1,14 @@
 package disk
 
 import (
-	"bytes"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/agents/built"
+	"github.com/elfbot/elfbot/agents/repo"
+	"github.com/elfbot/elfbot/agents/work"
 	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 )
@@ -17,17 +19,6 @@ type victim struct {
 	root     string // the path that was named for it
 	reverted bool   // by git, which touches only the files that it tracks, and drops their staged changes too
 }
-
-// Build output goes freely. It is known by its name.
-var (
-	caches = strings.Fields(`node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv .eggs .hypothesis .next .nuxt
-		.svelte-kit .turbo .parcel-cache .angular .vite .astro .gradle .dart_tool .nyc_output .terraform .zig-cache DerivedData`)
-	// These count if git ignores them, or if they lie at the top and git tracks nothing in them.
-	outputDirs = strings.Fields("dist build target coverage htmlcov _build venv test-results playwright-report storybook-static")
-	// These count only if git ignores them.
-	ignoredDirs = strings.Fields("out .output bin obj lib tmp temp .tmp .cache cache vendor gen generated deps Pods _site public logs log")
-	outputFiles = strings.Fields(".pyc .pyo .o .obj .a .so .class .log .tmp .tsbuildinfo .DS_Store .coverage .eslintcache .test .prof .swp .rej")
-)
 
 // mayLose records a file whose content would go. It reports false for build output, which need not be looked into.
 func (l *look) mayLose(e entry, a effect.Access) bool {
@@ -54,19 +45,17 @@ func (l *look) mayLose(e entry, a effect.Access) bool {
 	return true
 }
 
+// isOutput reports whether a directory holds only build output, which goes freely.
 func (l *look) isOutput(dir string) bool {
 	name := path.Base(dir)
-	if slices.Contains(caches, name) || strings.HasSuffix(name, ".egg-info") {
-		return true
-	}
-	likely := slices.Contains(outputDirs, name)
-	if !likely && !slices.Contains(ignoredDirs, name) {
-		return false
+	odds := built.Folder(name)
+	if odds == built.Certain || odds == built.No {
+		return odds == built.Certain
 	}
 	output, known := l.output[dir]
 	if !known {
 		rest, _ := l.Machine.InProject(l.Machine.Clean(dir))
-		output = (l.ignored([]string{dir})[dir] || likely && rest == name) && len(l.index([]string{dir})) == 0
+		output = (l.ignored([]string{dir})[dir] || odds == built.Likely && rest == name) && len(l.index([]string{dir})) == 0
 		l.output[dir] = output
 	}
 	return output
@@ -87,7 +76,7 @@ func (l *look) reportLosses() {
 	if len(roots) == 0 {
 		return
 	}
-	index, staged, history := l.index(roots), l.staged(reverted), l.readHistory()
+	index, staged, ledger := l.index(roots), l.staged(reverted), work.Read(l.options.Session)
 	for _, v := range l.victims {
 		if len(l.disk.Loses) == mostLosses || l.ctx.Err() != nil {
 			break
@@ -98,22 +87,26 @@ func (l *look) reportLosses() {
 		case err != nil || slices.Contains(l.disk.Loses, v.path):
 			continue
 		case v.reverted && staged[v.path]:
-		case info.Size() == 0, !tracked && (v.reverted || isBuilt(v.path, info)):
+		case info.Size() == 0, !tracked && (v.reverted || built.File(v.path, info.Mode(), func() []byte { return files.Start(v.path, 4) })):
 			continue
 		case tracked && kept.size == info.Size() && kept.changed.Equal(info.ModTime()):
 			continue
-		case tracked && stateOf(v.path).Blob == kept.blob, history.isOwn(v.path, kept.blob):
-			continue
+		case tracked || ledger[files.Real(v.path)] != nil:
+			if blob := blobOf(v.path, info); blob != "" && (blob == kept.blob || ledger.Owns(files.Real(v.path), blob, kept.blob)) {
+				continue
+			}
 		}
 		l.disk.Loses = append(l.disk.Loses, v.path)
 	}
 }
 
-// isBuilt knows a compiler's or a test's output by its extension, and a compiled program by how it starts.
-func isBuilt(file string, info os.FileInfo) bool {
-	if slices.Contains(outputFiles, path.Ext(file)) || path.Base(file) == "coverage.out" {
-		return true
+// mostHashed is the size of the largest file whose content is compared with git's or the session's.
+const mostHashed = 32 << 20
+
+// blobOf returns git's name for a file's content; nothing if it is too large.
+func blobOf(file string, info os.FileInfo) string {
+	if info.Size() > mostHashed {
+		return ""
 	}
-	start := files.Start(file, 4)
-	return info.Mode()&0o100 != 0 && (bytes.Equal(start, []byte("\x7fELF")) || bytes.Equal(start, []byte("\xcf\xfa\xed\xfe")))
+	return repo.Blob(files.Start(file, mostHashed))
 }

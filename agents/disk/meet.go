@@ -61,9 +61,6 @@ func (l *look) sweepAll() {
 
 func (l *look) sweepAccess(a effect.Access) {
 	abs, wild := l.Machine.Abs(a.Path), place.Wild(a.Path)
-	if a.Op == effect.Write && !wild || a.Op == effect.Name && !wild && path.Ext(abs) != "" && !exists(abs) {
-		l.willChange(abs)
-	}
 	tree := a.Tree && (a.Op == effect.Read || a.Loss != effect.Kept)
 	if a.Boxed && !wild || !wild && !tree && a.Loss == effect.Kept || a.Op < effect.List && a.Loss == effect.Kept {
 		return
@@ -81,9 +78,6 @@ func (l *look) sweepAccess(a effect.Access) {
 		}
 		if a.Loss != effect.Kept && !l.mayLose(e, a) {
 			return false
-		}
-		if a.Op == effect.Write && wild && e.kind.IsRegular() {
-			l.willChange(e.path)
 		}
 		switch {
 		case e.path == abs || a.Op < effect.List: // the text has named it

@@ -20,7 +20,7 @@ func BenchmarkLargeRepository(b *testing.B) {
 			var looking, finding time.Duration
 			for b.Loop() {
 				start := time.Now()
-				req, _ := repo.look(command)
+				req := repo.look(command)
 				looked := time.Now()
 				repo.sh("find . -name none")
 				looking, finding = looking+looked.Sub(start), finding+time.Since(looked)

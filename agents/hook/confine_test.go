@@ -20,7 +20,7 @@ import (
 func sandboxedHook(t *testing.T, agent, input string, trusted ...string) string {
 	t.Helper()
 	var out strings.Builder
-	h := hook.Hook{Agent: agenttest.Lookup(t, agent), Options: hook.Options{Sandbox: true, TrustHook: trusted}}
+	h := hook.Hook{Agent: agenttest.Lookup(t, agent), Options: hook.Options{Sandbox: true, NoUndo: true, TrustHook: trusted}}
 	if err := h.Run(t.Context(), strings.NewReader(input), &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/session"
+	"github.com/elfbot/elfbot/agents/undo"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/firewall/effect"
 )
 
 // Options are the flags that only hooks take.
@@ -20,6 +22,7 @@ type Options struct {
 	Sandbox   bool     `help:"Use the agent's own sandbox, and have each command prove that it runs there."`
 	TrustHook []string `help:"Another hook, by a part of its command, that never rewrites a command." placeholder:"TEXT" sep:"none"`
 	NoTask    bool     `help:"Leave the first line of your instruction out of prompts."`
+	NoUndo    bool     `help:"Take no checkpoints, so that nothing can be undone."`
 }
 
 // Hook answers one event of an agent's.
@@ -29,6 +32,8 @@ type Hook struct {
 	Options
 	// Deadline bounds the whole run, withdrawal aside. Zero means one under the agent's default timeout.
 	Deadline time.Duration
+	// Detach starts [undo.Project.Prepare] in a process of its own. If it is nil, the hook waits for that.
+	Detach func(undo.Project) error
 }
 
 // Run reads the event from in and writes the one answer to out. Agents run the
@@ -60,16 +65,30 @@ func (h Hook) Run(ctx context.Context, in io.Reader, out, log io.Writer) error {
 
 	r := &run{Hook: h, sender: sender, event: e, payload: p, session: session.Open(h.Server.Data, p.SessionID())}
 	v, err := recovered(func() (agents.Answer, error) { return r.handle(ctx) })
-	switch {
-	case e.Answer == nil && err != nil:
-		fmt.Fprintf(log, "elfbot: %v\n", err)
-		return nil
-	case e.Answer == nil:
-		return nil
-	case err != nil:
+	if e.Answer == nil {
+		return r.inform(out, log, err)
+	}
+	if err != nil {
 		v = failure(err)
 	}
+	if e.Tells && v.Outcome != agents.Denied {
+		v.News = r.takeNews()
+	}
 	return e.Answer(v).Write(out)
+}
+
+// inform ends an event that needs no answer, with any news for the model. At a turn's end that starts another turn, which only a person's answer is worth.
+func (r *run) inform(out, log io.Writer, err error) error {
+	if err != nil {
+		fmt.Fprintf(log, "elfbot: %v\n", err)
+	}
+	if r.event.Tell == nil || r.event.Kind == agents.TurnEnd && !r.answered {
+		return nil
+	}
+	if news := r.takeNews(); news != "" {
+		return r.event.Tell(r.event.Name, news).Write(out)
+	}
+	return nil
 }
 
 // run is one event on its way through the hook.
@@ -79,6 +98,10 @@ type run struct {
 	event   *agents.Event
 	payload agents.Payload
 	session session.Store
+
+	effects  *effect.Effects // what the call would do; nil until the disk has been looked at
+	reached  []string        // the project's other directories that it reaches
+	answered bool            // a person has answered about a loss
 }
 
 // handle does what the event's kind calls for.
@@ -88,21 +111,28 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		return r.judge(ctx)
 	case agents.AfterTool:
 		err = r.reportRan(ctx)
+		r.afterCall(ctx)
 	case agents.Instruction:
 		err = r.rememberTask()
+		r.betweenCalls(ctx)
 	case agents.DirectoryAdded:
 		err = r.rememberAdded()
 	case agents.Notification:
 		if r.sender.WaitsAtKeyboard(r.payload) {
-			err = r.notify(ctx, call.NoticeWaiting, r.payload.Message)
+			_, err = r.notify(ctx, call.NoticeWaiting, r.payload.Message)
 		}
 	case agents.TurnEnd:
 		r.session.RemoveAll(dialogKind)
-		err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))
+		r.betweenCalls(ctx)
+		if !r.answered && !r.event.Wordless { // after an answer the turn goes on
+			_, err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))
+		}
+	case agents.SessionStart:
+		r.startSession(ctx)
 	case agents.SessionEnd:
+		r.endCheckpoints(ctx)
 		err = connection.EndSession(ctx, r.Server, r.payload.SessionID())
 		r.forgetSession()
-	case agents.Ignored:
 	}
 	return v, err
 }

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
@@ -28,7 +29,7 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 	case err != nil:
 		return agents.Answer{}, r.badInput(err)
 	case inDialog && r.payload.Planning() && !call.LookupTool(tool).Safe():
-		_ = r.notify(ctx, call.NoticeWaiting, "In plan mode, it asks about "+tool+": "+request.Subject())
+		_, _ = r.notify(ctx, call.NoticeWaiting, "In plan mode, it asks about "+tool+": "+request.Subject())
 		return agents.Answer{Outcome: agents.NoOpinion}, nil
 	}
 
@@ -43,13 +44,16 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 		request.Reason = request.Input.Text("description")
 	}
 	decision, err := r.ask(ctx, request)
-	if err != nil {
-		return agents.Answer{}, err
-	}
 	v := r.answerOf(request, decision)
-	if v.Outcome == agents.Denied {
-		return v, nil
+	if err != nil || v.Outcome == agents.Denied {
+		// Where the dialog is open at the keyboard too, a yes there may have started the call. A no there interrupts the hook.
+		if inDialog && (!r.attended() || decision.By == call.ByHuman || errors.Is(ctx.Err(), context.Canceled)) {
+			r.cancelCall(ctx)
+		}
+		return v, err
 	}
+	r.expectEdit(request)
+	r.beforeCall(ctx, request, decision)
 	v.Input = confinement.input
 	if confinement.passID != "" {
 		err = r.sender.Kit().GivePass(confinement.passID)
@@ -70,10 +74,12 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	deadline, _ := ctx.Deadline()
 	request.Timeout = max(1, int((time.Until(deadline) - lapseMargin).Seconds()))
 	request.Origin = r.origin(request.Workspace)
-	request.Keyboard = (inDialog || r.event.Asks) && r.sender.Attended != nil && r.sender.Attended(r.payload)
-	allowed, err := server.Prepare(ctx, &request, r.addedDirs(request.Workspace))
-	if err != nil {
+	request.Keyboard = (inDialog || r.event.Asks) && r.attended()
+	if r.effects, err = server.Prepare(ctx, &request, r.addedDirs(request.Workspace)); err != nil {
 		return call.Decision{}, err
+	}
+	if request.Disk != nil {
+		r.reached = request.Disk.Dirs
 	}
 
 	dialog := r.dialog()
@@ -96,7 +102,6 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	if err != nil || !decision.Allowed() {
 		return decision, server.Advise(err)
 	}
-	allowed()
 	if inDialog || !r.sender.Has(agents.Dialog) {
 		return decision, nil
 	}
@@ -107,6 +112,9 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	}
 	return decision, nil
 }
+
+// attended reports whether someone may be at the agent's keyboard, with its dialog open while the hook waits.
+func (r *run) attended() bool { return r.sender.Attended != nil && r.sender.Attended(r.payload) }
 
 // anotherHookAsks reports whether the same call reaches another of elfbot's entries, so that nobody is asked twice.
 func (r *run) anotherHookAsks(workspace string) bool {

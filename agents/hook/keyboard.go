@@ -36,12 +36,10 @@ func (r *run) dialog() dialog {
 	if r.sender.Attended == nil {
 		return dialog{}
 	}
-	request, _ := r.sender.Request(r.payload)
+	request := r.ownRequest()
 	subject := request.Subject()
 	if r.sender.AsksUser(request.Tool) || request.Tool == r.sender.PlanTool {
 		subject = ""
-	} else if original, _, found := r.sender.Kit().CutProof(subject); found && r.event != r.sender.Events[0] {
-		subject = original
 	}
 	return dialog{r.session, session.Name(dialogKind, request.Tool, string(request.Sandbox), redact.Text(subject))}
 }

@@ -23,15 +23,15 @@ const (
 func (r *run) forgetSession() {
 	r.session.End()
 	if support := r.sender.Sandbox; r.Sandbox && support != nil && support.Tidy != nil {
-		support.Tidy(r.sender.Workspace())
+		support.Tidy(r.sender.Workspace(r.payload))
 	}
 }
 
 // rememberTask stores the first line of an instruction. It keeps the earlier task when the user
 // only says "yes" or "go on", or the agent sends itself a tagged message.
 func (r *run) rememberTask() error {
-	line, _, _ := strings.Cut(strings.TrimSpace(redact.Text(cut(r.payload.Prompt, call.MaxText))), "\n")
-	if r.NoTask || strings.HasPrefix(line, "<") || len(line) < len("go ahead, ok") && r.session.Read(taskName) != "" {
+	line, _, _ := strings.Cut(strings.TrimSpace(redact.Text(r.payload.Prompt)), "\n")
+	if r.NoTask || !r.payload.FromUser() || len(line) < len("go ahead, ok") && r.session.Read(taskName) != "" {
 		return nil
 	}
 	return r.session.Write(taskName, cut(line, call.MaxLabel))
@@ -51,18 +51,18 @@ func (r *run) origin(workspace string) call.Origin {
 }
 
 // notify tells the session's chat something that needs no answer.
-func (r *run) notify(ctx context.Context, kind call.NoticeKind, text string) error {
+func (r *run) notify(ctx context.Context, kind call.NoticeKind, text string) (call.Noticed, error) {
 	server, err := connection.Open(r.Server)
 	if err != nil {
-		return err
+		return call.Noticed{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connection.NoticeLimit)
 	defer cancel()
-	workspace := r.sender.Workspace()
-	_, err = server.Client.Notify(ctx, call.Notice{Kind: kind, Text: cut(text, call.MaxText), Context: call.Context{
+	workspace := r.sender.Workspace(r.payload)
+	noticed, err := server.Client.Notify(ctx, call.Notice{Kind: kind, Text: cut(redact.Text(text), call.MaxText), Context: call.Context{
 		Workspace: workspace, Session: r.payload.SessionID(), Requester: call.Person(r.Server.Requester), Chat: r.Server.Chat, Origin: r.origin(workspace),
 	}})
-	return server.Advise(err)
+	return noticed, server.Advise(err)
 }
 
 func (r *run) rememberAdded() error {

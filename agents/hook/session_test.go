@@ -31,7 +31,7 @@ func TestPromptsNameTheProgramBranchAndTask(t *testing.T) {
 	if r := g.Last(); r.Origin != (call.Origin{Program: "Claude Code", Branch: "fix/login", Task: "Log in with password=[masked]"}) || r.Reason != "Look around" {
 		t.Errorf("got %+v", r)
 	}
-	_ = hook.Hook{Agent: agenttest.Lookup(t, "claude"), Options: hook.Options{NoTask: true}}.Run(t.Context(), strings.NewReader(shell), io.Discard, io.Discard)
+	_ = hook.Hook{Agent: agenttest.Lookup(t, "claude"), Options: hook.Options{NoTask: true, NoUndo: true}}.Run(t.Context(), strings.NewReader(shell), io.Discard, io.Discard)
 	if task := g.Last().Origin.Task; task != "" {
 		t.Errorf("with --no-task: %q", task)
 	}

@@ -30,9 +30,6 @@ const (
 	codexWorktreeProfile = "elfbot-worktree"
 )
 
-// gitRuns are the parts of .git that can make git run a program, or read its settings from elsewhere.
-var gitRuns = []string{"hooks", "config", "config.worktree", "commondir", "modules", "worktrees"}
-
 // codexConfig is what the profile has to fit in with.
 type codexConfig struct {
 	Environment struct {
@@ -88,7 +85,7 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 	base = []string{"permissions", codexProfile}
 	set(codexWorktreeProfile, "extends")
 	set("write", "filesystem", ":workspace_roots", ".git")
-	for _, name := range gitRuns {
+	for _, name := range sandbox.GitRuns {
 		set("read", "filesystem", ":workspace_roots", ".git/"+name)
 	}
 	for _, path := range p.Visible {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/undo"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/settings"
@@ -39,8 +40,9 @@ func Doctor(ctx context.Context) []doctor.Finding {
 	}
 	slices.Sort(dataDirs)
 	for _, dir := range slices.Compact(dataDirs) {
-		findings = append(findings, reach(ctx, dir, unconfined)...)
+		findings = slices.Concat(findings, reach(ctx, dir, unconfined), undo.Doctor(dir))
 	}
+	findings = append(findings, undo.Doctor("")...)
 	// Entries of one file tend to share a fault, which is said once.
 	var distinct []doctor.Finding
 	for _, f := range findings {
@@ -104,6 +106,9 @@ func (a Installer) examine(ctx context.Context) (findings []doctor.Finding, data
 			isMain := on.Name == a.Events[0].Name || on.Optional
 			if isMain {
 				dataDirs = append(dataDirs, flagValue(hook.Args, "--data"))
+			}
+			if isMain && slices.Contains(hook.Args, "--no-undo") {
+				report(doctor.OK, "no checkpoints are taken, as --no-undo asks", "")
 			}
 			if isMain && slices.Contains(hook.Args, "--sandbox") {
 				more, sandboxed = append(more, a.examineSandbox(ctx, hook.Args)...), true

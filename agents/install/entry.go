@@ -50,7 +50,9 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 	}
 	args := []string{filepath.ToSlash(s.Program), "hook", a.Name}
 	flags := []string{"--data", filepath.ToSlash(s.Options.Data)}
-	if on.Answer != nil {
+	// After a call and at a turn's end, the hook may wait for a person's answer about a loss.
+	waits := on.Answer != nil || !s.Hook.NoUndo && (on.Kind == agents.AfterTool || on.Kind == agents.TurnEnd)
+	if waits {
 		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()), "--mode", string(probe.Mode))
 	}
 	flags = append(flags, "--requester", string(probe.Requester), "--chat", probe.Chat)
@@ -61,6 +63,9 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 	}
 	if s.Hook.NoTask {
 		args = append(args, "--no-task")
+	}
+	if s.Hook.NoUndo {
+		args = append(args, "--no-undo")
 	}
 	if s.Hook.Sandbox {
 		args = append(args, "--sandbox")
@@ -77,7 +82,13 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 	if !posix && command != strings.Join(args, " ") {
 		return entry{}, errors.New("on Windows the hook's paths must need no quoting; put elfbot on the PATH and add --program elfbot")
 	}
-	e := entry{Command: command, Timeout: int64((connection.NoticeLimit + time.Second) / a.Settings.TimeoutUnit)}
+	timeout := connection.NoticeLimit + time.Second
+	if waits {
+		timeout = s.Deadline.Round(time.Second) + margin
+	} else if on.Kind == agents.Instruction && !s.Hook.NoUndo {
+		timeout = margin // it may take a checkpoint
+	}
+	e := entry{Command: command, Timeout: int64(timeout / a.Settings.TimeoutUnit)}
 	if !a.Settings.Flat {
 		e.Type = "command"
 	}
@@ -92,7 +103,6 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 		e.Command = "{ " + e.Command + "; }"
 	}
 	e.FailClosed = a.Settings.FailClosed
-	e.Timeout = int64((s.Deadline.Round(time.Second) + margin) / a.Settings.TimeoutUnit)
 	return e, nil
 }
 

@@ -110,7 +110,7 @@ func (s *Setup) complete() error {
 	return errors.Join(dataErr, configErr, programErr)
 }
 
-// keep takes over the flags that tighten the hook, so that installing again without them does not drop them.
+// keep takes over the flags that restrict the hook, so that installing again without them does not drop them.
 func (s *Setup) keep(earlier []agents.Installed) {
 	for _, i := range earlier {
 		o := &s.Options
@@ -118,6 +118,7 @@ func (s *Setup) keep(earlier []agents.Installed) {
 		o.Chat = cmp.Or(o.Chat, flagValue(i.Args, "--chat"))
 		o.Mode = cmp.Or(o.Mode, flagValue(i.Args, "--mode"))
 		s.Hook.Sandbox = s.Hook.Sandbox || slices.Contains(i.Args, "--sandbox")
+		s.Hook.NoUndo = s.Hook.NoUndo || slices.Contains(i.Args, "--no-undo")
 		s.Hook.NoTask = s.Hook.NoTask || slices.Contains(i.Args, "--no-task")
 		if len(s.Hook.TrustHook) == 0 {
 			s.Hook.TrustHook = flagValues(i.Args, "--trust-hook")

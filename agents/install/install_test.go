@@ -24,17 +24,26 @@ func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
 	grouped := func(command, rest string) string {
 		return `[{"hooks":[{"type":"command","command":"` + command + `","timeout":` + rest + `}]}]`
 	}
+	const waiting = plain + " --deadline 360s"
 	for agent, entries := range map[string]map[string]string{
 		"claude": {
-			"PreToolUse PreSkillShellCommand PermissionRequest":            grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
-			"PostToolUse PostToolUseFailure":                               grouped(plain, "3"),
-			"UserPromptSubmit Notification Stop DirectoryAdded SessionEnd": grouped(plain, "3"),
+			"PreToolUse PreSkillShellCommand PermissionRequest":   grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
+			"PostToolUse PostToolUseFailure Stop":                 grouped(waiting, "390"),
+			"UserPromptSubmit":                                    grouped(plain, "30"),
+			"Notification DirectoryAdded SessionStart SessionEnd": grouped(plain, "3"),
 		},
-		"codex":  {"PreToolUse PermissionRequest": grouped(guarded, `390,"onFailure":"block"`), "UserPromptSubmit Stop SessionEnd": grouped(plain, "3")},
-		"gemini": {"BeforeTool": grouped(guarded, "390000"), "BeforeAgent Notification AfterAgent SessionEnd": grouped(plain, "3000")},
+		"codex": {
+			"PreToolUse PermissionRequest": grouped(guarded, `390,"onFailure":"block"`), "PostToolUse Stop": grouped(waiting, "390"),
+			"UserPromptSubmit": grouped(plain, "30"), "SessionStart SessionEnd": grouped(plain, "3"),
+		},
+		"gemini": {
+			"BeforeTool": grouped(guarded, "390000"), "AfterTool AfterAgent": grouped(waiting, "390000"),
+			"BeforeAgent": grouped(plain, "30000"), "Notification SessionStart SessionEnd": grouped(plain, "3000"),
+		},
 		"cursor": {
-			"preToolUse beforeMCPExecution": `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`,
-			"sessionEnd":                    `[{"command":"` + plain + `","timeout":3}]`,
+			"preToolUse beforeMCPExecution":       `[{"command":"{ ` + guarded + `; }","timeout":390,"failClosed":true}]`,
+			"postToolUse postToolUseFailure stop": `[{"command":"` + waiting + `","timeout":390}]`,
+			"sessionStart sessionEnd":             `[{"command":"` + plain + `","timeout":3}]`,
 		},
 	} {
 		path := filepath.Join(t.TempDir(), "new", "settings.json")

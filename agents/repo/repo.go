@@ -3,11 +3,8 @@
 package repo
 
 import (
-	"context"
-	"crypto/sha1" //nolint:gosec // git names a file's content with it
-	"encoding/hex"
+	"context" //nolint:gosec // git names a file's content with it
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path"
@@ -83,10 +80,8 @@ func (r Repo) Branch() string {
 
 // Git runs a git command that only reads, in a checkout, and returns its output. Status 1, by which git says "none", is no error.
 func Git(ctx context.Context, root, stdin string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-C", root}, args...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(stdin), time.Second
+	cmd := command(ctx, root, args...)
+	cmd.Stdin = strings.NewReader(stdin)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		err = nil
@@ -94,8 +89,11 @@ func Git(ctx context.Context, root, stdin string, args ...string) (string, error
 	return string(out), err
 }
 
-// Blob returns git's name for a file's content.
-func Blob(content []byte) string {
-	sum := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...)) //nolint:gosec // as above
-	return hex.EncodeToString(sum[:])
+// command prepares git so that it writes nothing, fetches nothing and starts no helper.
+func command(ctx context.Context, root string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-C", root}, args...)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+	cmd.WaitDelay = time.Second
+	return cmd
 }

@@ -4,6 +4,7 @@
 package session
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/elfbot/elfbot/internal/settings"
 )
@@ -77,6 +80,15 @@ func (s Store) Take(name string) (written time.Time, found bool) {
 // Rename gives a file another name, and reports whether it did. Of several runs that race, one does.
 func (s Store) Rename(from, to string) bool {
 	return s.dir != "" && os.Rename(s.dir.Path(from), s.dir.Path(to)) == nil
+}
+
+// Lock waits until no other run of the hook holds the session's lock of this name.
+func (s Store) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	lock := flock.New(s.dir.Path(name+".lock"), flock.SetPermissions(0o600))
+	if err = s.use(); err == nil {
+		_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+	}
+	return func() { _ = lock.Close() }, err
 }
 
 // RemoveAll removes the files of one kind.

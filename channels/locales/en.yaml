@@ -92,6 +92,22 @@ late_no: "{1} refused it afterwards, so no late yes counts."
 grant_revoked: "That grant was ended by {1} on {2}."
 grant_ended: "That grant ended on {1}."
 
+# Lost work
+heading_loss: "⚠ Work that git cannot restore was destroyed."
+loss_choice: "Yes puts it back, with all else that the call deleted. The agent waits."
+loss_history: "History lost"
+loss_deleted: "Deleted"
+loss_emptied: "Emptied"
+loss_reverted: "Reverted"
+loss_overwritten: "Overwritten"
+loss_after: "By or during this call"
+loss_undo: "To undo all of the call later, in the project"
+button_put_back: "Put it back"
+button_leave: "Leave it"
+ended_loss_allow: "↩ {1} chose to put it back"
+ended_loss_deny: "❌ {1} chose to leave it"
+ended_loss_unanswered: "⌛ Not answered, so nothing was put back"
+
 # Replies to answers
 already: "Request {1} has already ended. {2}"
 gone: "That request is no longer open here."

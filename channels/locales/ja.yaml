@@ -94,6 +94,22 @@ late_no: "{1} が期限後に拒否したため、期限後の許可はできま
 grant_revoked: "この許可は {2} に {1} が終了しました。"
 grant_ended: "この許可は {1} に終了しました。"
 
+# Lost work
+heading_loss: "⚠ git では復元できない作業内容が失われました。"
+loss_choice: "「はい」で、この呼び出しが削除したほかのものと一緒に元に戻します。エージェントは待機中です。"
+loss_history: "失われた履歴"
+loss_deleted: "削除"
+loss_emptied: "空にされた"
+loss_reverted: "変更の破棄"
+loss_overwritten: "上書き"
+loss_after: "この呼び出しによる、またはその実行中の変更"
+loss_undo: "あとで呼び出し全体を取り消すには、プロジェクトで実行"
+button_put_back: "元に戻す"
+button_leave: "そのままにする"
+ended_loss_allow: "↩ {1} が元に戻すことを選びました"
+ended_loss_deny: "❌ {1} がそのままにすることを選びました"
+ended_loss_unanswered: "⌛ 回答がなかったため、何も戻していません"
+
 # Replies to answers
 already: "リクエスト {1} は終了済みです。{2}"
 gone: "そのリクエストはここでは受付中ではありません。"

@@ -94,6 +94,22 @@ late_no: "{1} 事后已拒绝，因此不再接受事后允许。"
 grant_revoked: "该授权已由 {1} 于 {2} 终止。"
 grant_ended: "该授权已于 {1} 终止。"
 
+# Lost work
+heading_loss: "⚠ git 无法恢复的工作成果已被破坏。"
+loss_choice: "回答“是”将恢复这些内容，以及该调用删除的其他内容。代理正在等待。"
+loss_history: "历史丢失"
+loss_deleted: "已删除"
+loss_emptied: "已清空"
+loss_reverted: "修改被还原"
+loss_overwritten: "已覆盖"
+loss_after: "由此调用造成，或发生在其运行期间"
+loss_undo: "以后如需撤销整个调用，请在项目中运行"
+button_put_back: "恢复"
+button_leave: "保持现状"
+ended_loss_allow: "↩ {1} 选择了恢复"
+ended_loss_deny: "❌ {1} 选择了保持现状"
+ended_loss_unanswered: "⌛ 无人回答，未恢复任何内容"
+
 # Replies to answers
 already: "请求 {1} 已结束。{2}"
 gone: "该请求在此处已不再开放。"

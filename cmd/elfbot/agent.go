@@ -16,11 +16,15 @@ import (
 type agentCommands struct {
 	Install   installCommand   `cmd:"" group:"Agents" help:"Make a coding agent ask elfbot before each tool call."`
 	Uninstall uninstallCommand `cmd:"" group:"Agents" help:"Remove elfbot's hooks from a coding agent."`
+	Changes   changesCommand   `cmd:"" group:"Agents" help:"List the calls that changed this project, with their files."`
+	Undo      undoCommand      `cmd:"" group:"Agents" help:"Take back a call's changes to this project."`
 	Login     loginCommand     `cmd:"" group:"Agents" help:"Store a remote server's address and an agent's token."`
 	Logout    logoutCommand    `cmd:"" group:"Agents" help:"Forget the stored address and token."`
 	Exec      runCommand       `cmd:"" group:"Agents" name:"run" help:"Ask, then run a command."`
 	MCP       mcpCommand       `cmd:"" group:"Agents" name:"mcp" help:"Put the gate in front of an MCP server."`
 	Hook      hookCommand      `cmd:"" group:"Agents" help:"Answer one of a coding agent's hook events. The agent runs this."`
+
+	Checkpoint checkpointCommand `cmd:"" hidden:""`
 }
 
 // agentName is an agent named on the command line.
@@ -49,7 +53,7 @@ type hookCommand struct {
 func (c *hookCommand) Run() error {
 	ctx, stop := hook.Interruptible(context.Background())
 	defer stop()
-	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length}
+	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length, Detach: detachCheckpoint}
 	if err := h.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "elfbot denied this call: %v\n", err)
 		return exitStatus(2)

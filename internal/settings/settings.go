@@ -61,6 +61,10 @@ type Settings struct {
 	AuditRetention time.Duration // zero keeps every row
 	AuditAsync     bool
 
+	// UndoKeep and UndoLimit bound the checkpoints on this machine, by age and in bytes.
+	UndoKeep  time.Duration
+	UndoLimit int64
+
 	// Unsaved holds the settings that come from variables, and so would be missing from a service. Data is left out.
 	Unsaved Given
 

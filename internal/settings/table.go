@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/roles"
 )
@@ -94,6 +96,11 @@ var serverDefinitions = []definition{
 		set: into(func(s *Settings) *time.Duration { return &s.AuditRetention }, span(day, 100*365*day))},
 	{name: "audit_async", fallback: "false", example: "true", help: "Answer automatic decisions before their audit rows commit.",
 		set: into(func(s *Settings) *bool { return &s.AuditAsync }, ParseBool)},
+
+	{name: "undo_keep", fallback: "7d", example: "14d", help: "How long this machine's hooks keep a checkpoint.",
+		set: into(func(s *Settings) *time.Duration { return &s.UndoKeep }, span(time.Hour, 365*day))},
+	{name: "undo_limit", fallback: humanize.Bytes(DefaultUndoLimit), example: "10GB", help: "The most disk that those checkpoints take.",
+		set: into(func(s *Settings) *int64 { return &s.UndoLimit }, size)},
 }
 
 // find returns the value that was given, if one was, and where.

@@ -29,6 +29,7 @@ type Gate struct {
 	*httptest.Server
 	mu          sync.Mutex
 	Decision    call.Decision
+	LossAnswer  call.Decision // to a request about a loss
 	Requests    []call.Request
 	Notices     []call.Notice
 	Description string // served as /openapi.json
@@ -84,6 +85,10 @@ func NewGate(t *testing.T, outcome call.Outcome, by call.Cause) *Gate {
 			t.Errorf("the hook sent a bad request: %v", err)
 		}
 		g.Requests = append(g.Requests, request)
+		if request.IsLoss() {
+			_ = json.MarshalWrite(w, g.LossAnswer)
+			return
+		}
 		_ = json.MarshalWrite(w, g.Decision)
 	}))
 	t.Cleanup(g.Close)
@@ -136,11 +141,11 @@ func Captured(t *testing.T, name string) string {
 	return Read(t, filepath.Join(testenv.Root(), "agents", "testdata", name+".json"))
 }
 
-// HookFrom runs the hook on one event, and returns its answer.
+// HookFrom runs the hook on one event, with no checkpoints, and returns its answer.
 func HookFrom(t *testing.T, agent string, in io.Reader, deadline time.Duration) string {
 	t.Helper()
 	var out strings.Builder
-	if err := (hook.Hook{Agent: Lookup(t, agent), Deadline: deadline}).Run(t.Context(), in, &out, io.Discard); err != nil {
+	if err := (hook.Hook{Agent: Lookup(t, agent), Deadline: deadline, Options: hook.Options{NoUndo: true}}).Run(t.Context(), in, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	return strings.TrimSuffix(out.String(), "\n")
