@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
@@ -43,11 +44,11 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 	case r == holds && !e.reachedThrough(a, p):
 	case slices.ContainsFunc(e.spares, func(spares exemption) bool { return spares(j, c) }):
 	case r == mayHit:
-		j.flag(e.rule, verb(a)+" "+show(p.abs)+", which may match "+e.what)
+		j.flag(e.rule, call.Flag{Form: "{action} {name}, which may match {kind}", Action: verb(a), Name: show(p.abs), Kind: e.what})
 	case guard.asks:
-		j.flag(e.rule, verb(a)+" "+show(p.abs)+", "+e.what)
+		j.flag(e.rule, call.Flag{Form: "{action} {name}, {kind}", Action: verb(a), Name: show(p.abs), Kind: e.what})
 	case a.Unseen && !e.rooted && (e.use == anyUse || e.use == useByReading && a.Op == effect.Read):
-		j.flag("secret-use", "uses "+show(p.abs)+", which is "+e.what)
+		j.flag("secret-use", call.Flag{Form: "{action} {name}, which is {kind}", Action: "uses", Name: show(p.abs), Kind: e.what})
 	case r == holds:
 		j.block(&class{rule: e.rule, what: "a directory that holds " + e.what, instead: e.instead}, a, p)
 	default:

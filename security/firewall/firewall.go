@@ -27,9 +27,10 @@ const (
 // Result is a verdict with its cause.
 type Result struct {
 	Verdict     Verdict
-	Rule        string // empty on a pass
-	Reason      string // a block's is for the agent, a flag's for the approver
-	Blacklisted bool   // a blacklisted command rather than a protected path
+	Rule        string    // empty on a pass
+	Reason      string    // a block's is for the agent, a flag's for the approver
+	Flag        call.Flag // a flag's reason in parts
+	Blacklisted bool      // a blacklisted command rather than a protected path
 
 	// Confined says that the call passed, only reads and writes the project's files, and loses nothing.
 	Confined bool
@@ -140,7 +141,7 @@ func (j *judge) judgeAll(ctx context.Context, e *effect.Effects) {
 		if h.Blacklisted {
 			j.blacklist(h.Rule, h.Text)
 		} else {
-			j.flag(h.Rule, h.Text)
+			j.flag(h.Rule, call.Flag{Form: h.Text, Name: h.Name})
 		}
 	}
 	for i := range e.Commands {
@@ -165,8 +166,10 @@ func (j *judge) judgeAll(ctx context.Context, e *effect.Effects) {
 	for _, c := range e.Copies {
 		j.strays = c.Tree && !c.Moves && !j.looked() || j.strays
 	}
-	if len(j.disk.Loses) > 0 {
-		j.flag("destroy-work", "deletes or empties "+show(j.disk.Loses[0])+andOthers(len(j.disk.Loses)-1)+", which git cannot restore")
+	if lost := j.disk.Loses; len(lost) == 1 {
+		j.flag("destroy-work", call.Flag{Form: "deletes or empties {name}, which git cannot restore", Name: show(lost[0])})
+	} else if len(lost) > 1 {
+		j.flag("destroy-work", call.Flag{Form: "deletes or empties {name} and other files, which git cannot restore", Name: show(lost[0])})
 	}
 	for _, u := range e.URLs {
 		j.judgeURL(u)
@@ -177,13 +180,6 @@ func (j *judge) judgeAll(ctx context.Context, e *effect.Effects) {
 		confined = confined && c.Confined
 	}
 	j.result.Confined = confined && j.result.Verdict == Pass
-}
-
-func andOthers(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return " and other files"
 }
 
 // looked reports whether the disk has been looked at in full, and records that it matters.
@@ -202,9 +198,9 @@ type judge struct {
 	names   []string // scratch space
 }
 
-func (j *judge) flag(rule, text string) {
+func (j *judge) flag(rule string, why call.Flag) {
 	if j.result.Verdict == Pass {
-		j.result.Verdict, j.result.Rule, j.result.Reason = Flag, rule, "It "+text+"."
+		j.result.Verdict, j.result.Rule, j.result.Reason, j.result.Flag = Flag, rule, why.English(), why
 	}
 }
 
@@ -215,7 +211,7 @@ func (j *judge) block(c *class, a effect.Access, p located) {
 	switch {
 	case j.result.Verdict == Block:
 	case a.Found && a.Op == effect.Delete: // it goes with its directory, which a person may agree to
-		j.flag(c.rule, "deletes "+show(p.abs)+", which is "+c.what)
+		j.flag(c.rule, call.Flag{Form: "{action} {name}, which is {kind}", Action: verb(a), Name: show(p.abs), Kind: c.what})
 	case a.Found:
 		j.refuse(c.rule, "also "+verb(a)+" "+show(p.abs)+", which is "+c.what, j.advice(a))
 	default:

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
@@ -77,10 +78,10 @@ func (j *judge) judgeAccess(a effect.Access) (confined bool) {
 	own, plan := ownFile(a, p)
 	j.result.Plan = j.result.Plan && plan
 	if a.Op == effect.Write && strings.HasSuffix(p.abs, "/HEAD") && a.Loss != effect.Discarded && !a.Found {
-		j.flag("git-internals", "writes "+show(p.abs)+", which would have git take that directory for a repository")
+		j.flag("git-internals", call.Flag{Form: "writes {name}, which would have git take that directory for a repository", Name: show(p.abs)})
 	}
 	if a.Loss == effect.Discarded && (!p.inside || !place.Known(a.Path) || a.Boxed || !j.looked()) {
-		j.flag("destroy-work", "discards what "+show(p.abs)+" holds")
+		j.flag("destroy-work", call.Flag{Form: "discards what {name} holds", Name: show(p.abs)})
 	}
 	if !a.Doubtful {
 		j.judgeWipe(a, p)
@@ -169,7 +170,7 @@ func (j *judge) judgeConfigured(a effect.Access, p located) {
 		case d.rule == ruleElfbot && !p.inside:
 			j.block(d.class, a, p)
 		default:
-			j.flag(d.rule, verb(a)+" "+show(p.abs)+", which holds a protected path")
+			j.flag(d.rule, call.Flag{Form: "{action} {name}, which holds a protected path", Action: verb(a), Name: show(p.abs)})
 		}
 	}
 }
@@ -197,7 +198,7 @@ func (j *judge) judgeSearch(a effect.Access, p located) {
 	case a.Op == effect.Read && !deep:
 		j.block(&searchAbove, a, p)
 	default:
-		j.flag(searchAbove.rule, "goes through all of "+show(dir)+", which holds credential stores")
+		j.flag(searchAbove.rule, call.Flag{Form: "goes through all of {name}, which holds credential stores", Name: show(dir)})
 	}
 }
 
@@ -207,21 +208,21 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 		return
 	}
 	if a.Op >= effect.Read && a.Op != effect.Name && strings.Contains(a.Path, place.Hidden) {
-		j.flag("unreadable", verb(a)+" a path that is decoded or downloaded first")
+		j.flag("unreadable", call.Flag{Form: "{action} a path that is decoded or downloaded first", Action: verb(a)})
 	}
 	if p.inside && j.machine.IsHome(j.machine.Cwd) && j.machine.Workspace == "" && p.rest != "" && isPersonal(p.rest) {
-		j.flag("personal-folder", verb(a)+" "+show(p.abs)+", among the user's personal files")
+		j.flag("personal-folder", call.Flag{Form: "{action} {name}, among the user's personal files", Action: verb(a), Name: show(p.abs)})
 	}
 	if p.inside {
 		if dir, _ := everything(p.rest); a.Op == effect.Delete && dir == "" {
-			j.flag("delete-workspace", "deletes the whole workspace")
+			j.flag("delete-workspace", call.Flag{Form: "deletes the whole workspace"})
 		} else if a.Op == effect.Delete && a.Tree && strings.Trim(dir, place.Unknown) == "" {
-			j.flag("unknown-target", "deletes a path that its text does not tell")
+			j.flag("unknown-target", call.Flag{Form: "{action} a path that its text does not tell", Action: verb(a)})
 		}
 		return
 	}
 	if p.inHome != "" && isPersonal(p.inHome) && !a.Op.Changes() {
-		j.flag("personal-folder", verb(a)+" "+show(p.abs)+", among the user's personal files")
+		j.flag("personal-folder", call.Flag{Form: "{action} {name}, among the user's personal files", Action: verb(a), Name: show(p.abs)})
 	}
 	if !a.Op.Changes() {
 		return
@@ -230,14 +231,14 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 	rest, temp := j.machine.InTemp(dir)
 	switch {
 	case a.Op == effect.Delete && j.machine.Under(j.machine.Workspace, dir):
-		j.flag("delete-workspace", "deletes "+show(p.abs)+", and the workspace with it")
+		j.flag("delete-workspace", call.Flag{Form: "deletes {name}, and the workspace with it", Name: show(p.abs)})
 	case temp && (rest != "" || a.Op == effect.Write):
 	case !place.Known(a.Path[:1]):
-		j.flag("unknown-target", verb(a)+" a path that its text does not tell")
+		j.flag("unknown-target", call.Flag{Form: "{action} a path that its text does not tell", Action: verb(a)})
 	case a.Op == effect.Delete:
-		j.flag("delete-outside", "deletes "+show(p.abs)+", outside the workspace")
+		j.flag("delete-outside", call.Flag{Form: "{action} {name}, outside the workspace", Action: verb(a), Name: show(p.abs)})
 	default:
-		j.flag("write-outside", "writes "+show(p.abs)+", outside the workspace")
+		j.flag("write-outside", call.Flag{Form: "{action} {name}, outside the workspace", Action: verb(a), Name: show(p.abs)})
 	}
 }
 

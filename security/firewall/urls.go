@@ -3,6 +3,7 @@ package firewall
 import (
 	"strings"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall/place"
 	"github.com/elfbot/elfbot/security/redact"
 )
@@ -10,9 +11,9 @@ import (
 func (j *judge) judgeURL(u string) {
 	switch host := place.Host(u); {
 	case host == "169.254.169.254" || host == "metadata.google.internal":
-		j.flag("credentials", "asks the cloud's metadata service, which hands out credentials")
+		j.flag("credentials", call.Flag{Form: "asks the cloud's metadata service, which hands out credentials"})
 	case !place.IsLocalHost(host) && holdsSecret(u):
-		j.flag("secret-in-url", "sends a secret in a URL")
+		j.flag("secret-in-url", call.Flag{Form: "sends a secret in a URL"})
 	}
 }
 

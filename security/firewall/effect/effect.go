@@ -109,6 +109,7 @@ type Command struct {
 type Hazard struct {
 	Rule        string
 	Text        string // completes "it ..."
+	Name        string // the call's own word, where Text has {name}
 	Blacklisted bool
 }
 
@@ -160,8 +161,13 @@ func (e *Effects) Add(a Access) {
 	e.Accesses = append(e.Accesses, a)
 }
 
-// Flag records a hazard that needs a person.
+// Flag records a hazard that needs a person. Its text is a fixed phrase, since it is translated.
 func (e *Effects) Flag(rule, text string) { e.addHazard(Hazard{Rule: rule, Text: text}) }
+
+// FlagWord is Flag for a text that holds {name}, which stands for a word of the call's.
+func (e *Effects) FlagWord(rule, text, word string) {
+	e.addHazard(Hazard{Rule: rule, Text: text, Name: word})
+}
 
 // Blacklist records a hazard that is never allowed.
 func (e *Effects) Blacklist(rule, text string) {

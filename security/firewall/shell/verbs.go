@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -247,10 +246,12 @@ func (r *reader) placeByVerb(c *invocation, words []string) {
 	// A container that is named alone may be anyone's.
 	container := inList("docker podman", c.name) && !u.says("compose", u.at)
 	switch at := offset + max(u.at, u.elsewhere); {
+	case u.destroys() && u.verb == "":
+		r.Flag("destroy-data", "tells a program to go ahead unasked with something")
 	case u.destroys():
-		r.Flag("destroy-data", "tells a program to "+cmp.Or(u.verb, "go ahead unasked with")+" something")
+		r.FlagWord("destroy-data", "tells a program to {name} something", u.verb)
 	case u.meaning == releases:
-		r.Flag(releaseRule(u.verb), "tells a program to "+u.verb+" something")
+		r.FlagWord(releaseRule(u.verb), "tells a program to {name} something", u.verb)
 	case u.actsRemotely():
 		r.act(c, effect.ActsRemotely, at)
 	case u.meaning == stops && (!u.own || container || u.hasUnknown()):
@@ -367,9 +368,9 @@ func ReadAction(e *effect.Effects, name string) {
 	switch {
 	case slices.Contains(parts, "browser"), verb == "release" && parts[0] != verb && parts[0] != "create":
 	case m == destroys, m == removes && slices.ContainsFunc(parts, func(part string) bool { return inList(dataWords, part) }):
-		e.Flag("destroy-data", "is a tool to "+verb+" something")
+		e.FlagWord("destroy-data", "is a tool to {name} something", verb)
 	case m == releases:
-		e.Flag(releaseRule(verb), "is a tool to "+verb+" something")
+		e.FlagWord(releaseRule(verb), "is a tool to {name} something", verb)
 	}
 }
 
