@@ -1,6 +1,6 @@
 // Package disk looks at the agent's disk for what a call's text does not show:
 // where links lead, what a search or a bulk write would meet, which work git
-// could not restore, and which project a directory belongs to.
+// could not restore, which of the project's code a command would run, and which project a directory belongs to.
 package disk
 
 import (
@@ -56,9 +56,10 @@ type look struct {
 	req     call.Request
 	options Options
 
-	ctx     context.Context // ends with the look's patience
-	disk    call.Disk
-	partial bool // something was not seen
+	ctx       context.Context // ends with the look's patience
+	disk      call.Disk
+	partial   bool // something was not seen
+	gitUnseen bool // a repository's hooks and settings could not be read
 
 	meetings []meeting
 	victims  []victim
@@ -91,6 +92,9 @@ func (l *look) run(ctx context.Context) (err error) {
 		l.Effects, l.req.Disk = result.Effects, nil
 	}
 	l.checkGitDirs()
+	if l.req.Leaving() && l.req.Command() != "" {
+		l.findRuns()
+	}
 	l.sweepAll()
 	l.reportMeetings()
 	l.reportLosses()

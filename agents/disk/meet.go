@@ -59,48 +59,97 @@ func (l *look) sweepAll() {
 	}
 }
 
+// An interest says what matters to one operation as it goes through the disk.
+type interest struct {
+	links     bool // it goes through a link, to where that leads
+	protected bool // it learns or changes more of a file than its name
+	git       bool // it can harm the files in .git
+}
+
+// interests has a row for each operation. One that only looks at a path's size or enters it matters for what it loses alone.
+var interests = [...]interest{
+	effect.List:   {links: true},
+	effect.Read:   {links: true, protected: true},
+	effect.Name:   {links: true, protected: true},
+	effect.Write:  {links: true, protected: true, git: true},
+	effect.Delete: {protected: true, git: true},
+}
+
+// An accessSweep goes through what one access stands for.
+type accessSweep struct {
+	sweep
+	interest
+	access   effect.Access
+	named    string // the access's own path, which the text has judged
+	below    string // its wildcards from "**" on
+	inGit    int    // files of .git that it has met
+	followed map[string]bool
+}
+
+// sweepAccess finds what an access would lose or meet beyond the path that it names.
 func (l *look) sweepAccess(a effect.Access) {
-	abs, wild := l.Machine.Abs(a.Path), place.Wild(a.Path)
-	tree := a.Tree && (a.Op == effect.Read || a.Loss != effect.Kept)
-	if a.Boxed && !wild || !wild && !tree && a.Loss == effect.Kept || a.Op < effect.List && a.Loss == effect.Kept {
+	abs, wild, loses := l.Machine.Abs(a.Path), place.Wild(a.Path), a.Loss != effect.Kept
+	s := &accessSweep{interest: interests[a.Op], access: a, named: abs, followed: map[string]bool{}}
+	s.sweep = sweep{look: l, filter: a.Filter, tree: a.Tree && (a.Op == effect.Read || loses), visit: s.comeTo}
+	if a.Boxed && !wild || !loses && (!wild && !s.tree || s.interest == interest{}) {
 		return
 	}
-	inGit, below := 0, ""
 	if _, names, deep := strings.Cut(a.Path, "/**"); deep {
-		below = "/**" + names
-	}
-	followed := map[string]bool{}
-	s := sweep{look: l, filter: a.Filter, tree: tree}
-	s.visit = func(e entry) bool {
-		filter := s.filterFor(e)
-		if filter != nil && filter.Split && !e.kind.IsDir() && (strings.ContainsAny(e.spelled, " \t\n'\"\\") || path.Base(e.path)[0] == '-') {
-			l.disk.Unsure = true
-		}
-		if a.Loss != effect.Kept && !l.mayLose(e, a) {
-			return false
-		}
-		switch {
-		case e.path == abs || a.Op < effect.List: // the text has named it
-		case a.Loss == effect.Discarded && a.Tree: // git puts back what was there
-			return path.Base(e.path) != ".git"
-		case e.isLink() && a.Op != effect.Delete:
-			if target := l.meetLink(e, a.Op, filter, tree); (tree && !e.direct || filter != nil && filter.FollowsLinks) && !followed[target] && isDir(target) {
-				followed[target] = true
-				s.over(target+below, e.spelled)
-			}
-		case e.watched && strings.Contains(e.path+"/", "/.git/"):
-			if !a.Op.Changes() || a.Filter != nil && a.Filter.TrackedOnly || inGit == mostInGit {
-				return false
-			}
-			if !e.kind.IsDir() && l.meet(e, e.path, a.Op, filter) {
-				inGit++
-			}
-		case e.watched && a.Op != effect.List && !e.kind.IsDir():
-			l.meet(e, e.path, a.Op, filter)
-		}
-		return !installedCode[path.Base(e.path)] && (!e.isLink() || a.Op != effect.Delete || strings.HasSuffix(a.Written, "/"))
+		s.below = "/**" + names
 	}
 	s.over(a.Path, a.Written)
+}
+
+// comeTo weighs one entry, and reports whether to go into it.
+func (s *accessSweep) comeTo(e entry) (enter bool) {
+	a, filter := s.access, s.filterFor(e)
+	if filter != nil && filter.Split && e.mayPassForOptions() {
+		s.disk.Unsure = true
+	}
+	if a.Loss != effect.Kept && !s.mayLose(e, a) {
+		return false
+	}
+	switch {
+	case e.path == s.named || s.interest == interest{}:
+	case a.Loss == effect.Discarded && a.Tree: // git puts back what was there
+		return path.Base(e.path) != ".git"
+	case e.isLink() && s.links:
+		s.followLink(e, filter)
+	case !e.watched:
+	case strings.Contains(e.path+"/", "/.git/"):
+		if !s.meetInGit(e, filter) {
+			return false
+		}
+	case s.protected && !e.kind.IsDir():
+		s.meet(e, e.path, a.Op, filter)
+	}
+	removesLink := e.isLink() && a.Op == effect.Delete && !strings.HasSuffix(a.Written, "/")
+	return !installedCode[path.Base(e.path)] && !removesLink
+}
+
+// mayPassForOptions reports whether a file's name, once cut at spaces, could stand for other arguments.
+func (e entry) mayPassForOptions() bool {
+	return !e.kind.IsDir() && (strings.ContainsAny(e.spelled, " \t\n'\"\\") || path.Base(e.path)[0] == '-')
+}
+
+// followLink meets a link, and goes through the directory that it leads to if the program would.
+func (s *accessSweep) followLink(e entry, filter *effect.Filter) {
+	target := s.meetLink(e, s.access.Op, filter, s.tree)
+	if (s.tree && !e.direct || filter != nil && filter.FollowsLinks) && !s.followed[target] && isDir(target) {
+		s.followed[target] = true
+		s.over(target+s.below, e.spelled)
+	}
+}
+
+// meetInGit meets an entry of .git, and reports whether more of them matter.
+func (s *accessSweep) meetInGit(e entry, filter *effect.Filter) bool {
+	if !s.git || s.filter != nil && s.filter.TrackedOnly || s.inGit == mostInGit {
+		return false
+	}
+	if !e.kind.IsDir() && s.meet(e, e.path, s.access.Op, filter) {
+		s.inGit++
+	}
+	return true
 }
 
 // meet records a file if it is protected, and reports whether it is.
@@ -111,7 +160,7 @@ func (l *look) meet(e entry, target string, op effect.Op, filter *effect.Filter)
 	verdict := firewall.Protection(l.Machine, op, l.Machine.Clean(target))
 	_, inside := l.Machine.InProject(l.Machine.Clean(target))
 	switch {
-	case verdict == firewall.Pass && (inside || !e.isLink()):
+	case verdict == firewall.Pass && (!e.isLink() || inside && !l.ruledOn(target)):
 		return false
 	case op == effect.Delete && e.within && !inside: // a temporary directory goes with all that it holds
 		return false
@@ -121,6 +170,19 @@ func (l *look) meet(e entry, target string, op effect.Op, filter *effect.Filter)
 		l.meetings = append(l.meetings, meeting{e, target, op, filter, verdict})
 	}
 	return true
+}
+
+// ruledOn reports whether a path in the project lies at, below or above one at which the server's rules start.
+func (l *look) ruledOn(file string) bool {
+	m := l.Machine
+	file = m.Clean(file)
+	return slices.ContainsFunc(l.options.Paths, func(written string) bool {
+		start := m.Names(written)[0]
+		if rest, ok := m.Below(cmp.Or(l.disk.Links[written], start), l.realWorkspace); ok {
+			start = path.Join(m.Workspace, rest)
+		}
+		return !m.Under(m.Workspace, start) && (m.Under(file, start) || m.Under(start, file))
+	})
 }
 
 // meetLink records where a link leads, if that is a protected file or lies outside the project.

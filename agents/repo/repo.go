@@ -95,5 +95,9 @@ func command(ctx context.Context, root string, args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
 	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	cmd.WaitDelay = time.Second
+	home, _ := os.UserHomeDir()
+	if top := Find(files.Real(root)).Root; top != "" && top != files.Real(home) && strings.HasPrefix(files.Real(filepath.ToSlash(cmd.Path)), top+"/") {
+		cmd.Err = errors.New(cmd.Path + " lies in the checkout, where a script could have written it")
+	}
 	return cmd
 }

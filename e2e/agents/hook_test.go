@@ -3,6 +3,7 @@ package agents_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -177,7 +178,30 @@ func TestRulesHoldThroughALinkThatOnlyTheAgentsMachineHas(t *testing.T) {
 	if err := os.Symlink(m.project, m.path("~/code")); err != nil {
 		t.Fatal(err)
 	}
-	for command, want := range map[string]string{"cat keys/a": "denied-path", "cat data/a": "denied-path", "make": `"allow"`} {
+	m.expect(m.start("", "sh", "-c", "mkdir data pub && touch data/a && ln -s ../data/a pub/b"), 0)
+	for command, want := range map[string]string{"cat keys/a": "denied-path", "cat pub/*": "denied-path", "cat data/a": "denied-path", "make": `"allow"`} {
 		m.expect(m.elfbot(m.payload("claude-shell", "touch marker", command), "hook", "claude"), 0, want)
 	}
+}
+
+func TestAlwaysForLeavingEndsWhenAHookAppears(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	m.expect(m.start("", "git", "init", "-q"), 0)
+	push := func() *job {
+		return m.elfbot(m.payload("claude-shell", `touch marker"`, `git push","dangerouslyDisableSandbox":true`), "hook", "claude")
+	}
+	j := push()
+	m.Answer(m.prompt().ID, call.AnswerAlways)
+	m.expect(j, 0, `"allow"`)
+	m.expect(push(), 0, "(grant)")
+
+	m.expect(m.start("", "sh", "-c", "mkdir -p .git/hooks && echo npm test >.git/hooks/pre-push && chmod +x .git/hooks/pre-push"), 0)
+	j = push()
+	open := m.prompt()
+	if !slices.Equal(open.Call.Disk.Runs, []string{".git/hooks/pre-push"}) {
+		t.Errorf("the look found %q", open.Call.Disk.Runs)
+	}
+	m.Answer(open.ID, call.AnswerAllow)
+	m.expect(j, 0, "(human)")
 }
