@@ -116,8 +116,9 @@ func (s *server) listRequests(ctx context.Context, _ *noInput) (*reply[OpenReque
 	return ok(list, err)
 }
 
-func (s *server) listPeople(_ context.Context, _ *noInput) (*reply[People], error) {
-	return ok(People{s.DB.Roster().People}, nil)
+func (s *server) listPeople(ctx context.Context, _ *noInput) (*reply[People], error) {
+	roster := s.DB.Roster()
+	return ok(People{People: roster.People, Names: s.DB.NamesOf(ctx, roster.Everyone()...)}, nil)
 }
 
 func (s *server) setRole(ctx context.Context, in *roleInput) (*reply[RoleSet], error) {

@@ -39,7 +39,8 @@ type OpenRequests struct {
 
 // People lists everyone with a role.
 type People struct {
-	People []store.Member `json:"people"`
+	People []store.Member         `json:"people"`
+	Names  map[call.Person]string `json:"names,omitempty" doc:"What the platforms call them."`
 }
 
 // RoleChange is the body that sets a role.

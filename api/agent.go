@@ -89,6 +89,11 @@ func (s *server) agentRoutes() {
 	takes[call.KeyboardReport](s, "/v1/requests/{id}/keyboard")
 
 	route(s, agentToken, huma.Operation{
+		OperationID: "report-result", Method: http.MethodPost, Path: "/v1/requests/{id}/result", Summary: "Report, once, how an allowed call went",
+	}, s.reportResult)
+	takes[call.Result](s, "/v1/requests/{id}/result")
+
+	route(s, agentToken, huma.Operation{
 		OperationID: "wait", Method: http.MethodGet, Path: "/v1/requests/{id}", Summary: "Wait for a decision",
 		Responses: map[string]*huma.Response{"202": pending},
 	}, func(ctx context.Context, in *struct {
@@ -218,10 +223,25 @@ func (s *server) listOwn(ctx context.Context, _ *noInput) (*reply[call.OwnReques
 	return ok(list, err)
 }
 
-func (s *server) reportKeyboard(ctx context.Context, in *struct {
+type reportInput struct {
 	RequestPath
 	Upload
-}) (*struct{}, error) {
+}
+
+func (s *server) reportResult(ctx context.Context, in *reportInput) (*struct{}, error) {
+	defer in.close()
+	body, err := in.read(ctx, s.uploads)
+	if err != nil {
+		return nil, err
+	}
+	result, err := call.ParseResult(body)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return done(s.Gate.ReportResult(ctx, caller(ctx), in.ID, result))
+}
+
+func (s *server) reportKeyboard(ctx context.Context, in *reportInput) (*struct{}, error) {
 	defer in.close()
 	report, err := receive[call.KeyboardReport](ctx, s, &in.Upload)
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/elfbot/elfbot/gate/screening"
 	"github.com/elfbot/elfbot/gate/signin"
 	"github.com/elfbot/elfbot/internal/doctor"
+	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -75,6 +76,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 		string(adminToken): {Type: "http", Scheme: "bearer", Description: "Answers and administers. It can never ask."},
 	}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[call.Input](), reflect.TypeFor[map[string]any]())
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[settings.OnByDefault](), reflect.TypeFor[bool]())
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[call.Chat](), reflect.TypeFor[string]())
 
 	s := &server{Config: cfg, api: humago.New(mux, config), guesses: newGuesses(), uploads: newUploads()}

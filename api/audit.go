@@ -49,6 +49,9 @@ func (s *server) readAudit(ctx context.Context, in *auditInput) (*reply[Page], e
 		return nil, invalid(err)
 	}
 	events, more, err := s.DB.Events(ctx, f)
+	for i, e := range events {
+		events[i].Names = s.DB.NamesOf(ctx, e.People()...)
+	}
 	page := Page{Events: events}
 	if more {
 		page.Next = strconv.FormatInt(events[len(events)-1].Seq, 10)

@@ -59,6 +59,7 @@ const (
 	WebhookFailed       Kind = "webhook_failed"
 	RulesReloaded       Kind = "rules_reloaded"
 	RulesRefused        Kind = "rules_refused"
+	ResultReported      Kind = "result_reported"
 	Restored            Kind = "database_restored"
 	Pruned              Kind = "audit_pruned"
 )
@@ -70,7 +71,7 @@ var Kinds = []Kind{
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, LateYesUsed, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
 	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
-	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, Restored, Pruned,
+	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, ResultReported, Restored, Pruned,
 }
 
 // Severity ranks events for alerting.
@@ -95,7 +96,9 @@ type Event struct {
 	Request  string    `json:"request,omitempty"`
 	Agent    string    `json:"agent,omitempty"`
 	Detail
-	Hash string `json:"hash" doc:"SHA-256 over this row and the hash of the one before."`
+	// Names is no part of the row, or of its hash.
+	Names map[call.Person]string `json:"names,omitempty" doc:"What the platforms now call the event's people. Only the ids are in the log."`
+	Hash  string                 `json:"hash" doc:"SHA-256 over this row and the hash of the one before."`
 }
 
 // Detail is the part of an event that differs by kind.
@@ -104,6 +107,8 @@ type Detail struct {
 	Decision  call.Outcome    `json:"decision,omitempty"`
 	By        call.Cause      `json:"by,omitempty"`
 	Approver  call.Person     `json:"approver,omitempty"`
+	Approvers []call.Person   `json:"approvers,omitempty" doc:"On an allow, everyone whose yes it rests on."`
+	Result    *call.Result    `json:"result,omitempty" doc:"On result_reported, the agent's word on how the call went."`
 	Answer    call.Answer     `json:"answer,omitempty"`
 	Reason    string          `json:"reason,omitempty"`
 	Risk      call.Risk       `json:"risk,omitempty"`
@@ -186,6 +191,11 @@ func (e Event) Subject() string {
 	return e.Summary
 }
 
+// People lists everyone whom the event names. Some may be empty, or come twice.
+func (e Event) People() []call.Person {
+	return append([]call.Person{e.Requester, e.Approver, e.Actor, e.Person}, e.Approvers...)
+}
+
 // SessionName is the event's session. Older rows hold it only in their call.
 func (e Event) SessionName() string {
 	if e.Call != nil {
@@ -202,5 +212,5 @@ func Change(kind Kind, severity Severity, actor call.Person, detail Detail) Even
 
 // AsDecision is what the agent is told of an event that ends its request.
 func (e Event) AsDecision() call.Decision {
-	return call.Decision{ID: e.Request, Decision: e.Decision, By: e.By, Approver: e.Approver, Reason: e.Reason, Risk: e.Risk}
+	return call.Decision{ID: e.Request, Decision: e.Decision, By: e.By, Approver: e.Approver, Approvers: e.Approvers, Reason: e.Reason, Risk: e.Risk}
 }

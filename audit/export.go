@@ -4,6 +4,8 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/invisible"
 )
 
@@ -66,7 +69,7 @@ func writeJSON(w io.Writer, e Event) error {
 var columns = []string{
 	"seq", "time", "event", "severity", "request", "agent", "decision", "by", "approver", "answer", "requester",
 	"channel", "tool", "call", "risk", "rule", "reason", "actor", "person", "role", "grant", "count", "hash", "sandbox",
-	"session", "code", "why",
+	"session", "code", "why", "approvers", "result", "names",
 }
 
 func (e Event) cells() []string {
@@ -75,11 +78,41 @@ func (e Event) cells() []string {
 		string(e.Decision), string(e.By), string(e.Approver), string(e.Answer), string(e.Requester),
 		e.Channel, e.Tool, e.Subject(), string(e.Risk), e.Rule, e.Reason, string(e.Actor), string(e.Person), string(e.Role), e.Grant,
 		strconv.Itoa(max(e.Count, 1)), e.Hash, string(e.Sandbox), e.SessionName(), e.Code, string(e.Why),
+		e.approvers(), e.result(), e.names(),
 	}
 	for i, cell := range cells {
 		cells[i] = inert(invisible.EscapeLine(cell))
 	}
 	return cells
+}
+
+func (e Event) approvers() string { return call.JoinPeople(e.Approvers, " ") }
+
+// quorum lists the approvers, if the last does not stand for them all.
+func (e Event) quorum() string {
+	if len(e.Approvers) < 2 {
+		return ""
+	}
+	return e.approvers()
+}
+
+func (e Event) result() string {
+	switch {
+	case e.Result == nil:
+		return ""
+	case e.Result.OK:
+		return strings.TrimSuffix("ok: "+e.Result.Text, ": ")
+	}
+	return strings.TrimSuffix("failed: "+e.Result.Text, ": ")
+}
+
+// names lists each id with its name, quoted so that no name can pass for another entry.
+func (e Event) names() string {
+	var all []string
+	for _, who := range slices.Sorted(maps.Keys(e.Names)) {
+		all = append(all, string(who)+" "+strconv.Quote(e.Names[who]))
+	}
+	return strings.Join(all, ", ")
 }
 
 // inert keeps a spreadsheet from reading a formula, at the start of the cell
@@ -99,10 +132,10 @@ func (e Event) line() string {
 	var line strings.Builder
 	fmt.Fprintf(&line, "%d %s %-8s %s", e.Seq, e.Time.Format(time.RFC3339), e.Severity, e.Event)
 	for _, field := range [][2]string{
-		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"requester", string(e.Requester)},
+		{"agent", e.Agent}, {"by", string(e.By)}, {"approver", string(e.Approver)}, {"approvers", e.quorum()}, {"requester", string(e.Requester)},
 		{"actor", string(e.Actor)}, {"person", string(e.Person)}, {"role", string(e.Role)}, {"grant", e.Grant},
 		{"tool", e.Tool}, {"call", e.Subject()}, {"sandbox", string(e.Sandbox)}, {"risk", string(e.Risk)}, {"why", string(e.Why)}, {"reason", e.Reason},
-		{"flag", e.Warnings.Flag}, {"given_on", strings.Join(e.GivenOn, ",")}, {"used_by", e.UsedBy},
+		{"flag", e.Warnings.Flag}, {"given_on", strings.Join(e.GivenOn, ",")}, {"used_by", e.UsedBy}, {"result", e.result()}, {"names", e.names()},
 		{"session", e.SessionName()}, {"code", e.Code}, {"request", e.Request},
 	} {
 		if value := clip(field[1]); strings.ContainsAny(value, " \"=\n") {

@@ -138,7 +138,7 @@ func (f Filter) Searches() bool {
 
 // Finds reports whether an event has the filter's text, session and person.
 func (f Filter) Finds(e Event) bool {
-	people := []call.Person{e.Requester, e.Approver, e.Actor, e.Person}
+	people := e.People()
 	if f.Person != "" && !slices.Contains(people, f.Person) || f.Session != "" && Fold(f.Session) != Fold(e.SessionName()) {
 		return false
 	}
@@ -147,7 +147,7 @@ func (f Filter) Finds(e Event) bool {
 	switch {
 	case text == "", has(e.Tool), has(e.SessionName()), text == e.Code, text == e.Grant, slices.Contains(people, call.Person(text)):
 		return true
-	case (e.Decision == call.Deny || e.HasOwnReason()) && has(e.Reason):
+	case (e.Decision == call.Deny || e.HasOwnReason()) && has(e.Reason), e.Result != nil && has(e.Result.Text):
 		return true
 	case e.Call == nil:
 		return has(e.Summary)

@@ -1,6 +1,9 @@
 package call
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Outcome is where a request stands.
 type Outcome string
@@ -39,6 +42,7 @@ type Decision struct {
 	Decision  Outcome   `json:"decision" enum:"allow,deny,pending"`
 	By        Cause     `json:"by,omitempty" doc:"The step that decided; absent while pending."`
 	Approver  Person    `json:"approver,omitempty" doc:"Who answered, or gave the grant."`
+	Approvers []Person  `json:"approvers,omitempty" doc:"On an allow, everyone whose yes it rests on."`
 	Reason    string    `json:"reason"`
 	Answer    string    `json:"answer,omitempty" doc:"What a person answered to a question."`
 	Keyboard  bool      `json:"keyboard,omitzero" required:"false" doc:"While pending: the agent's own dialog may answer too."`
@@ -51,6 +55,27 @@ type Decision struct {
 
 // Allowed reports whether the agent may go ahead.
 func (d Decision) Allowed() bool { return d.Decision == Allow }
+
+// Result is an agent's word on how an allowed call went.
+type Result struct {
+	OK   bool   `json:"ok"`
+	Text string `json:"text,omitempty" doc:"A few words for the approver. Secrets in it are masked."`
+}
+
+// ParseResult reads a Result from JSON.
+func ParseResult(data []byte) (Result, error) {
+	var given struct {
+		OK   *bool  `json:"ok"`
+		Text string `json:"text"`
+	}
+	if err := Decode(data, &given); err != nil {
+		return Result{}, err
+	}
+	if given.OK == nil {
+		return Result{}, errors.New(`"ok" is required: true or false`)
+	}
+	return Result{OK: *given.OK, Text: given.Text}, checkText("text", given.Text, MaxText)
+}
 
 // Screening is text bound for an agent.
 type Screening struct {

@@ -34,6 +34,15 @@ func ParsePerson(s string) (Person, error) {
 	return PersonOn(on.platform, id), nil
 }
 
+// JoinPeople lists ids in one text.
+func JoinPeople(people []Person, separator string) string {
+	ids := make([]string, len(people))
+	for i, who := range people {
+		ids[i] = string(who)
+	}
+	return strings.Join(ids, separator)
+}
+
 // Platform is empty for the operator's names.
 func (p Person) Platform() Platform {
 	on, _ := splitName(string(p))

@@ -114,9 +114,9 @@ func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
 	}
 	p, match, err := a.find(ctx, x, r)
 	if err == nil && (match == reply.Nothing || match == reply.Unclear && r.Code != "") {
-		var lapsed []store.Prompt
-		if lapsed, err = a.lateYesesMeant(ctx, x, r); len(lapsed) > 0 {
-			return a.takeBack(ctx, x, lapsed)
+		var granted []store.Prompt
+		if granted, err = a.grantsMeant(ctx, x, r); len(granted) > 0 {
+			return a.takeBack(ctx, x, granted)
 		}
 	}
 	switch {
@@ -131,17 +131,36 @@ func (a *answers) typed(ctx context.Context, x exchange) (Response, error) {
 	return a.submit(ctx, x, p.Request, r, x.Chat.Platform == call.Console && r.Code != "")
 }
 
+// howToRevoke says that a request's lasting grant is still in force, and what ends it. It is empty if there is none.
+func (l locale) howToRevoke(r store.Request) Text {
+	if r.End.Late != "" || !r.HoldsGrant(time.Now()) {
+		return nil
+	}
+	command := "/revoke " + r.End.Grant
+	if r.End.Grant == "" { // it was given before its id was kept here
+		command = "/grants " + r.ID
+	}
+	return l.say("how_revoke", code(r.Code, uncut), code(command, uncut))
+}
+
 func (x exchange) explainBareWord(below store.Request) Response {
 	if below.Terms.Question {
 		return x.explainQuestion(below)
 	}
+	if below.Terms.ByButtonOnly() {
+		return Response{Text: x.locale.say("button_only")}
+	}
 	return Response{Text: x.locale.say("bare_word", code(strings.TrimSpace(x.Text)+" "+below.Code, subjectLimit))}
 }
 
-// takeBack refuses each of the lapsed requests, and says what became of those that the sender may refuse.
-func (a *answers) takeBack(ctx context.Context, x exchange, lapsed []store.Prompt) (Response, error) {
+// takeBack voids the late yeses among these requests, if the sender may, and says how to revoke the other grants.
+func (a *answers) takeBack(ctx context.Context, x exchange, granted []store.Prompt) (Response, error) {
 	var lines []Text
-	for _, p := range lapsed {
+	for _, p := range granted {
+		if p.Request.End.Late == "" {
+			lines = append(lines, x.locale.howToRevoke(p.Request))
+			continue
+		}
 		r, err := a.Gate.Answer(ctx, gate.Answer{Request: p.Request.ID, From: x.From, Kind: call.AnswerDeny})
 		if err == nil {
 			lines = append(lines, join(" · ", code(r.Code, uncut), x.locale.afterwards(r)))
@@ -160,6 +179,8 @@ func (a *answers) replied(ctx context.Context, x exchange, request store.Request
 		return a.repliedToQuestion(ctx, x, request)
 	case request.IsNotice() || !understood && !request.Open() && !request.OffersLateYes():
 		return a.strayReply(ctx, x, request)
+	case request.Terms.ByButtonOnly() && request.Open():
+		return x.tell("button_only")
 	case !understood:
 		return x.tell("not_understood", code("y", uncut), code("n", uncut))
 	case r.Code != "" && r.Code != request.Code:
@@ -173,7 +194,15 @@ func (a *answers) submit(ctx context.Context, x exchange, request store.Request,
 	if request.Terms.Question && request.Open() && (r.Kind != call.AnswerDeny || r.Code == "") {
 		return x.explainQuestion(request), nil
 	}
-	return x.locale.result(a.Gate.Answer(ctx, gate.Answer{Request: request.ID, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For, Pointed: pointed}))
+	if request.Terms.ByButtonOnly() && request.Open() {
+		return x.tell("button_only")
+	}
+	after, err := a.Gate.Answer(ctx, gate.Answer{Request: request.ID, From: x.From, Kind: r.Kind, Reason: r.Reason, For: r.For, Pointed: pointed})
+	response, failure := x.locale.result(after, err)
+	if r.Kind == call.AnswerDeny && errors.Is(err, gate.ErrEnded) {
+		response.Text = join("\n", response.Text, x.locale.howToRevoke(after))
+	}
+	return response, failure
 }
 
 // repliedTo finds the request whose prompt, or whose attached file, the message replies to.
@@ -200,7 +229,10 @@ func (a *answers) find(ctx context.Context, x exchange, r reply.Reply) (store.Pr
 		return p, match, err
 	}
 	prompts, err := a.recorded(ctx, x.Chat, typed.Lookback())
-	p, match := reply.Bare(prompts, typed)
+	p, match := reply.Bare(slices.DeleteFunc(slices.Clone(prompts), func(p store.Prompt) bool { return p.Request.Terms.ByButtonOnly() }), typed)
+	if match == reply.Nothing {
+		p, match = reply.Bare(prompts, typed) // its sender is told to tap
+	}
 	// The word may be meant for a prompt in another thread, but nothing says that its writer saw one.
 	if match == reply.Nothing && x.StrayThread && slices.ContainsFunc(prompts, func(p store.Prompt) bool { return p.Request.Open() }) {
 		match = reply.Unclear

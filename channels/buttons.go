@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate"
+	"github.com/elfbot/elfbot/store"
 )
 
 // Button is one answer. Data comes back in a Tap.
@@ -26,12 +27,16 @@ const (
 
 func (c card) buttons() [][]Button {
 	switch r := c.Request; {
-	case r.OffersLateYes():
+	case r.OffersLateYes() && c.Offers(call.AnswerAllow):
 		return [][]Button{{c.button(call.AnswerAllow, c.say("button_late"))}}
 	case r.HoldsLateYes(time.Now()):
 		return [][]Button{{c.button(call.AnswerDeny, c.say("button_take_back"))}}
 	case !r.Open():
 		return nil
+	case r.Terms.Proposal == store.ProposeMember:
+		return [][]Button{{c.button(call.AnswerAllow, c.say("button_make_member")), c.button(call.AnswerDeny, c.say("button_keep_guest"))}}
+	case !c.Offers(call.AnswerAllow):
+		return [][]Button{{c.button(call.AnswerDeny, c.say("button_deny"))}}
 	case r.Call.IsLoss():
 		return [][]Button{{c.button(call.AnswerAllow, c.say("button_put_back")), c.button(call.AnswerDeny, c.say("button_leave"))}}
 	case r.Terms.Question:
@@ -40,7 +45,7 @@ func (c card) buttons() [][]Button {
 	rows := [][]Button{{c.button(call.AnswerAllow, c.say("button_allow")), c.button(call.AnswerDeny, c.say("button_deny"))}}
 	// A phone cuts a long label that shares its row.
 	for _, kind := range []call.Answer{call.AnswerAlways, call.AnswerSession, call.AnswerPattern} {
-		if c.Request.Terms.Offers(kind) {
+		if c.Offers(kind) {
 			rows = append(rows, []Button{c.button(kind, c.say("button_"+string(kind), c.covers(kind)))})
 		}
 	}

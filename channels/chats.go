@@ -28,6 +28,14 @@ func (s *Services) MoveChat(ctx context.Context, from, to call.Chat) error {
 	return s.Gate.MoveChat(ctx, from, to)
 }
 
+// Left ends someone's grants in a channel that they have left. It does nothing for a chat that elfbot does not serve.
+func (s *Services) Left(ctx context.Context, channel call.Chat, who call.Person) error {
+	if served, err := s.Gate.Serves(ctx, channel); err != nil || !served || who == "" {
+		return err
+	}
+	return s.Gate.Left(ctx, channel, who)
+}
+
 // RememberFile records that a message of its own holds the prompt's file, so that a reply to it answers the prompt.
 // The record outlasts the deadline, which can move.
 func (s *Services) RememberFile(ctx context.Context, p store.Prompt, message string) {

@@ -243,6 +243,9 @@ func (x invocation) remove(ctx context.Context, args []string) (Response, error)
 			said = x.locale.say("removed_mapped", person(Name, who), code("/role "+who.ID()+" guest", uncut))
 		}
 	}
+	if slices.ContainsFunc(x.DB.Roster().People, func(m store.Member) bool { return m.Person.Platform() != who.Platform() && m.Role != roles.Guest }) {
+		said = join("\n", said, x.locale.say("other_platform", code("/roles", uncut)))
+	}
 	return x.withPaused(said, paused), err
 }
 

@@ -32,8 +32,7 @@ func (x exchange) list(lines []Text) Response {
 	var text Text
 	for i, line := range lines {
 		longer := join("\n", text, line)
-		styled := slices.DeleteFunc(slices.Clone(longer), func(s Span) bool { return s.Style == Plain || s.Style == Name })
-		if i == maxLines || len(styled) > maxStyled || !x.format.fits(longer, spare) {
+		if i == maxLines || longer.styled() > maxStyled || !x.format.fits(longer, spare) {
 			return Response{Text: join("\n", text, x.locale.say("more", number(len(lines)-i)))}
 		}
 		text = longer
@@ -254,7 +253,9 @@ func (l locale) event(e audit.Event) Text {
 	if e.Agent != "" {
 		facts = append(facts, l.say("agent", code(e.Agent, subjectLimit)))
 	}
-	if who := cmp.Or(e.Approver, e.Actor); who != "" {
+	if len(e.Approvers) > 1 {
+		facts = append(facts, l.say("by", listed(Name, e.Approvers, maxVoters)))
+	} else if who := cmp.Or(e.Approver, e.Actor); who != "" {
 		facts = append(facts, l.say("by", person(Name, who)))
 	} else if e.By != "" {
 		facts = append(facts, l.say("by", plain(string(e.By))))

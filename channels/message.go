@@ -13,6 +13,7 @@ type Message struct {
 	ID      string // the same each time that the platform delivers it
 	Chat    call.Chat
 	From    call.Person   // empty unless these are a person's own fresh words, so for a forward, a bot or an anonymous sender
+	Name    string        // what the platform calls them
 	Text    string        // without mentions of the bot
 	At      time.Time     // by the platform's clock
 	Step    time.Duration // how far the platform may have rounded At down
@@ -52,6 +53,7 @@ type Tap struct {
 	Chat    call.Chat
 	Message string // empty if the platform does not say
 	From    call.Person
+	Name    string
 	Data    string
 }
 

@@ -54,6 +54,9 @@ func shortSession(session string) string {
 
 // origin says who asks, from where and to what end.
 func (c card) origin() Text {
+	if c.Request.IsOwn() {
+		return nil
+	}
 	r, root := c.Request.Call, projectRoot(c.Request.Call)
 	from := []Text{c.about("agent", agentName(c.Request))}
 	for _, part := range []string{r.Origin.Program, root, r.Origin.Branch} {

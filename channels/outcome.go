@@ -36,7 +36,23 @@ func (l locale) outcome(r store.Request) Text {
 	if r.End.Remark != "" {
 		ending = join(" · ", ending, code(r.End.Remark, reasonLimit))
 	}
-	return join("\n", ending, l.afterwards(r))
+	return join("\n", ending, l.afterwards(r), l.reported(r.End.Result))
+}
+
+// reported gives the agent's word on how the call went.
+func (l locale) reported(result *call.Result) Text {
+	const resultLimit = 120
+	if result == nil {
+		return nil
+	}
+	said := l.say("result_failed")
+	if result.OK {
+		said = l.say("result_ok")
+	}
+	if result.Text == "" {
+		return said
+	}
+	return join(" ", said, code(result.Text, resultLimit))
 }
 
 func (l locale) ending(r store.Request) Text {
@@ -48,6 +64,12 @@ func (l locale) ending(r store.Request) Text {
 		return l.say("ended_loss_"+string(end.Decision), who)
 	case r.Call.IsLoss():
 		return l.say("ended_loss_unanswered")
+	case end.By == call.ByHuman && r.Terms.Proposal == store.ProposeMember:
+		return l.say("ended_member_"+string(end.Decision), who)
+	case end.By == call.ByCancelled && r.IsOwn():
+		return l.say("ended_overtaken")
+	case len(r.Approvers()) > 1:
+		return l.say("ended_allow", people(r.Approvers(), maxVoters))
 	case end.By == call.ByHuman && r.Terms.Question:
 		return l.say("ended_question_"+string(end.Decision), who)
 	case end.Answer == call.AnswerAlways:
@@ -57,7 +79,7 @@ func (l locale) ending(r store.Request) Text {
 		return l.say("ended_"+string(end.Answer), who, date(end.GrantUntil), code(r.Terms.Pattern, labelLimit))
 	case end.By == call.ByHuman:
 		return l.say("ended_"+string(end.Decision), who)
-	case end.By == call.ByTimeout || end.By == call.ByCancelled || end.By == call.ByPause:
+	case end.By == call.ByTimeout || end.By == call.ByCancelled || end.By == call.ByPause || end.By == call.ByRole || end.By == call.ByUndeliverable:
 		return l.say("ended_" + string(end.By))
 	}
 	if end.Rule != "" {

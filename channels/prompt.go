@@ -26,17 +26,19 @@ type Format struct {
 	Measure func(Text) int // a text's length once marked up
 	// Mentioned returns the id of the person whom a word mentions, or else the word. Nil if mentions are not text.
 	Mentioned func(word string) string
+	Links     call.Platform // whose ids its markup shows as names; empty if nobody's
 }
 
 func (f Format) fits(t Text, spare int) bool { return f.Measure(t)+spare <= f.Limit }
 
 // Card is a prompt, a notice or a follow-up, ready for a channel to mark up.
 type Card struct {
-	Text    Text
-	Buttons [][]Button     // in rows
-	Ping    []call.Person  // whom Text asks to answer
-	File    File           // must reach the chat no later than the buttons
-	Follows store.Delivery // the prompt that a follow-up points at
+	Text      Text
+	Buttons   [][]Button     // in rows
+	Ping      []call.Person  // whom Text asks to answer
+	PingRoles []string       // and the holders of which Discord roles
+	File      File           // must reach the chat no later than the buttons
+	Follows   store.Delivery // the prompt that a follow-up points at
 }
 
 // ReplyTo is the message to reply to when the card is posted in that chat, if there is one.
@@ -51,10 +53,11 @@ func (c Card) ReplyTo(at call.Chat) string {
 type File struct{ Name, Text string }
 
 const (
-	maxPings  = 8
-	maxVoters = 6
-	maxFound  = 5
-	maxParts  = 16 // Telegram drops the formatting of a message with too many spans
+	maxPings     = 8
+	maxRolePings = 3
+	maxVoters    = 6
+	maxFound     = 5
+	maxParts     = 16 // Telegram drops the formatting of a message with too many spans
 	// growth is the room kept for the footer, pings, votes, the outcome and languages longer than English.
 	growth = 620
 	uncut  = 1 << 30
@@ -79,7 +82,7 @@ type card struct {
 
 func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 	c := card{locale: l, Prompt: p, hearing: hearing}
-	out := Card{Ping: c.pinged()}
+	out := Card{Ping: c.pinged(), PingRoles: c.pingedRoles()}
 	switch {
 	case !p.Delivery.Purpose.IsPrompt():
 		out.Text = c.followUp()
@@ -100,7 +103,7 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 	}
 	out.Text, out.Buttons = join("\n", c.body(), c.footer(), c.pings(), c.votes()), c.buttons()
 	if !p.Request.Open() && !p.Request.IsNotice() {
-		out.Text = join("\n\n", out.Text, l.outcome(p.Request))
+		out.Text = join("\n\n", join("\n", c.body(), c.footer(), c.votes()), l.outcome(p.Request))
 	}
 	return out
 }
@@ -142,6 +145,9 @@ func (c card) heading() Text {
 	switch {
 	case c.Request.IsNotice():
 		return c.noticeHeading()
+	case c.Request.Terms.Proposal == store.ProposeMember:
+		refused := c.Request.Call.Input
+		return c.say("heading_member", person(Name, c.Request.Call.Requester), code(refused.Text("agent"), subjectLimit), code(refused.Text("tool"), subjectLimit)).bold()
 	case c.Request.Terms.Proposal != "":
 		return c.say("heading_" + string(c.Request.Terms.Proposal)).bold()
 	case c.Request.Call.IsLoss():
@@ -245,7 +251,7 @@ func (c card) grantWarnings() Text {
 	if c.hearing != NoButtons && Length(Line(terms.Pattern, uncut)) > labelLimit {
 		pattern = c.about("button_pattern", terms.Pattern)
 	}
-	lasting := terms.Offers(call.AnswerAlways) || terms.Offers(call.AnswerSession) || terms.Offers(call.AnswerPattern)
+	lasting := c.Offers(call.AnswerAlways) || c.Offers(call.AnswerSession) || c.Offers(call.AnswerPattern)
 	return join("\n", pattern, c.when(lasting && c.Request.Call.Leaving(), "covers_leaving"))
 }
 
@@ -258,12 +264,24 @@ func (c card) footer() Text {
 	case !r.Open():
 		return named
 	default:
-		return join("\n", join(" · ", named, c.say("expires", c.deadline(r.ExpiresAt))), c.how())
+		return join("\n", join(" · ", named, c.say("expires", c.deadline(r.ExpiresAt))), c.approvers(), c.how())
 	}
+}
+
+// approvers says who may allow, where that is not the usual people.
+func (c card) approvers() Text {
+	panel := c.Request.Terms.Panel
+	var groups Text
+	if names := panel.GroupNames(); names != nil {
+		groups = c.say("approver_groups", code(strings.Join(names, " + "), labelLimit))
+	}
+	return join(" ", groups, c.when(panel.NoSelfApproval, "no_self_approval"), c.when(!c.Offers(call.AnswerAllow), "not_from_here"))
 }
 
 func (c card) how() Text {
 	switch terms := c.Request.Terms; {
+	case terms.ByButtonOnly() || !c.Offers(call.AnswerAllow):
+		return nil
 	case terms.Question && c.hearing == NoButtons:
 		return c.howToType(c.Request)
 	case terms.Question:
@@ -272,10 +290,10 @@ func (c card) how() Text {
 		return c.when(c.hearing == HearsReplies, "how_replies")
 	}
 	words := []Text{code("y", uncut), code("n", uncut)}
-	if c.Request.Terms.Offers(call.AnswerAlways) {
+	if c.Offers(call.AnswerAlways) {
 		words = append(words, join("", code("always", uncut), plain(" ("), c.covers(call.AnswerAlways), plain(")")))
 	}
-	if c.Request.Terms.Session {
+	if c.Offers(call.AnswerSession) {
 		words = append(words, join("", code("session "+c.Request.Code, uncut), plain(" ("), c.covers(call.AnswerSession), plain(")")))
 	}
 	return c.say("how_typed", join(" / ", words...))
@@ -285,17 +303,35 @@ func (c card) votes() Text {
 	if c.Request.Terms.Panel.Quorum <= 1 {
 		return nil
 	}
+	if c.Request.End.Decision == call.Allow {
+		return c.tally(c.Request) // the outcome names them
+	}
 	return join(" · ", c.tally(c.Request), people(c.Request.Votes, maxVoters))
 }
 
 func (c card) pinged() []call.Person { return c.Ping[:min(len(c.Ping), maxPings)] }
 
-func (c card) pings() Text { return people(c.pinged(), maxPings) }
+func (c card) pingedRoles() []string {
+	if c.Delivery.Purpose == store.CallAdmins || c.Delivery.Purpose == store.RanAnyway {
+		return nil
+	}
+	return c.PingRoles[:min(len(c.PingRoles), maxRolePings)]
+}
 
-func people(all []call.Person, most int) Text {
+func (c card) pings() Text {
+	all := people(c.pinged(), maxPings)
+	for _, id := range c.pingedRoles() {
+		all = join(" ", all, Text{{Style: RoleMention, Text: id}})
+	}
+	return all
+}
+
+func people(all []call.Person, most int) Text { return listed(Mention, all, most) }
+
+func listed(style Style, all []call.Person, most int) Text {
 	var names []Text
 	for _, who := range all[:min(len(all), most)] {
-		names = append(names, person(Mention, who))
+		names = append(names, person(style, who))
 	}
 	return join(" ", append(names, rest(len(all), most))...)
 }

@@ -38,8 +38,11 @@ func (r *Receiver) addressed(m Message) bool {
 
 // Hear acts on a message, once however often it is delivered. The response fits f.
 func (r *Receiver) Hear(ctx context.Context, m Message, f Format) (response Response) {
-	switch fresh := time.Since(m.At) < oldest; {
-	case !fresh:
+	if time.Since(m.At) >= oldest {
+		return Response{}
+	}
+	r.DB.LearnName(ctx, m.From, m.Name)
+	switch {
 	case r.addressed(m):
 		// A repeat uses up nobody's limit, or reading a backlog would.
 		if store.Seen(m.Chat, m.ID).Recall(ctx, r.DB) {
@@ -54,6 +57,7 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) (response Resp
 	for talk := !response.Counted && r.isTalk(m); talk; {
 		talk = r.answers.recordTalk(ctx, m) != nil && ctxtime.Sleep(ctx, retryPause)
 	}
+	response.Text = named(ctx, r.DB, response.Text, f)
 	return response
 }
 
@@ -91,14 +95,16 @@ func (r *Receiver) act(ctx context.Context, m Message, f Format) Response {
 
 // Press acts on a tap. It takes no lock as Hear does: a tap names its request,
 // so two replicas with the same tap decide it once.
-func (r *Receiver) Press(ctx context.Context, t Tap) Response {
+func (r *Receiver) Press(ctx context.Context, t Tap, f Format) Response {
 	if overLimit(ctx, r.Config, t.From) {
 		return r.slowDown()
 	}
+	r.DB.LearnName(ctx, t.From, t.Name)
 	response, err := r.answers.tapped(ctx, t, r.renderer.locale(ctx, t.Chat))
 	if err != nil {
 		return r.failure(ctx, t.Chat, err)
 	}
+	response.Text = named(ctx, r.DB, response.Text, f)
 	return response
 }
 

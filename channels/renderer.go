@@ -16,6 +16,7 @@ type Renderer struct {
 // Card writes a prompt in its chat's language.
 func (r *Renderer) Card(ctx context.Context, p store.Prompt, f Format, hearing Hearing) Card {
 	card := render(p, r.locale(ctx, p.Delivery.Chat), f, hearing)
+	card.Text = named(ctx, r.db, card.Text, f)
 	if !p.Delivery.Purpose.IsPrompt() {
 		card.Follows, _ = r.db.FirstDelivery(ctx, p.Request.ID) // without it, the code still names the request
 	}
@@ -25,7 +26,7 @@ func (r *Renderer) Card(ctx context.Context, p store.Prompt, f Format, hearing H
 // Status names a prompt and gives its outcome, for a channel that cannot redraw it.
 func (r *Renderer) Status(ctx context.Context, p store.Prompt) Text {
 	l := r.locale(ctx, p.Delivery.Chat)
-	status := join(" ", code(p.Request.Code, uncut), l.status(p.Request))
+	status := join(" ", code(p.Request.Code, uncut), named(ctx, r.db, l.status(p.Request), Format{}))
 	if p.Request.OffersLateYes() && p.Delivery.Chat.Platform == call.Console {
 		return join("\n", status, l.say("how_late_typed", code("y "+p.Request.Code, uncut)))
 	}

@@ -143,7 +143,7 @@ func (s *scene) tap(who call.Person, id, label string) string {
 				s.events++
 				return said(s.services.Receiver.Press(s.T.Context(), channels.Tap{
 					ID: strconv.Itoa(s.events), Chat: gatetest.Home, Message: s.message(id, store.First).Delivery.Message, From: who, Data: b.Data,
-				}))
+				}, format))
 			}
 		}
 	}

@@ -31,6 +31,7 @@ type Platform struct {
 	Doctor func(ctx context.Context, chats []call.Chat) []doctor.Finding
 
 	Roles      admin.RoleSource                      // nil unless the platform gives people their roles
+	Holds      admin.HoldsSource                     // nil unless groups may name the platform's own roles
 	InviteLink func(context.Context) (string, error) // nil if a bot needs no invitation
 	// PairLink gives a link that pairs whoever opens it. It is nil if the platform has no such links.
 	PairLink func(ctx context.Context, code string) (string, error)

@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -72,14 +73,22 @@ func (a *answers) inOwnThread(ctx context.Context, p store.Prompt) bool {
 	return at.Thread != "" && r.Call.Session != "" && sessionThread(at.Channel(), r).Recall(ctx, a.DB) == at.Thread
 }
 
-// lateYesesMeant lists the lapsed requests whose unused late yes a refusal that found no prompt may be taking back:
-// the one with its code, or with none, those in this thread.
-func (a *answers) lateYesesMeant(ctx context.Context, x exchange, r reply.Reply) ([]store.Prompt, error) {
-	if r.Kind != call.AnswerDeny || r.Code == "" && r.Reason != "" && !x.Private && !x.Mentioned {
+// regretFor is how long after a lasting answer a bare no is taken for second thoughts about it.
+const regretFor = 10 * time.Minute
+
+// grantsMeant lists the requests whose yes a refusal that found no prompt may be taking back: the one with its
+// code, or else those in this thread that hold a late yes, or on which the sender has just given a grant.
+func (a *answers) grantsMeant(ctx context.Context, x exchange, r reply.Reply) ([]store.Prompt, error) {
+	if r.Kind != call.AnswerDeny {
 		return nil, nil
 	}
-	prompts, err := a.DB.PromptsHoldingLateYes(ctx, x.Chat.Channel())
+	prompts, err := a.DB.PromptsHoldingGrants(ctx, x.Chat.Channel(), time.Now().Add(-regretFor))
+	smallTalk := r.Reason != "" && !x.Private && !x.Mentioned
 	return slices.DeleteFunc(prompts, func(p store.Prompt) bool {
-		return p.Request.Code != r.Code && (r.Code != "" || p.Delivery.Chat.Thread != x.Chat.Thread)
+		if r.Code != "" {
+			return p.Request.Code != r.Code
+		}
+		own := x.From == cmp.Or(p.Request.End.LateBy, p.Request.End.Approver)
+		return p.Delivery.Chat.Thread != x.Chat.Thread || !own && (smallTalk || p.Request.End.Late == "")
 	}), err
 }

@@ -14,15 +14,16 @@ type Style int
 
 // The styles.
 const (
-	Plain    Style = iota
-	Bold           // elfbot's own words
-	Code           // other people's text, on one line
-	Quote          // the same, in a heading: it may go unmarked if it could not be misread
-	Block          // other people's text, on lines of its own
-	Name           // a person, who is not notified
-	Mention        // a person, who may be notified
-	Deadline       // a moment to count down to
-	Date           // any other moment
+	Plain       Style = iota
+	Bold              // elfbot's own words
+	Code              // other people's text, on one line
+	Quote             // the same, in a heading: it may go unmarked if it could not be misread
+	Block             // other people's text, on lines of its own
+	Name              // a person, who is not notified
+	Mention           // a person, who may be notified
+	RoleMention       // the id of a Discord role, whose holders may be notified
+	Deadline          // a moment to count down to
+	Date              // any other moment
 )
 
 // Span is a run of text in one style.

@@ -60,6 +60,7 @@ func DescribeRequest(r store.Request) View {
 	}
 	v := heading(r.Call)
 	v.take(r.Call.Input, "difference", "", Diff)
+	v.Subject = cmp.Or(string(r.Call.Requester), v.Subject)
 	return v
 }
 

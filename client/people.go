@@ -32,6 +32,11 @@ func (c *Client) Requests(ctx context.Context) ([]call.OwnRequest, error) {
 	return own.Requests, err
 }
 
+// ReportResult tells whoever approved a call how it went. It can be done once for each call.
+func (c *Client) ReportResult(ctx context.Context, id string, result call.Result) error {
+	return c.do(ctx, http.MethodPost, requestPath(id)+"/result", result, nil)
+}
+
 // ReportKeyboard tells the server how a request was answered in the agent's own dialog.
 func (c *Client) ReportKeyboard(ctx context.Context, id string, ran bool) error {
 	return c.do(ctx, http.MethodPost, requestPath(id)+"/keyboard", call.KeyboardReport{Ran: ran}, nil)

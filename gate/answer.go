@@ -63,40 +63,53 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	if err != nil {
 		return store.Request{}, err
 	}
+	if refusal == nil && r.HoldsGrant(time.Now()) {
+		go g.rememberPresence(context.WithoutCancel(ctx), r.Channel, a.From)
+	}
 	return r, refusal
 }
 
-// syncPanel checks afresh the mapped role of everyone whom an answer depends on.
+// syncPanel asks the platforms afresh about the roles of everyone whom an answer depends on.
 func (g *Gate) syncPanel(ctx context.Context, a Answer) error {
-	people := []call.Person{a.From}
-	if a.Kind != call.AnswerDeny && slices.ContainsFunc(call.ChatPlatforms(), g.directory.Maps) {
-		r, err := g.db.Request(ctx, a.Request)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		people = append(append(people, r.Votes...), r.Call.Requester)
+	if !slices.ContainsFunc(call.ChatPlatforms(), g.directory.Maps) && len(g.cfg.Rules().Accepted().GroupRoles()) == 0 {
+		return nil
 	}
-	return g.directory.SyncRoles(ctx, 0, people...)
+	r, err := g.db.RequestState(ctx, a.Request)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	voters, requester := []call.Person{a.From}, call.Person("")
+	if a.Kind != call.AnswerDeny {
+		voters, requester = append(voters, r.Votes...), r.Terms.Panel.Requester
+	}
+	if err := g.directory.SyncRoles(ctx, 0, append(voters, requester)...); err != nil {
+		return err
+	}
+	return g.syncHolds(ctx, 0, r.Terms.Panel, voters...)
 }
 
 func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
-	role, panel := roster.RoleOf(a.From), r.Terms.Panel
+	who, panel := roster.Someone(a.From), r.Terms.Panel
 	switch {
 	case r.End.GrantEnd.UsedBy != "":
 		return Errorf(ErrEnded, "the late yes has been used: the agent asked again, and was allowed as request %s", r.End.GrantEnd.UsedBy)
 	case !r.Open():
 		return Errorf(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
-	case !panel.MayDeny(a.From, role):
-		return Errorf(ErrNotEntitled, "%s (%s) may not answer this request", a.From, role)
-	case a.Kind != call.AnswerDeny && !panel.MayAllow(a.From, role):
+	case !panel.MayDeny(who):
+		return Errorf(ErrNotEntitled, "%s (%s) may not answer this request", a.From, who.Role)
+	case a.Kind != call.AnswerDeny && !panel.Seats(who):
+		return Errorf(ErrNotEntitled, "%s asked for this, and may only refuse it", a.From)
+	case a.Kind != call.AnswerDeny && !panel.MayAllow(who) && panel.Quorum > 1:
 		return Errorf(ErrNotEntitled, "%s does not count toward this request's quorum of %d: only named people on one platform do, other than the one who asked", a.From, panel.Quorum)
+	case a.Kind != call.AnswerDeny && !panel.MayAllow(who):
+		return Errorf(ErrNotEntitled, "%s may not allow this, since self_approval is false: only named people on the asker's platform may, other than the requester and the owner", a.From)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
 		return Errorf(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
 	case a.Option < 0 || a.Option > len(r.Call.Options()):
 		return Errorf(ErrNotOffered, "there is no option %d", a.Option)
 	case r.Terms.Question && a.Kind != call.AnswerDeny && a.Option == 0 && strings.TrimSpace(a.Reason) == "":
 		return Errorf(ErrNotOffered, "this is a question; choose an option, or write an answer")
-	case !mayGive(panel, a.Kind, a.From, role):
+	case !panel.MayGive(a.Kind, who):
 		return Errorf(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
 	case a.Kind != call.AnswerDeny && slices.Contains(r.Votes, a.From):
 		return ErrVoted
@@ -114,6 +127,10 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 		return "the user's own ask rule matches the call"
 	case t.Panel.Quorum > 1:
 		return "the request needs a quorum"
+	case t.Panel.NoSelfApproval:
+		return "self_approval is false"
+	case r.IsOwn():
+		return "elfbot itself asks"
 	case t.FlagRule != "" && t.Mode != call.ModeBypass:
 		return "the firewall flagged the call"
 	case t.AskRule != "":
@@ -161,8 +178,11 @@ func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
 		a.Reason = others + a.Reason
 		recordWords(&end, *r, a)
 	}
-	end.GrantUntil = addGrant(tx, *r, a)
+	end.Grant, end.GrantUntil = addGrant(tx, *r, a)
 	g.end(tx, r, end)
+	if r.Terms.Proposal == store.ProposeMember {
+		g.directory.MakeMember(tx, a.From, r.Call.Requester)
+	}
 }
 
 // othersWords gives a line for what each of the other voters wrote beside their yes, with its secrets masked.
@@ -171,7 +191,7 @@ func othersWords(tx *store.Tx, r store.Request, last call.Person) (lines string)
 		return ""
 	}
 	words := map[call.Person]string{}
-	for _, e := range tx.VotesCast(r.ID) {
+	for _, e := range tx.EventsOf(r.ID, audit.VoteCast) {
 		_, words[e.Approver], _ = strings.Cut(e.Reason, "\n")
 	}
 	for _, who := range r.Votes {
@@ -193,7 +213,7 @@ func vote(tx *store.Tx, r *store.Request, who call.Person, words string) {
 
 func dropLapsedVotes(tx *store.Tx, r *store.Request) (dropped bool) {
 	for _, who := range slices.Clone(r.Votes) {
-		if !r.Terms.Panel.MayAllow(who, tx.Roster().RoleOf(who)) {
+		if !r.Terms.Panel.MayAllow(tx.Roster().Someone(who)) {
 			tx.DropVote(r, who)
 			dropped = true
 		}

@@ -27,7 +27,16 @@ func (g *Gate) Ask(ctx context.Context, caller Caller, idempotencyKey string, re
 	if err := g.directory.SyncRoles(ctx, RoleMaxAge, a.call.Requester); err != nil {
 		return d, err
 	}
-	return g.decideUntilCurrent(ctx, a)
+	d, err = g.decideUntilCurrent(ctx, a)
+	if d.By == call.ByRole && d.ID == a.id {
+		// The refusal is final either way, so the agent does not wait for the platform.
+		go func() {
+			if err := g.proposeGuest(context.WithoutCancel(ctx), a); err != nil {
+				g.log.Error("putting a guest to the admins", "request", a.id, "error", err)
+			}
+		}()
+	}
+	return d, err
 }
 
 // decide is the pipeline. The first refusal ends it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,7 +40,7 @@ func TestEachStepOfThePipelineDecidesAndIsLogged(t *testing.T) {
 			{bash("make"), "pending", audit.PermissionRequested},
 		} {
 			d := w.Ask(c.req, c.want)
-			if story := w.Story(d.ID); story != string(c.event) || w.Expect(d.ID, c.want) != d {
+			if story := w.Story(d.ID); story != string(c.event) || !reflect.DeepEqual(w.Expect(d.ID, c.want), d) {
 				t.Errorf("%s: logged as %s, or reads back differently", c.req.Subject(), story)
 			}
 		}
@@ -218,19 +219,5 @@ func TestTheLogHoldsNoSecretAndSaysWhenACallLeavesTheSandbox(t *testing.T) {
 		if e := w.Events(audit.Filter{Request: id})[0]; e.Sandbox != call.SandboxLeaving {
 			t.Errorf("logged as %+v", e)
 		}
-	})
-}
-
-func TestOneAgentCannotHoldEverySlotOfASharedChannel(t *testing.T) {
-	run(t, options{}, func(_ *testing.T, w *world) {
-		alone, neighbour := w.AddAgent("alone", settings.Changes{"chats": "telegram:-300"}), w.AddAgent("neighbour", nil)
-		for range 4 {
-			w.Open(bash("make"))
-			alone.Open(bash("make"))
-		}
-		w.Ask(bash("make"), "deny capacity")
-		alone.Open(bash("make"))
-		neighbour.Open(bash("make"))
-		neighbour.Ask(bash("make"), "deny capacity")
 	})
 }

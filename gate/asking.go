@@ -166,19 +166,11 @@ func (a *asking) timeout() time.Duration {
 
 // panel is who may answer the call, and how many must agree.
 func (a *asking) panel() roles.Panel {
-	panel := a.assessment.Panel(a.agentsPanel())
+	panel := a.assessment.Panel(panelOf(a.agent, a.call.Requester))
 	if a.call.IsQuestion() {
-		panel.Quorum = 1 // it allows nothing, and two people's answers could differ
+		panel.Quorum, panel.NoSelfApproval = 1, false // it allows nothing, and two people's answers could differ
 	}
 	return panel
-}
-
-// agentsPanel is the panel before any rule applies.
-func (a *asking) agentsPanel() roles.Panel {
-	return roles.Panel{
-		Approvers: a.agent.Approvers, Quorum: int(a.agent.Quorum), Owner: a.agent.Owner, Requester: a.call.Requester,
-		Asker: cmp.Or(a.call.Requester, a.agent.Owner),
-	}
 }
 
 // asker is whose limit a prompt counts toward.

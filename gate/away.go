@@ -37,7 +37,7 @@ func (g *Gate) SetAway(ctx context.Context, who call.Person, length time.Duratio
 		tx.Audit(event)
 		for _, r := range tx.OpenRequests("") {
 			g.bringUpToDate(tx, &r)
-			if r.Open() && !r.IsOwn() && r.Terms.Panel.MayDeny(who, role) {
+			if r.Open() && !r.IsOwn() && r.Terms.Panel.Seats(tx.Roster().Someone(who)) {
 				g.reschedule(tx, r)
 			}
 		}
@@ -74,7 +74,7 @@ func withinOwnTimeout(r store.Request, deadline time.Time) time.Time {
 // awayUntil is when the last of those who may answer comes back; zero if none is away.
 func awayUntil(roster *store.Roster, panel roles.Panel, now time.Time) (last time.Time) {
 	for who, until := range roster.Away {
-		if until.After(now) && panel.MayDeny(who, roster.RoleOf(who)) {
+		if until.After(now) && panel.Seats(roster.Someone(who)) {
 			last = latest(last, until)
 		}
 	}

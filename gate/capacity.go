@@ -12,14 +12,18 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// fullChannelRetry is the Retry-After of a capacity refusal; nobody knows when a person will answer.
-const fullChannelRetry = 2 * time.Second
+const (
+	// fullChannelRetry is the Retry-After of a capacity refusal; nobody knows when a person will answer.
+	fullChannelRetry = 2 * time.Second
+	// claimFor is how long after asking in a channel someone has its last place kept for them.
+	claimFor = time.Hour
+)
 
 var errFull = errors.New("the channel is full")
 
 // admit takes a slot in the channel from the coordinator, or says why there is none.
 // The coordinator's refusal stands only if SQL agrees, since a release can be lost.
-func (g *Gate) admit(ctx context.Context, a *asking, roster *store.Roster, channel call.Chat) (*limits.Excess, error) {
+func (g *Gate) admit(ctx context.Context, a *asking, channel call.Chat) (*limits.Excess, error) {
 	slot := store.Slot{Request: a.id, Deadline: time.Now().Add(a.timeout())}
 	// Who holds the slots matters only for the last one.
 	if g.cfg.Coordinator.Admit(ctx, channel, slot, g.cfg.MaxPending-1) {
@@ -29,41 +33,58 @@ func (g *Gate) admit(ctx context.Context, a *asking, roster *store.Roster, chann
 	if err != nil {
 		return nil, err
 	}
-	excess := g.excessIn(roster, channel, a.caller.Agent, slots, time.Now())
+	excess := g.excessIn(a, channel, slots, time.Now(), func() (askers []store.Asker) {
+		askers, err = g.db.Askers(ctx, channel)
+		return askers
+	})
 	if excess == nil {
 		g.cfg.Coordinator.Reset(ctx, channel, append(slots, slot))
 	}
-	return excess, nil
+	return excess, err
 }
 
-// excessIn is nil if the agent may open one more request in a channel with these slots.
-// One agent cannot hold every slot of a channel that others use.
-func (g *Gate) excessIn(roster *store.Roster, channel call.Chat, agent string, slots []store.Slot, now time.Time) *limits.Excess {
-	var all, own int
+// refuseForCapacity answers with a 429, and records that the caller wanted a place.
+func (g *Gate) refuseForCapacity(ctx context.Context, a *asking, channel call.Chat, full *limits.Excess) (call.Decision, error) {
+	if asked := store.AskedIn(channel, a.party()); !asked.Recall(ctx, g.db) {
+		asked.Remember(ctx, g.db, true, claimFor)
+	}
+	return g.throttle(ctx, a, full)
+}
+
+func (a *asking) party() store.Asker {
+	return store.Asker{Agent: a.caller.Agent, Requester: a.call.Requester}
+}
+
+// excessIn is nil if the call may take a place in a channel with these slots. An agent or a requester
+// who holds all but the last does not get that one, if another has asked there lately.
+func (g *Gate) excessIn(a *asking, channel call.Chat, slots []store.Slot, now time.Time, lately func() []store.Asker) *limits.Excess {
+	own := a.party()
+	var all, byAgent, byRequester int
 	for _, slot := range slots {
-		if now.Before(slot.Deadline) {
-			all++
-			if slot.Agent == agent {
-				own++
-			}
+		if !now.Before(slot.Deadline) {
+			continue
+		}
+		all++
+		if slot.Agent == own.Agent {
+			byAgent++
+		}
+		if own.Requester != "" && slot.Requester == own.Requester {
+			byRequester++
 		}
 	}
 	excess := &limits.Excess{By: call.ByCapacity, Wait: fullChannelRetry, Channel: channel.String()}
-	switch {
+	kept := func(holder, others string) string {
+		return fmt.Sprintf("%s has %d open requests in %s, and the last place is kept for %s there. Ask again once one is answered.", holder, all, channel, others)
+	}
+	switch last := all > 0 && all == g.cfg.MaxPending-1; {
 	case all >= g.cfg.MaxPending:
 		excess.Reason = fmt.Sprintf("%s already has %d open requests (ELFBOT_MAX_PENDING). Ask again once one is answered.", channel, all)
-	case own > 0 && own == g.cfg.MaxPending-1 && g.usedByOthers(roster, channel, agent):
-		excess.Reason = fmt.Sprintf("This agent has %d open requests in %s, and the last place is kept for the other agents there. Ask again once one is answered.", own, channel)
+	case last && byAgent == all && slices.ContainsFunc(lately(), func(other store.Asker) bool { return other.Agent != own.Agent }):
+		excess.Reason = kept("This agent", "the other agents")
+	case last && byRequester == all && slices.ContainsFunc(lately(), func(other store.Asker) bool { return other.Requester != own.Requester }):
+		excess.Reason = kept(string(own.Requester), "the others who ask")
 	default:
 		return nil
 	}
 	return excess
-}
-
-func (g *Gate) usedByOthers(roster *store.Roster, channel call.Chat, agent string) bool {
-	return slices.ContainsFunc(roster.Agents, func(other store.Agent) bool {
-		chats := slices.DeleteFunc(withChats(roster, other).Chats, func(chat call.Chat) bool { return !g.Reaches(chat.Platform) })
-		uses := slices.ContainsFunc(chats, func(chat call.Chat) bool { return chat.Channel() == channel }) || len(chats) == 0 && channel.Platform.Local()
-		return uses && other.Name != agent && !other.Paused
-	})
 }

@@ -20,6 +20,16 @@ type Channel interface {
 	Post(ctx context.Context, p store.Prompt) (Posted, error)
 	// Update redraws a posted prompt, after a vote or once the request has ended.
 	Update(ctx context.Context, p store.Prompt) error
+	// Reader is the one person who reads a private chat. It is empty for a shared one, or if that is not known.
+	Reader(ctx context.Context, chat call.Chat) call.Person
+	// Find asks the platform about someone in a channel. An error means that it cannot tell.
+	Find(ctx context.Context, channel call.Chat, who call.Person) (Presence, error)
+}
+
+// Presence is what a platform says of someone in a channel.
+type Presence struct {
+	Name string // empty if it gives none
+	Here bool
 }
 
 // Posted says where a prompt landed.
@@ -42,19 +52,18 @@ func IsPermanent(err error) bool {
 	return ok
 }
 
-// Directory copies into the record the roles that people have from a platform's own groups.
+// Directory keeps people's roles in the record, those that they have from a platform too.
 type Directory interface {
 	// Maps reports whether the platform gives roles, so that it may hold admins who are not known yet.
 	Maps(platform call.Platform) bool
 	// SyncRoles asks the platform about each person who was not checked within maxAge.
 	SyncRoles(ctx context.Context, maxAge time.Duration, people ...call.Person) error
+	// SyncHolds does the same to learn which of these Discord roles they hold.
+	SyncHolds(ctx context.Context, maxAge time.Duration, among []string, people ...call.Person) error
+	// MakeMember carries out an admin's yes to a guest.
+	MakeMember(tx *store.Tx, actor, who call.Person)
 }
 
 // RoleMaxAge is how stale a requester's or a grant giver's mapped role may be.
 // Someone who answers or gives a command is always checked afresh.
 const RoleMaxAge = 2 * time.Second
-
-type noDirectory struct{}
-
-func (noDirectory) Maps(call.Platform) bool                                        { return false }
-func (noDirectory) SyncRoles(context.Context, time.Duration, ...call.Person) error { return nil }

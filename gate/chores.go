@@ -32,6 +32,7 @@ func (g *Gate) chores() []chore {
 		{"catching missed wake-ups", time.Second, g.wakeUpCatcher()},
 		{"recording counts of rate-limited requests", limits.CountEvery, g.cfg.Limits.RecordCounts},
 		{"checking mapped roles", time.Minute, g.checkMappedRoles},
+		{"checking that grants' givers are still there", time.Minute, g.checkGivers},
 		{"dropping old records", tidyEvery, g.tidy},
 	}
 }

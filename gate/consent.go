@@ -23,26 +23,27 @@ type demand struct {
 
 // A yes is consent as it was given: an answer, a quorum's votes, a grant or a late yes.
 type yes struct {
-	kind  call.Answer
-	from  []call.Person
-	flag  string    // the firewall's rule that they were shown
-	since time.Time // a no after this outranks it
+	kind     call.Answer
+	from     []call.Person
+	flag     string    // the firewall's rule that they were shown
+	standing bool      // it was given on another request, as a grant or a late yes
+	since    time.Time // a no after this outranks it
 }
 
 // yesTo is the yes that allowed a request. A lasting answer counts here as the plain yes that it includes.
 func yesTo(r store.Request) yes {
-	return yes{kind: call.AnswerAllow, from: r.Approvers(), flag: r.Terms.FlagRule, since: r.End.At}
+	return yes{kind: call.AnswerAllow, from: r.Approvers(), flag: r.Terms.FlagRule, since: r.End.At, standing: r.End.GivenOn != ""}
 }
 
 // yesOf is a grant as a yes to the call. Only a late yes can cover a flagged call, and its digest binds the flag.
 func (a *asking) yesOf(grant store.Grant) yes {
-	return yes{kind: grant.Kind, from: []call.Person{grant.Giver}, flag: a.flagRule()}
+	return yes{kind: grant.Kind, from: []call.Person{grant.Giver}, flag: a.flagRule(), standing: true}
 }
 
 // admits says why a yes does not hold now, and is nil if it does. Every allow that rests
 // on a person passes through here as it is released, however long ago they spoke.
 func (d demand) admits(roster *store.Roster, y yes) error {
-	entitled := slices.DeleteFunc(slices.Clone(y.from), func(who call.Person) bool { return !mayGive(d.panel, y.kind, who, roster.RoleOf(who)) })
+	entitled := slices.DeleteFunc(slices.Clone(y.from), func(who call.Person) bool { return !d.panel.MayGive(y.kind, roster.Someone(who)) })
 	switch {
 	case d.refusal.By == call.ByPause:
 		return Errorf(ErrPaused, "%s", d.refusal.Reason)
@@ -50,7 +51,7 @@ func (d demand) admits(roster *store.Roster, y yes) error {
 		return voidYes(d.refusal.Reason)
 	case d.flag != "" && d.flag != y.flag:
 		return voidYes(newFlag)
-	case y.kind != call.AnswerAllow && !d.lasting:
+	case y.kind != call.AnswerAllow && !d.lasting, y.standing && d.panel.NamedOnly():
 		return voidYes("The call now takes no grant.")
 	case !d.panel.Met(entitled):
 		return voidYes("Those who gave it can no longer allow this call by themselves. Ask again.")
@@ -63,18 +64,6 @@ func (d demand) admits(roster *store.Roster, y yes) error {
 const newFlag = "The firewall now flags this call, which the prompt did not say. Ask again."
 
 func voidYes(cause string) error { return Errorf(ErrVoid, "the yes no longer holds. %s", cause) }
-
-// mayGive reports whether the person may give that answer.
-func mayGive(panel roles.Panel, answer call.Answer, who call.Person, role roles.Role) bool {
-	switch answer {
-	case call.AnswerDeny:
-		return panel.MayDeny(who, role)
-	case call.AnswerSession, call.AnswerPattern:
-		return panel.MayGrantSession(who, role)
-	default:
-		return panel.MayAllow(who, role)
-	}
-}
 
 // demand is what a yes to the call must meet.
 func (a *asking) demand() demand {
@@ -89,7 +78,7 @@ func (a *asking) demand() demand {
 
 // basisOf names the rules and the agent's settings that a request's terms follow from.
 func basisOf(rules *policy.InForce, agent store.Agent) string {
-	return fmt.Sprintln(rules.Fingerprint(), agent.Mode, agent.Approvers, agent.Quorum, agent.Owner)
+	return fmt.Sprintln(rules.Fingerprint(), agent.Mode, agent.Approvers, agent.Quorum, agent.Owner, agent.SelfApproval)
 }
 
 // demandOn is what a yes to a stored request must meet: its own terms, and what has become stricter

@@ -104,6 +104,7 @@ func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 	event := aboutRequest(*r, "", "")
 	event.Decision, event.By, event.Approver, event.Answer, event.Reason = end.Decision, end.By, end.Approver, end.Answer, end.Reason
 	event.Call, event.Mode, event.Role, event.Rule = &r.Call, r.Terms.Mode, r.Terms.Role, cmp.Or(r.Terms.AskRule, r.Terms.FlagRule)
+	event.Approvers = r.Approvers()
 	event.Rule, event.Warnings = cmp.Or(end.Rule, event.Rule), warningsOf(r.Terms)
 	if end.Remark != "" {
 		event.Reason += "\n" + end.Remark

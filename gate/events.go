@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,6 +89,9 @@ func (a *asking) granted(grants []store.Grant) audit.Event {
 	e.Approver, e.Answer, e.Grant, e.Channel = grants[0].Giver, grants[0].Kind, grants[0].ID, grants[0].Channel
 	e.Warnings.FlagRule = a.flagRule()
 	for _, g := range grants {
+		if !slices.Contains(e.Approvers, g.Giver) {
+			e.Approvers = append(e.Approvers, g.Giver)
+		}
 		if g.Request != "" {
 			e.GivenOn = append(e.GivenOn, g.Request)
 		}

@@ -6,9 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/guardian"
 	"github.com/elfbot/elfbot/store"
 )
@@ -62,15 +65,17 @@ type Gate struct {
 	waiters   *waiters
 	outbox    *outbox
 	examining turns
+	sightings sightings
 }
 
-// New makes a gate. Attach its channels, then Run it.
+// New makes a gate. Give it its directory and attach its channels, then Run it.
 func New(cfg Config) *Gate {
 	g := &Gate{
-		cfg: cfg, db: cfg.DB, log: cfg.Log, directory: noDirectory{}, waiters: newWaiters(),
+		cfg: cfg, db: cfg.DB, log: cfg.Log, waiters: newWaiters(),
 		channels: map[call.Platform]Channel{}, behind: map[call.Platform]func() bool{},
 	}
 	g.outbox = newOutbox(g)
+	g.sightings.seen, _ = simplelru.NewLRU[place, sighting](10_000, nil) // fails only for a size below one
 	return g
 }
 
@@ -83,10 +88,15 @@ func (g *Gate) Attach(platform call.Platform, channel Channel, behind func() boo
 // Reaches reports whether a channel for the platform is attached.
 func (g *Gate) Reaches(platform call.Platform) bool { return g.channels[platform] != nil }
 
+// CheckApprovers refuses approvers that name a group which elfbot.yaml lacks.
+func (g *Gate) CheckApprovers(approvers roles.Approvers) error {
+	return g.cfg.Rules().Accepted().CheckApprovers(approvers)
+}
+
 // Paths lists the paths at which the rules start, for a hook to look up their links.
 func (g *Gate) Paths() []string { return g.cfg.Rules().Paths() }
 
-// UseDirectory lets platforms give people their roles. It must come before Run.
+// UseDirectory must come before Run and before any request.
 func (g *Gate) UseDirectory(d Directory) { g.directory = d }
 
 // Run delivers prompts and enforces deadlines until ctx ends. Stopping denies

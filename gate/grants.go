@@ -65,6 +65,12 @@ func (g *Gate) findLapsed(ctx context.Context, a *asking, grants []store.Grant) 
 		if err := g.directory.SyncRoles(ctx, RoleMaxAge, grant.Giver); err != nil {
 			return "", err
 		}
+		if err := g.syncHolds(ctx, RoleMaxAge, a.panel(), grant.Giver); err != nil {
+			return "", err
+		}
+		if left, err := g.checkPresence(ctx, grant); left || err != nil {
+			return grant.ID, err
+		}
 		roster, err := g.db.Refresh(ctx)
 		if err != nil {
 			return "", err
@@ -88,16 +94,16 @@ func coverage(grants []store.Grant) []policy.Grant {
 	return covers
 }
 
-// addGrant stores what an answer gives beyond the one call, and returns when that ends.
-func addGrant(tx *store.Tx, r store.Request, a Answer) time.Time {
+// addGrant stores what an answer gives beyond the one call, and returns that grant's id and when it ends.
+func addGrant(tx *store.Tx, r store.Request, a Answer) (id string, until time.Time) {
 	if a.Kind == call.AnswerAllow {
-		return time.Time{}
+		return "", time.Time{}
 	}
 	grant, life := lastingGrant(r, a), min(cmp.Or(a.For, alwaysLife), alwaysLongest)
 	if grant.Session != "" {
 		life = min(life, sessionLife)
 	}
-	return storeGrant(tx, grant, life)
+	return grant.ID, storeGrant(tx, grant, life)
 }
 
 // lastingGrant is the grant that the answer always, pattern or session gives on a request.

@@ -84,7 +84,7 @@ func (g *Gate) allowStands(ctx context.Context, a *asking, roster *store.Roster,
 		return outcome == call.Allow, nil
 	}
 	e, err := g.db.Ending(ctx, request)
-	y := yes{kind: call.AnswerAllow, from: []call.Person{e.Approver}, flag: e.Warnings.FlagRule, since: e.Time}
+	y := yes{kind: call.AnswerAllow, from: []call.Person{e.Approver}, flag: e.Warnings.FlagRule, since: e.Time, standing: true}
 	switch {
 	case err != nil:
 		return false, err

@@ -12,7 +12,7 @@ import (
 // offersKeyboard reports whether whoever sits at the agent may answer too. Nobody
 // knows who that is, so it is never offered where it matters who answers.
 func (a *asking) offersKeyboard(panel roles.Panel) bool {
-	return a.call.Keyboard && a.agent.Keyboard && !panel.NamedOnly() && panel.Approvers != roles.Admins && a.role != roles.Member
+	return a.call.Keyboard && a.agent.Keyboard && !panel.NamedOnly() && panel.Approvers != roles.Admins && len(panel.Groups) == 0 && a.role != roles.Member
 }
 
 // ReportKeyboard records how the agent's own dialog was answered, and closes the prompts. It is the

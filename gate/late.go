@@ -89,7 +89,7 @@ func (g *Gate) answerLate(tx *store.Tx, r *store.Request, a Answer) (counted boo
 	}
 	d := g.demandOn(tx.Roster(), *r)
 	d.lastNo = latest(store.LastNo(sameCall(r.Agent, r.Call)).Get(tx).Time(), store.RestoredAt.Get(tx).Time()) // a restore may have lost a no
-	if d.admits(tx.Roster(), yes{kind: call.AnswerAllow, from: []call.Person{a.From}, flag: r.Terms.FlagRule, since: r.CreatedAt}) != nil {
+	if d.admits(tx.Roster(), yes{kind: call.AnswerAllow, from: []call.Person{a.From}, flag: r.Terms.FlagRule, since: r.CreatedAt, standing: true}) != nil {
 		return false
 	}
 	r.End.Late, r.End.LateBy, a.Kind, a.For = call.AnswerAllow, a.From, call.AnswerAllow, 0
@@ -111,7 +111,7 @@ func (g *Gate) answerLate(tx *store.Tx, r *store.Request, a Answer) (counted boo
 
 // refuseLate records a no to a lapsed request, and reports whether it took back a yes.
 func (g *Gate) refuseLate(tx *store.Tx, r *store.Request, who call.Person) (tookBack bool) {
-	if !r.Terms.Panel.MayDeny(who, tx.Roster().RoleOf(who)) {
+	if !r.Terms.Panel.MayDeny(tx.Roster().Someone(who)) {
 		return false
 	}
 	voided := overrule(tx, *r, who)

@@ -43,8 +43,8 @@ func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n
 	}
 	a.masked, _ = redact.Request(a.call)
 	a.masked.Session = sessionName(a.call.Session)
-	panel := a.agentsPanel()
-	panel.Quorum = 1
+	panel := a.rules.Accepted().AgentPanel(panelOf(a.agent, a.call.Requester))
+	panel.Quorum, panel.NoSelfApproval = 1, false
 
 	n = call.Noticed{ID: a.id, Reason: a.pause}
 	switch {

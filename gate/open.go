@@ -50,12 +50,12 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 	}
 
 	channel := chat.Channel()
-	full, err := g.admit(ctx, a, roster, channel)
+	full, err := g.admit(ctx, a, channel)
 	if err != nil {
 		return call.Decision{}, err
 	}
 	if full != nil {
-		return g.throttle(ctx, a, full)
+		return g.refuseForCapacity(ctx, a, channel, full)
 	}
 	opened := false
 	defer func() {
@@ -74,7 +74,7 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 		}
 		// The channel's open requests are counted again under the lock. One clock reading decides which count and which lapse.
 		slots := tx.Slots(channel)
-		full = g.excessIn(tx.Roster(), channel, a.caller.Agent, slots, tx.Now)
+		full = g.excessIn(a, channel, slots, tx.Now, func() []store.Asker { return tx.Askers(channel) })
 		if full != nil {
 			return errFull
 		}
@@ -84,12 +84,13 @@ func (g *Gate) putToPerson(ctx context.Context, a *asking, chat call.Chat, terms
 			}
 		}
 		r = g.open(tx, a, chat, terms)
+		store.AskedIn(channel, a.party()).Put(tx, true, claimFor)
 		a.useKey(tx)
 		return nil
 	})
 	switch {
 	case errors.Is(err, errFull):
-		return g.throttle(ctx, a, full)
+		return g.refuseForCapacity(ctx, a, channel, full)
 	case err != nil:
 		return call.Decision{}, err
 	}

@@ -118,6 +118,7 @@ func (o *outbox) deliverNext(l lane) (more bool) {
 func (o *outbox) deliver(ctx context.Context, d store.Delivery) error {
 	var p store.Prompt
 	var claimed bool
+	reader := o.gate.channels[d.Chat.Platform].Reader(ctx, d.Chat)
 	err := o.gate.db.Write(ctx, func(tx *store.Tx) error {
 		p, claimed = tx.ClaimDelivery(d, o.name, tx.Now.Add(claimLife))
 		if claimed && (p.Delivery.Message == "") != (d.Message == "") {
@@ -126,7 +127,8 @@ func (o *outbox) deliver(ctx context.Context, d store.Delivery) error {
 			tx.HoldDelivery(d, o.name, tx.Now)
 			tx.AfterCommit(func() { o.send(p.Delivery) })
 		}
-		p.Ping = pings(tx, p.Request, d)
+		p.Ping, p.PingRoles = pings(tx, p.Request, d), pingedRoles(p.Request, d.Chat)
+		p.Withheld = o.gate.withheld(tx.Roster(), p.Request.Terms.Panel, d.Chat, reader)
 		return nil
 	})
 	if err != nil || !claimed {
@@ -202,6 +204,7 @@ func (o *outbox) show(ctx context.Context, p store.Prompt) (d store.Delivery, er
 		ctx, stop = context.WithDeadline(ctx, p.Request.ExpiresAt.Add(10*time.Second))
 		defer stop()
 	}
+	o.gate.learnName(ctx, p.Request)
 	posted, err := channel.Post(ctx, p)
 	if err == nil {
 		d.Chat, d.Message, d.PostedAt = posted.Chat, posted.Message, posted.At

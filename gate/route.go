@@ -7,7 +7,6 @@ import (
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -126,50 +125,4 @@ func (g *Gate) MoveChat(ctx context.Context, from, to call.Chat) error {
 // NoBot says that a platform's chats get no prompts, and which setting is missing.
 func NoBot(platform call.Platform) string {
 	return fmt.Sprintf("Prompts cannot reach the chat on %s, because %s is not set.", platform.Title(), platform.TokenVariable())
-}
-
-// unanswerable says why no answer could ever allow the request; empty if one could. A zero second chat means that it is not escalated.
-func (g *Gate) unanswerable(roster *store.Roster, second, chat call.Chat, panel roles.Panel) string {
-	if chat.Platform.Local() && panel.Quorum <= 1 {
-		return ""
-	}
-	if !chat.Platform.Local() && g.channels[chat.Platform] == nil {
-		return NoBot(chat.Platform)
-	}
-	platforms := []call.Platform{chat.Platform}
-	if chat.Platform.Local() {
-		platforms = call.ChatPlatforms() // their admins can sign in to the page
-	} else if second.ID != "" {
-		platforms = append(platforms, second.Platform)
-	}
-	most := 0
-	for _, platform := range platforms {
-		if g.channels[platform] == nil {
-			continue
-		}
-		// Holders of a mapped role are unknown until they first act.
-		if g.directory.Maps(platform) && panel.MayAllow(call.PersonOn(platform, "0"), roles.Admin) {
-			return ""
-		}
-		most = max(most, len(entitled(roster, panel, platform)))
-	}
-	switch {
-	case most >= max(panel.Quorum, 1):
-		return ""
-	case panel.Quorum > 1:
-		return fmt.Sprintf("The quorum of %d cannot be met in %s: only %d may agree. They must be named people on one platform (the asker's, if there is one), "+
-			"other than the asker: the requester, or else the agent's owner. Give more people a role, or lower ELFBOT_QUORUM or the rule's quorum.", panel.Quorum, chat.Channel(), most)
-	}
-	return fmt.Sprintf("Nobody may answer in %s: there is no admin on %s. Set ELFBOT_ADMINS, or run `elfbot roles set %[2]s:ID admin` or `elfbot pair`.", chat.Channel(), chat.Platform)
-}
-
-// entitled lists the known people on a platform whose consent would count.
-func entitled(roster *store.Roster, panel roles.Panel, platform call.Platform) []call.Person {
-	var people []call.Person
-	for _, m := range roster.People {
-		if m.Person.Platform() == platform && panel.MayAllow(m.Person, m.Role) {
-			people = append(people, m.Person)
-		}
-	}
-	return people
 }

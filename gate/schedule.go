@@ -54,12 +54,15 @@ func followUp(tx *store.Tx, r store.Request, purpose store.Purpose, at time.Time
 }
 
 // pings lists whom a message should notify. A first prompt is for the request's own
-// people, if one of them can decide it, and the others are called once it has waited.
+// people or its group, if one of them can decide it, and the others are called once it has waited.
 func pings(tx *store.Tx, r store.Request, d store.Delivery) []call.Person {
 	panel, roster := r.Terms.Panel, tx.Roster()
 	all := entitled(roster, panel, d.Chat.Platform)
 	isOwn := func(who call.Person) bool { return who == panel.Requester || who == panel.Owner }
-	if panel.Quorum > 1 || !slices.ContainsFunc(all, isOwn) {
+	if len(panel.Groups) > 0 {
+		isOwn = func(who call.Person) bool { return panel.InGroups(roster.Someone(who)) }
+	}
+	if panel.Quorum > 1 || !slices.ContainsFunc(all, isOwn) && len(pingedRoles(r, d.Chat)) == 0 {
 		isOwn = func(call.Person) bool { return true }
 	}
 	first := func(who call.Person) bool { return isOwn(who) || roster.Away[who].After(r.CreatedAt) }
@@ -71,6 +74,14 @@ func pings(tx *store.Tx, r store.Request, d store.Delivery) []call.Person {
 	default:
 		return all
 	}
+}
+
+// pingedRoles lists the Discord roles that a prompt should notify, since their holders are not known until they act.
+func pingedRoles(r store.Request, chat call.Chat) []string {
+	if chat.Platform != call.Discord || r.Terms.Panel.Approvers != roles.Members || r.IsNotice() {
+		return nil
+	}
+	return r.Terms.Panel.GroupRoles()
 }
 
 // escalate puts an unanswered request to its agent's second chat as well.

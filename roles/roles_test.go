@@ -21,7 +21,7 @@ func TestWhoMayAnswer(t *testing.T) {
 		"the owner":                        {one(Requester), owner, Member, true, true, true},
 		"another member":                   {one(Requester), other, Member, false, false, false},
 		"a member, if members may":         {one(Members), other, Member, true, true, false},
-		"the requester, if only admins":    {one(Admins), requester, Member, false, false, false},
+		"the requester, if only admins":    {one(Admins), requester, Member, true, false, false},
 		"a guest who asked":                {one(Members), requester, Guest, false, false, false},
 		"a guest who owns":                 {one(Members), owner, Guest, false, false, false},
 		"no role at all":                   {one(Members), other, "", false, false, false},
@@ -32,7 +32,8 @@ func TestWhoMayAnswer(t *testing.T) {
 		"the other platform, in a quorum":  {two(Admins), elsewhere, Admin, true, false, false},
 		"a member, with nobody requesting": {Panel{Approvers: Requester, Quorum: 1}, other, Member, false, false, false},
 	} {
-		got := [3]bool{c.panel.MayDeny(c.who, c.role), c.panel.MayAllow(c.who, c.role), c.panel.MayGrantSession(c.who, c.role)}
+		who := Someone{Person: c.who, Role: c.role}
+		got := [3]bool{c.panel.MayDeny(who), c.panel.MayAllow(who), c.panel.MayGive(call.AnswerSession, who)}
 		if want := [3]bool{c.deny, c.allow, c.session}; got != want {
 			t.Errorf("%s: deny, allow, session = %v, want %v", name, got, want)
 		}

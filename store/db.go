@@ -30,6 +30,7 @@ type DB struct {
 	install  string
 	files    sqliteFiles
 	roster   atomic.Pointer[Roster]
+	names    names
 	lost     func(error) // nil unless the log is asynchronous
 	tallies  tallyCache
 }

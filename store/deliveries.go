@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/elfbot/elfbot/call"
@@ -17,7 +18,16 @@ func deliveryFields(c *Delivery) []any {
 type Prompt struct {
 	Request  Request
 	Delivery Delivery
-	Ping     []call.Person // whom it should notify; the gate sets it when it posts or redraws
+
+	// The gate sets these when it posts or redraws.
+	Ping      []call.Person // whom it should notify
+	PingRoles []string      // and which Discord roles
+	Withheld  []call.Answer // the answers that nobody in this chat could give
+}
+
+// Offers reports whether the prompt shows this answer in its chat.
+func (p Prompt) Offers(answer call.Answer) bool {
+	return p.Request.Terms.Offers(answer) && !slices.Contains(p.Withheld, answer)
 }
 
 func (r reader) prompts(ctx context.Context, callColumns, where string, args ...any) ([]Prompt, error) {
@@ -51,9 +61,11 @@ func (db *DB) OpenPrompts(ctx context.Context) ([]Prompt, error) {
 // holdsLateYes matches the requests whose late yes is in force at $2.
 const holdsLateYes = `r.id IN (SELECT request FROM grants WHERE kind = 'allow' AND expires_at > $2)`
 
-// PromptsHoldingLateYes lists a channel's lapsed prompts whose late yes is still unused. They come without their calls.
-func (db *DB) PromptsHoldingLateYes(ctx context.Context, channel call.Chat) ([]Prompt, error) {
-	return db.prompts(ctx, withoutCall, `c.channel = $1 AND `+holdsLateYes+onlyPrompts, channel.Channel().String(), micros(time.Now()))
+// PromptsHoldingGrants lists a channel's prompts that hold an unused late yes, or on which a grant
+// that is still in force was given after since. They come without their calls.
+func (db *DB) PromptsHoldingGrants(ctx context.Context, channel call.Chat, since time.Time) ([]Prompt, error) {
+	return db.prompts(ctx, withoutCall, `c.channel = $1 AND (`+holdsLateYes+` OR r.ended_at > $3 AND r.id IN (SELECT request FROM grants WHERE expires_at > $2))`+onlyPrompts,
+		channel.Channel().String(), micros(time.Now()), micros(since))
 }
 
 // RecentPrompts lists the prompts whose requests are open, ended after since, or hold a late yes. They come without their calls.

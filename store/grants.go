@@ -95,6 +95,11 @@ func (tx *Tx) DeleteGrantsBy(giver call.Person) []Grant {
 	return tx.deleteGrants(`giver = $1`, string(giver))
 }
 
+// DeleteGrantsOf removes what one person gave in a channel, or was given there as a requester.
+func (tx *Tx) DeleteGrantsOf(who call.Person, channel call.Chat) []Grant {
+	return tx.deleteGrants(`channel = $1 AND $2 IN (giver, requester)`, channel.String(), string(who))
+}
+
 // DeleteGrantsTo removes an agent's grants.
 func (tx *Tx) DeleteGrantsTo(agent string) []Grant { return tx.deleteGrants(`agent = $1`, agent) }
 

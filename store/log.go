@@ -220,23 +220,29 @@ func (db *DB) Head(ctx context.Context) (audit.Head, error) {
 }
 
 // Ending finds the event that decided a request.
-func (db *DB) Ending(ctx context.Context, request string) (audit.Event, error) {
-	row, err := first(all(ctx, db.reader, rowFields, selectRows+`WHERE request = $1 AND cause <> ''`, asID(request)))
+func (r reader) Ending(ctx context.Context, request string) (audit.Event, error) {
+	row, err := first(all(ctx, r, rowFields, selectRows+`WHERE request = $1 AND cause <> ''`, asID(request)))
 	if err != nil {
 		return audit.Event{}, err
 	}
 	return row.Decode()
 }
 
-// VotesCast lists a request's votes as they were logged, oldest first.
-func (tx *Tx) VotesCast(request string) (votes []audit.Event) {
+// Ending finds the event that decided a request.
+func (tx *Tx) Ending(request string) (audit.Event, bool) {
 	tx.flush()
-	for _, row := range list(tx, rowFields, selectRows+`WHERE request = $1 AND event || '' = $2 ORDER BY seq + 0`, request, string(audit.VoteCast)) {
+	return get(tx, func() (audit.Event, error) { return tx.read.Ending(tx.ctx, request) })
+}
+
+// EventsOf lists a request's events of one kind, oldest first.
+func (tx *Tx) EventsOf(request string, kind audit.Kind) (events []audit.Event) {
+	tx.flush()
+	for _, row := range list(tx, rowFields, selectRows+`WHERE request = $1 AND event || '' = $2 ORDER BY seq + 0`, asID(request), string(kind)) {
 		e, err := row.Decode()
 		tx.fail(err)
-		votes = append(votes, e)
+		events = append(events, e)
 	}
-	return votes
+	return events
 }
 
 // Record commits events that come with no other change.

@@ -50,6 +50,39 @@ func (m Moment) Time() time.Time {
 	return t
 }
 
+func personName(who call.Person) Note[string] { return Note[string]{"name:" + string(who)} }
+
+// PutToAdmins says that someone has been put to the admins as a guest, or has had a role.
+func PutToAdmins(who call.Person) Note[bool] { return Note[bool]{"put-to-admins:" + string(who)} }
+
+// WasPresent says that a platform showed someone in a channel when they gave a grant there.
+func WasPresent(channel call.Chat, who call.Person) Note[bool] {
+	return Note[bool]{"present:" + channel.String() + ":" + string(who)}
+}
+
+// AskedIn says that an agent has lately wanted a place in a channel, for a requester or for nobody.
+func AskedIn(channel call.Chat, by Asker) Note[bool] {
+	return Note[bool]{askedIn(channel) + by.Agent + " " + string(by.Requester)}
+}
+
+func askedIn(channel call.Chat) string { return "asked:" + channel.String() + " " }
+
+// Askers lists those who have an AskedIn note for a channel.
+func (r reader) Askers(ctx context.Context, channel call.Chat) (askers []Asker, err error) {
+	keys, err := all(ctx, r, single[string], `SELECT name FROM notes WHERE name LIKE $1 AND expires_at > $2`, askedIn(channel)+"%", time.Now().UnixMicro())
+	for _, key := range keys {
+		agent, requester, _ := strings.Cut(strings.TrimPrefix(key, askedIn(channel)), " ")
+		askers = append(askers, Asker{Agent: agent, Requester: call.Person(requester)})
+	}
+	return askers, err
+}
+
+// Askers lists those who have an AskedIn note for a channel.
+func (tx *Tx) Askers(channel call.Chat) []Asker {
+	found, _ := get(tx, func() ([]Asker, error) { return tx.read.Askers(tx.ctx, channel) })
+	return found
+}
+
 // RulesHeld marks a text of elfbot.yaml, by its hash, as put to the admins and not accepted. It holds the id of that request, until it is withdrawn.
 func RulesHeld(hash string) Note[string] { return Note[string]{"rules-held:" + hash} }
 

@@ -30,7 +30,7 @@ func (r Request) Open() bool { return r.End.Decision == "" }
 // Decision is what the agent is told.
 func (r Request) Decision() call.Decision {
 	d := call.Decision{
-		ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver,
+		ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver, Approvers: r.Approvers(),
 		Reason: r.End.Reason, Risk: r.Terms.Risk, ExpiresAt: r.ExpiresAt,
 	}
 	if r.Open() {
@@ -82,6 +82,7 @@ type End struct {
 	Answer     call.Answer  `json:"answer,omitempty"`
 	Reason     string       `json:"reason,omitempty"` // or a question's answer, with its secrets masked
 	Sealed     []byte       `json:"sealed,omitempty"` // the reason as typed, if it differs; only the agent's token opens it
+	Grant      string       `json:"grant,omitempty"`  // the id of the lasting grant that the answer gave
 	GrantUntil time.Time    `json:"grant_until,omitzero"`
 	Rule       string       `json:"rule,omitempty"`     // that refused it, if one was added while it waited
 	GivenOn    string       `json:"given_on,omitempty"` // the lapsed request whose late yes answered this one
@@ -92,11 +93,12 @@ type End struct {
 	SealedRemark []byte `json:"sealed_remark,omitempty"`
 
 	// What happened after the end.
-	Late      call.Answer `json:"late,omitempty"` // allow after a late yes, and deny once a no has voided it
-	LateBy    call.Person `json:"late_by,omitempty"`
-	RanAnyway bool        `json:"ran_anyway,omitzero"`  // a yes at the keyboard crossed the denial
-	LateNoBy  call.Person `json:"late_no_by,omitempty"` // refused it after the deadline, before any late yes
-	GrantEnd  GrantEnd    `json:"grant_end,omitzero"`
+	Late      call.Answer  `json:"late,omitempty"` // allow after a late yes, and deny once a no has voided it
+	LateBy    call.Person  `json:"late_by,omitempty"`
+	RanAnyway bool         `json:"ran_anyway,omitzero"`  // a yes at the keyboard crossed the denial
+	LateNoBy  call.Person  `json:"late_no_by,omitempty"` // refused it after the deadline, before any late yes
+	Result    *call.Result `json:"result,omitempty"`     // the agent's word, cut to one line
+	GrantEnd  GrantEnd     `json:"grant_end,omitzero"`
 }
 
 // GrantEnd is how the grant or late yes given on a request ended before its time. It is zero until then.
@@ -145,8 +147,14 @@ type Terms struct {
 // Proposal names a kind of request that elfbot itself puts to the admins.
 type Proposal string
 
-// ProposeRules asks whether to accept a changed elfbot.yaml. Its call's input has the "difference".
-const ProposeRules Proposal = "rules"
+// The kinds of proposal.
+const (
+	ProposeRules  Proposal = "rules"  // accept a changed elfbot.yaml; its call's input has the "difference"
+	ProposeMember Proposal = "member" // make its call's requester a member; the input has the "agent" and "tool" that were refused
+)
+
+// ByButtonOnly reports whether no typed word answers the request. A stray yes must not give a stranger a role.
+func (t Terms) ByButtonOnly() bool { return t.Proposal == ProposeMember }
 
 // Offers reports whether the prompt has this answer.
 func (t Terms) Offers(answer call.Answer) bool {
@@ -204,6 +212,12 @@ type Grant struct {
 	Leaving   bool        `json:"leaving,omitzero" required:"false" doc:"It was given for leaving the agent's sandbox."`
 	Project   string      `json:"project,omitempty" doc:"Where a pattern holds."`
 	Request   string      `json:"request,omitempty" doc:"The request that it was given on."`
+}
+
+// Chat is the channel in which the grant holds.
+func (g Grant) Chat() (chat call.Chat) {
+	_ = chat.UnmarshalText([]byte(g.Channel)) // which never fails
+	return chat
 }
 
 // OneUse reports whether the grant is a late yes, which the call that it covers uses up.

@@ -91,13 +91,22 @@ func (db *DB) OpenRevisions(ctx context.Context, limit int) (open []Revision, to
 type Slot struct {
 	Request  string
 	Deadline time.Time
-	Agent    string
+	Asker
+}
+
+// Asker is an agent, and the person whom it asks for, if any.
+type Asker struct {
+	Agent     string      `json:"-"`
+	Requester call.Person `json:"requester"`
 }
 
 // Slots lists the requests that count toward a channel's cap. elfbot's own do not.
 func (r reader) Slots(ctx context.Context, channel call.Chat) ([]Slot, error) {
-	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline), &s.Agent} },
-		`SELECT id, expires_at, agent FROM requests WHERE channel = $1 AND ended_at = 0 AND agent <> ''`, channel.String())
+	type terms struct {
+		Panel *Asker `json:"panel"`
+	}
+	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline), &s.Agent, asJSON(&terms{&s.Asker})} },
+		`SELECT id, expires_at, agent, terms FROM requests WHERE channel = $1 AND ended_at = 0 AND agent <> ''`, channel.String())
 }
 
 // Overdue lists some open requests that are past their deadline, or due to be escalated.

@@ -23,6 +23,7 @@ type Roster struct {
 	Away           map[call.Person]time.Time // until when; the time may have passed
 
 	people  map[call.Person]Member
+	holds   map[call.Person][]string
 	byName  map[string]*Agent
 	byToken map[string]*Agent
 	moves   map[call.Chat]call.Chat
@@ -43,6 +44,19 @@ func (r *Roster) RoleOf(who call.Person) roles.Role {
 		return m.Role
 	}
 	return roles.Guest
+}
+
+// Someone is a person with their role, and the Discord roles that they were last seen to hold.
+func (r *Roster) Someone(who call.Person) roles.Someone {
+	return roles.Someone{Person: who, Role: r.RoleOf(who), Holds: r.holds[who]}
+}
+
+// Everyone lists the people who have a role.
+func (r *Roster) Everyone() (people []call.Person) {
+	for _, m := range r.People {
+		people = append(people, m.Person)
+	}
+	return people
 }
 
 // HasNamedAdmin reports whether some admin's role does not depend on a platform.
@@ -104,6 +118,23 @@ func (tx *Tx) Roster() *Roster {
 	return r
 }
 
+// NewRoster makes a roster of these people and agents, with every switch off.
+func NewRoster(people []Member, agents []Agent) *Roster {
+	slices.SortFunc(people, func(a, b Member) int { return strings.Compare(string(a.Person), string(b.Person)) })
+	slices.SortFunc(agents, func(a, b Agent) int { return strings.Compare(a.Name, b.Name) })
+	roster := &Roster{
+		People: people, Agents: agents, Away: map[call.Person]time.Time{}, people: map[call.Person]Member{}, holds: map[call.Person][]string{},
+		byName: map[string]*Agent{}, byToken: map[string]*Agent{}, moves: map[call.Chat]call.Chat{},
+	}
+	for _, m := range people {
+		roster.people[m.Person] = m
+	}
+	for i, a := range agents {
+		roster.byName[a.Name], roster.byToken[a.TokenHash] = &agents[i], &agents[i]
+	}
+	return roster
+}
+
 func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 	people, peopleErr := all(ctx, r, func(m *Member) []any { return []any{&m.Person, &m.Role, &m.Mapped} },
 		`SELECT person, role, mapped FROM roles`)
@@ -116,18 +147,8 @@ func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 	if err := errors.Join(peopleErr, agentsErr, movesErr, switchesErr); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(people, func(a, b Member) int { return strings.Compare(string(a.Person), string(b.Person)) })
-	slices.SortFunc(agents, func(a, b Agent) int { return strings.Compare(a.Name, b.Name) })
-	roster := &Roster{
-		Epoch: epoch, People: people, Agents: agents, Away: map[call.Person]time.Time{}, people: map[call.Person]Member{},
-		byName: map[string]*Agent{}, byToken: map[string]*Agent{}, moves: map[call.Chat]call.Chat{},
-	}
-	for _, m := range people {
-		roster.people[m.Person] = m
-	}
-	for i, a := range agents {
-		roster.byName[a.Name], roster.byToken[a.TokenHash] = &agents[i], &agents[i]
-	}
+	roster := NewRoster(people, agents)
+	roster.Epoch = epoch
 	for _, m := range moves {
 		roster.moves[m[0]] = m[1]
 	}
@@ -135,6 +156,8 @@ func (r reader) loadRoster(ctx context.Context, epoch int64) (*Roster, error) {
 		switch name, who, _ := strings.Cut(s[0], " "); name {
 		case "away":
 			roster.Away[call.Person(who)], _ = time.Parse(time.RFC3339Nano, s[1]) // SetAway wrote it
+		case "holds":
+			roster.holds[call.Person(who)] = strings.Fields(s[1])
 		case "paused":
 			roster.Paused = s[1] != ""
 		case "admin_token":
@@ -196,6 +219,11 @@ func (tx *Tx) SetPaused(paused bool) {
 // SetAway stores until when someone is away. A zero time means that they are back.
 func (tx *Tx) SetAway(who call.Person, until time.Time) {
 	tx.changeRoster(putSwitch, "away "+string(who), until.Format(time.RFC3339Nano))
+}
+
+// SetHolds stores which of the groups' Discord roles someone holds.
+func (tx *Tx) SetHolds(who call.Person, ids []string) {
+	tx.changeRoster(putSwitch, "holds "+string(who), strings.Join(ids, " "))
 }
 
 // SetAdminToken replaces the admin token's hash.

@@ -118,7 +118,7 @@ func (db *DB) finds(ctx context.Context, f audit.Filter, e audit.Event, named []
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
-	ending.Approver = "" // a person is found in their own rows alone
+	ending.Approver, ending.Approvers = "", nil // a person is found in their own rows alone
 	return err == nil && text.Finds(ending), err
 }
 

@@ -24,17 +24,31 @@ type version struct {
 
 // Check refuses a file whose sections a server could not use.
 func Check(s *settings.Settings) error {
-	_, err := load(s)
+	_, err := loadWhole(s)
 	return err
+}
+
+// loadWhole is load that also holds the default agent's settings to the file's groups.
+func loadWhole(s *settings.Settings) (*version, error) {
+	v, err := load(s)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.policy.CheckApprovers(s.Approvers); err != nil {
+		return nil, fmt.Errorf("approvers (%s): %w", settings.Variable("approvers"), s.File.Mask(err))
+	}
+	return v, nil
 }
 
 func load(s *settings.Settings) (v *version, err error) {
 	v = &version{settings: s, shown: s.File.Shown(), hash: gate.HashToken(s.File.Essence())}
-	if v.policy, err = policy.Load(s); err != nil {
-		return nil, err
+	var wordsErr error
+	if v.words, wordsErr = reply.Load(s.File.Sections["words"]); wordsErr != nil {
+		wordsErr = s.File.Mask(fmt.Errorf("%s: %w", s.File.Path, wordsErr))
 	}
-	if v.words, err = reply.Load(s.File.Sections["words"]); err != nil {
-		return nil, s.File.Mask(fmt.Errorf("%s: %w", s.File.Path, err))
+	v.policy, err = policy.Load(s)
+	if err = errors.Join(err, wordsErr); err != nil {
+		return nil, err
 	}
 	return v, nil
 }

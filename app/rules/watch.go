@@ -115,7 +115,10 @@ func (k *Keeper) parse(file settings.File) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
-	return load(s)
+	if file.Empty() {
+		return load(s)
+	}
+	return loadWhole(s)
 }
 
 // withdraw closes the request about a text that the file no longer holds, and voids a yes to it that has not been collected.

@@ -70,6 +70,7 @@ func (sv *server) channelConfig() channels.Config {
 func (sv *server) attachChannels() {
 	services, started := channels.NewServices(sv.channelConfig()), time.Now()
 	for _, platform := range newPlatforms(sv.settings, services) {
+		sv.Admin.MapGroups(platform.Name, platform.Holds)
 		if platform.Roles != nil {
 			sv.Admin.MapRoles(platform.Name, platform.Roles)
 		}

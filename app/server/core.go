@@ -50,9 +50,7 @@ func newCore(s *settings.Settings, db *store.DB, keeper *rules.Keeper, shared co
 		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Rules: keeper.InForce,
 		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditRetention: s.AuditRetention,
 	})
-	c.Admin = &admin.Admin{DB: db, Gate: c.Gate, Log: log, KeepToken: func(token string) error {
-		return settings.Local(s.Data).Write(settings.AgentTokenFile, token)
-	}}
+	c.Admin = admin.New(db, c.Gate, log, func(token string) error { return settings.Local(s.Data).Write(settings.AgentTokenFile, token) })
 	keeper.Gate, keeper.Admin, keeper.Log = c.Gate, c.Admin, log
 	c.Pairing = &pairing.Pairing{DB: db, Gate: c.Gate, Admin: c.Admin, Buckets: shared, ChatsFixed: len(s.Chats) > 0}
 	c.SignIns = &signin.SignIns{DB: db, Admin: c.Admin, BaseURL: cmp.Or(s.PublicURL, serverURL)}

@@ -80,6 +80,7 @@ func Doctor(ctx context.Context, where settings.Where) []doctor.Finding {
 	if p, err := policy.Load(s); err == nil && len(roster.Agents) > 0 {
 		e.ruledAgents(p, roster)
 	}
+	e.findings = append(e.findings, Shortfalls(ctx, s)...)
 	e.tokens(roster)
 	return e.findings
 }
@@ -93,7 +94,11 @@ func (sv *server) examine(ctx context.Context) []doctor.Finding {
 		e.add(doctor.Warn, sv.settings.File.Path+" has changed, and what the change loosens is not in force.", "Answer its request, or accept it with `elfbot reload`.")
 	}
 	e.redis(ctx, sv.coordinator)
-	e.chatsAndGuardian(ctx, e.database(ctx, sv.DB, nil))
+	roster := e.database(ctx, sv.DB, nil)
+	e.chatsAndGuardian(ctx, roster)
+	for _, l := range sv.listeners {
+		e.absentees(ctx, sv.DB, l.platform, slices.DeleteFunc(gate.Chats(roster), func(c call.Chat) bool { return c.Platform != l.platform.Name }))
+	}
 	return e.findings
 }
 

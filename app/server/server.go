@@ -182,7 +182,9 @@ func (sv *server) run(ctx context.Context, socket net.Listener, reload <-chan os
 
 	sv.greet(ctx)
 	running.Go(func() { sv.Gate.Run(working) })
-	running.Go(func() { (&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: &outbound.Transport{}, Void: sv.Gate.Void}).Run(working) })
+	running.Go(func() {
+		(&webhook.Sender{DB: sv.DB, Log: sv.Log, Transport: &outbound.Transport{}, Void: sv.Gate.Void}).Run(working)
+	})
 	running.Go(func() { sv.rules.Watch(listening) })
 	running.Go(func() { sv.shareFingerprint(listening) })
 	running.Go(func() { sv.showSignsOfLife(working) })

@@ -59,6 +59,14 @@ func read(in io.Reader) <-chan channels.Message {
 // Locate returns the one chat that a terminal has.
 func (*Console) Locate(context.Context, call.Chat) (call.Chat, error) { return here, nil }
 
+// Reader is whoever sits at the terminal.
+func (*Console) Reader(context.Context, call.Chat) call.Person { return call.AtConsole }
+
+// Find finds nobody, since a terminal has no members.
+func (*Console) Find(context.Context, call.Chat, call.Person) (gate.Presence, error) {
+	return gate.Presence{}, nil
+}
+
 // Post prints a prompt.
 func (c *Console) Post(ctx context.Context, p store.Prompt) (gate.Posted, error) {
 	card := c.services.Renderer.Card(ctx, p, channels.Format{}, channels.NoButtons)

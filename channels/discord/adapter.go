@@ -41,8 +41,8 @@ type Adapter struct {
 	channels   *lru.Cache[string, channel]     // a channel's kind and parent never change
 	unknown    *expirable.LRU[string, channel] // those that Discord would not describe
 	guildRoles *lru.Cache[string, roleList]
-	guildList  *expirable.LRU[struct{}, []string]
-	guilds     sync.Map // the ids of the servers whose channels have been seen
+	guildList  *expirable.LRU[struct{}, bool] // present while guilds is known to be whole
+	guilds     sync.Map                       // the ids of the servers whose channels have been seen
 }
 
 // New does not touch the network.
@@ -51,7 +51,7 @@ func New(c Config) *Adapter {
 	a := &Adapter{
 		token: c.Token, roles: c.Roles, services: c.Services, log: c.Services.Log,
 		unknown:   expirable.NewLRU[string, channel](mostKept, nil, 30*time.Second),
-		guildList: expirable.NewLRU[struct{}, []string](1, nil, rolesFor),
+		guildList: expirable.NewLRU[struct{}, bool](1, nil, rolesFor),
 	}
 	// None of these can fail.
 	a.channels, _ = lru.New[string, channel](mostKept)
@@ -64,7 +64,7 @@ func New(c Config) *Adapter {
 
 // Describe tells the server what Discord offers.
 func (a *Adapter) Describe() channels.Platform {
-	p := channels.Platform{Name: call.Discord, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Behind: a.connection.Behind, Doctor: a.Doctor, InviteLink: a.InviteLink}
+	p := channels.Platform{Name: call.Discord, Channel: a, Listen: a.Listen, Trouble: a.Trouble, Behind: a.connection.Behind, Doctor: a.Doctor, InviteLink: a.InviteLink, Holds: a.HeldRoles}
 	if len(a.roles) > 0 {
 		p.Roles = a.RoleOf
 	}
@@ -81,7 +81,8 @@ type channel struct {
 	ID         string                `json:"id"`
 	Type       discordgo.ChannelType `json:"type"`
 	Guild      string                `json:"guild_id"`
-	Parent     string                `json:"parent_id"` // a thread's channel, but a channel's category
+	Parent     string                `json:"parent_id"`  // a thread's channel, but a channel's category
+	Recipients []user                `json:"recipients"` // of a direct conversation
 	Overwrites []overwrite           `json:"permission_overwrites"`
 }
 

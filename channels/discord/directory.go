@@ -3,6 +3,7 @@ package discord
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,36 +34,97 @@ type roleList struct {
 
 type member struct {
 	User  user     `json:"user"`
+	Nick  string   `json:"nick"`
 	Roles []string `json:"roles"`
 }
 
 // RoleOf gives the highest role that the person's server roles are mapped to.
 func (a *Adapter) RoleOf(ctx context.Context, who call.Person) (roles.Role, error) {
+	held, err := a.HeldRoles(ctx, who, slices.Collect(maps.Keys(a.roles)))
 	best := roles.Guest
-	if who.Platform() != call.Discord || len(a.roles) == 0 {
-		return best, nil
+	for _, id := range held {
+		if a.roles[id].AtLeast(best) {
+			best = a.roles[id]
+		}
+	}
+	return best, err
+}
+
+// HeldRoles lists, in order, which of these server roles someone holds.
+func (a *Adapter) HeldRoles(ctx context.Context, who call.Person, among []string) (held []string, err error) {
+	if who.Platform() != call.Discord || len(among) == 0 {
+		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, channels.Optional)
 	defer cancel()
-	guilds, err := a.mappedGuilds(ctx)
+	guilds, err := a.guildsWith(ctx, among)
 	if err != nil {
-		return best, fmt.Errorf("listing the bot's Discord servers: %w", err)
+		return nil, fmt.Errorf("listing the bot's Discord servers: %w", err)
 	}
 	for _, id := range guilds {
 		m, err := get[member](ctx, a, "guilds/"+id+"/members/"+who.ID())
 		if gone(err) {
 			continue
 		} else if err != nil {
-			return roles.Guest, fmt.Errorf("looking up the server roles of %s: %w", who, err)
+			return nil, fmt.Errorf("looking up the server roles of %s: %w", who, err)
 		}
 		// Everyone holds the role that has the server's id, and no member lists it.
-		for _, held := range append(m.Roles, id) {
-			if mapped, ok := a.roles[held]; ok && mapped.AtLeast(best) {
-				best = mapped
-			}
+		held = append(append(held, m.Roles...), id)
+	}
+	slices.Sort(held)
+	return slices.DeleteFunc(held, func(id string) bool { return !slices.Contains(among, id) }), nil
+}
+
+// Reader is the other party of a direct conversation.
+func (a *Adapter) Reader(_ context.Context, chat call.Chat) call.Person {
+	if in, _ := a.channels.Get(chat.ID); in.Type == discordgo.ChannelTypeDM && len(in.Recipients) == 1 {
+		return in.Recipients[0].person()
+	}
+	return ""
+}
+
+// Find asks Discord whether someone is in a channel's server, and not shut out of the channel.
+func (a *Adapter) Find(ctx context.Context, chat call.Chat, who call.Person) (gate.Presence, error) {
+	chat, _ = a.Locate(ctx, chat)
+	in, err := get[channel](ctx, a, "channels/"+chat.ID) // afresh, since its overwrites change
+	if i := slices.IndexFunc(in.Recipients, func(u user) bool { return u.person() == who }); i >= 0 {
+		return gate.Presence{Name: nameOf(in.Recipients[i], member{}), Here: true}, nil
+	}
+	if err != nil || in.Guild == "" {
+		return gate.Presence{}, err
+	}
+	m, err := get[member](ctx, a, "guilds/"+in.Guild+"/members/"+who.ID())
+	if hasCode(err, discordgo.ErrCodeUnknownMember) || hasCode(err, discordgo.ErrCodeUnknownUser) {
+		return gate.Presence{}, nil
+	}
+	if err != nil {
+		return gate.Presence{}, err
+	}
+	all, err := a.rolesOf(ctx, in.Guild)
+	sees := in.permissions(all, who.ID(), m, discordgo.PermissionViewChannel)&discordgo.PermissionViewChannel != 0
+	return gate.Presence{Name: nameOf(m.User, m), Here: sees}, err
+}
+
+// permissions applies Discord's order to what someone starts with: the server's roles, then the channel's overwrites for everyone, for roles, and for them.
+func (c channel) permissions(all []role, id string, m member, held bits) bits {
+	for _, r := range all {
+		if r.ID == c.Guild || slices.Contains(m.Roles, r.ID) {
+			held |= r.Permissions
 		}
 	}
-	return best, nil
+	if held&discordgo.PermissionAdministrator != 0 {
+		return ^0
+	}
+	for _, ids := range [][]string{{c.Guild}, m.Roles, {id}} {
+		var allow, deny bits
+		for _, o := range c.Overwrites {
+			if slices.Contains(ids, o.ID) {
+				allow, deny = allow|o.Allow, deny|o.Deny
+			}
+		}
+		held = held&^deny | allow
+	}
+	return held
 }
 
 // gone reports whether the person, or the bot, is not in the server.
@@ -72,30 +134,34 @@ func gone(err error) bool {
 	}, func(code int) bool { return hasCode(err, code) })
 }
 
-// mappedGuilds lists the bot's servers, less those known to have no mapped role.
-func (a *Adapter) mappedGuilds(ctx context.Context) ([]string, error) {
-	if ids, ok := a.guildList.Get(struct{}{}); ok {
-		return ids, nil
+// guildsWith lists the bot's servers, less those known to have none of these roles. A role that is too new to be known may be in any.
+func (a *Adapter) guildsWith(ctx context.Context, among []string) (ids []string, err error) {
+	if _, fresh := a.guildList.Get(struct{}{}); !fresh {
+		var listed []guild
+		if listed, err = get[[]guild](ctx, a, "users/@me/guilds"); err != nil && !gate.IsPermanent(err) {
+			return nil, err
+		}
+		for _, g := range listed {
+			a.guilds.Store(g.ID, true)
+		}
 	}
-	listed, err := get[[]guild](ctx, a, "users/@me/guilds")
-	if err != nil && !gate.IsPermanent(err) {
-		return nil, err
-	}
-	for _, g := range listed {
-		a.guilds.Store(g.ID, true)
-	}
-	var ids []string
+	var every []string
 	for key := range a.guilds.Range {
 		id, _ := key.(string)
 		all, err := a.rolesOf(ctx, id)
-		if err != nil || slices.ContainsFunc(all, func(r role) bool { return a.roles[r.ID] != "" }) {
+		if every = append(every, id); err != nil || slices.ContainsFunc(all, func(r role) bool { return slices.Contains(among, r.ID) }) {
 			ids = append(ids, id)
 		}
 	}
-	if len(ids) == 0 {
+	if every == nil {
 		return nil, err
 	}
-	a.guildList.Add(struct{}{}, ids)
+	if !a.guildList.Contains(struct{}{}) {
+		a.guildList.Add(struct{}{}, true)
+	}
+	if ids == nil {
+		return every, nil
+	}
 	return ids, nil
 }
 

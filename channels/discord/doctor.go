@@ -150,42 +150,21 @@ func (a *Adapter) checkChat(ctx context.Context, chat call.Chat, me user) doctor
 	return finding
 }
 
-// held applies Discord's order: the server's roles, then the channel's overwrites for everyone, for roles, and for the member.
+// held is the bot's permissions in a channel.
 func (a *Adapter) held(ctx context.Context, in channel, me user) (bits, error) {
 	all, err := a.rolesOf(ctx, in.Guild)
 	if err != nil {
 		return 0, err
 	}
 	m, err := get[member](ctx, a, "guilds/"+in.Guild+"/members/"+me.ID)
-	if err != nil {
-		return 0, err
-	}
-	var held bits
-	for _, r := range all {
-		if r.ID == in.Guild || slices.Contains(m.Roles, r.ID) {
-			held |= r.Permissions
-		}
-	}
-	if held&discordgo.PermissionAdministrator != 0 {
-		return ^0, nil
-	}
-	for _, ids := range [][]string{{in.Guild}, m.Roles, {me.ID}} {
-		var allow, deny bits
-		for _, o := range in.Overwrites {
-			if slices.Contains(ids, o.ID) {
-				allow, deny = allow|o.Allow, deny|o.Deny
-			}
-		}
-		held = held&^deny | allow
-	}
-	return held, nil
+	return in.permissions(all, me.ID, m, 0), err
 }
 
 func (a *Adapter) checkRoles(ctx context.Context) []doctor.Finding {
 	if len(a.roles) == 0 {
 		return nil
 	}
-	guilds, err := a.mappedGuilds(ctx)
+	guilds, err := a.guildsWith(ctx, slices.Collect(maps.Keys(a.roles)))
 	unknown := maps.Clone(a.roles)
 	for i := 0; err == nil && i < len(guilds); i++ {
 		var all []role

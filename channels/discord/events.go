@@ -19,6 +19,7 @@ import (
 type user struct {
 	ID     string `json:"id"`
 	Name   string `json:"username"`
+	Shown  string `json:"global_name"`
 	Bot    bool   `json:"bot"`
 	System bool   `json:"system"`
 }
@@ -30,12 +31,16 @@ func (u user) person() call.Person {
 	return call.PersonOn(call.Discord, u.ID)
 }
 
+// nameOf is what a server calls someone: their nickname there, or else their own name.
+func nameOf(u user, m member) string { return cmp.Or(m.Nick, u.Shown, u.Name) }
+
 type message struct {
 	ID        string                `json:"id"`
 	Channel   string                `json:"channel_id"`
 	Guild     string                `json:"guild_id"`
 	Type      discordgo.MessageType `json:"type"`
 	Author    user                  `json:"author"`
+	Member    member                `json:"member"`
 	Webhook   string                `json:"webhook_id"`
 	Content   string                `json:"content"`
 	Timestamp string                `json:"timestamp"`
@@ -108,7 +113,7 @@ func (l *listener) onMessage(m message) <-chan struct{} {
 		if m.Author.ID == l.botID() || !m.isWritten() {
 			return
 		}
-		heard := channels.Message{ID: m.ID, From: m.author(), At: m.time(), Attachment: len(m.Attachments)+len(m.Stickers) > 0}
+		heard := channels.Message{ID: m.ID, From: m.author(), Name: nameOf(m.Author, m.Member), At: m.time(), Attachment: len(m.Attachments)+len(m.Stickers) > 0}
 		heard.Text, heard.Mentioned = addressed(m.Content, l.botID(), l.ownRoles(ctx, m))
 		if !strings.Contains(m.Timestamp, ".") {
 			heard.Step = time.Second

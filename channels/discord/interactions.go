@@ -69,18 +69,19 @@ func (l *listener) onInteraction(i interaction) {
 	if from == "" {
 		return
 	}
+	name := nameOf(cmp.Or(i.Member.User, i.User), i.Member)
 	if i.Channel.isThread() && i.Channel.Parent != "" {
 		l.learn(i.Channel)
 	}
 	switch i.Type {
 	case discordgo.InteractionMessageComponent:
 		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.services.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Data: i.Data.CustomID})
+			return l.services.Receiver.Press(ctx, channels.Tap{ID: i.ID, Chat: l.place(ctx, at), Message: i.Message.ID, From: from, Name: name, Data: i.Data.CustomID}, format)
 		}, l.acknowledger(i))
 	case discordgo.InteractionApplicationCommand:
 		text := i.commandLine()
 		l.inbox.Ask(at, func(ctx context.Context) channels.Response {
-			return l.services.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Text: text, At: time.Now(), Private: true}, format)
+			return l.services.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Name: name, Text: text, At: time.Now(), Private: true}, format)
 		}, l.acknowledger(i))
 	case discordgo.InteractionApplicationCommandAutocomplete:
 		l.inbox.Go(i.ID, func(ctx context.Context) { l.complete(ctx, i, from) })

@@ -14,6 +14,7 @@ import (
 
 var format = channels.Format{
 	Limit:   2000,
+	Links:   call.Discord,
 	Measure: func(t channels.Text) int { return channels.Length(markdown(t)) },
 	Mentioned: func(word string) string {
 		if mention, ok := strings.CutPrefix(word, "<@"); ok {
@@ -36,6 +37,8 @@ func markdown(text channels.Text) string {
 			out.WriteString("```" + span.Syntax.Highlighter() + "\n" + breakRuns(span.Text, 2) + "\n```")
 		case (span.Style == channels.Name || span.Style == channels.Mention) && who.Platform() == call.Discord:
 			out.WriteString("<@" + who.ID() + ">")
+		case span.Style == channels.RoleMention:
+			out.WriteString("<@&" + span.Text + ">")
 		case span.Style == channels.Deadline:
 			fmt.Fprintf(&out, "<t:%d:R>", span.At.Unix())
 		case span.Style == channels.Date:
@@ -93,10 +96,11 @@ type outgoing struct {
 	Reference    *replyTarget           `json:"message_reference,omitempty"`
 }
 
-// allowedMentions notifies Users alone.
+// allowedMentions notifies Users and Roles alone.
 type allowedMentions struct {
 	Parse []string `json:"parse"`
 	Users []string `json:"users,omitempty"`
+	Roles []string `json:"roles,omitempty"`
 }
 
 type attachment struct {

@@ -90,6 +90,7 @@ func (a *Adapter) post(ctx context.Context, at call.Chat, p store.Prompt, card c
 	if prompt := card.ReplyTo(at); prompt != "" {
 		out.Reference = &replyTarget{Message: prompt}
 	}
+	out.Mentions.Roles = card.PingRoles
 	for _, who := range card.Ping {
 		out.Mentions.Users = append(out.Mentions.Users, who.ID())
 	}

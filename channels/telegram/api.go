@@ -79,7 +79,7 @@ func (a *Adapter) getUpdates(ctx context.Context, offset int64, wait time.Durati
 	err := errors.Join(
 		form.WriteField("offset", strconv.FormatInt(offset, 10)),
 		form.WriteField("timeout", strconv.Itoa(int(wait.Seconds()))),
-		form.WriteField("allowed_updates", `["message","callback_query","my_chat_member"]`),
+		form.WriteField("allowed_updates", `["message","callback_query","my_chat_member","chat_member"]`),
 		form.Close())
 	if err != nil {
 		return nil, err

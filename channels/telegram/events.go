@@ -21,7 +21,13 @@ func (l *listener) dispatch(u models.Update) <-chan struct{} {
 	case u.MyChatMember != nil:
 		l.chats.Remove(chatOf(u.MyChatMember.Chat.ID).ID)
 		l.guesses.Remove(chatOf(u.MyChatMember.Chat.ID).ID)
+	case u.ChatMember != nil:
+		if user, here := memberOf(u.ChatMember.NewChatMember); !here {
+			return l.onLeave(chatOf(u.ChatMember.Chat.ID), user)
+		}
 	case m == nil:
+	case m.LeftChatMember != nil:
+		return l.onLeave(chatOf(m.Chat.ID), m.LeftChatMember)
 	case m.MigrateToChatID != 0:
 		return l.onMove(chatOf(m.Chat.ID), chatOf(m.MigrateToChatID))
 	case m.MigrateFromChatID != 0:
@@ -75,7 +81,7 @@ func placeOf(m *models.Message) call.Chat {
 func (l *listener) onMessage(m *models.Message) <-chan struct{} {
 	text, mentioned := addressed(m, l.bot)
 	heard := channels.Message{
-		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Text: text, Mentioned: mentioned, Attachment: hasAttachment(m),
+		ID: strconv.Itoa(m.ID), Chat: placeOf(m), From: author(m), Name: nameOf(m.From), Text: text, Mentioned: mentioned, Attachment: hasAttachment(m),
 		At: time.Unix(int64(m.Date), 0), Step: time.Second, Private: m.Chat.Type == models.ChatTypePrivate,
 	}
 	// With topics on, a private chat starts one for each message that is typed outside any.
@@ -107,7 +113,7 @@ func (l *listener) tell(chat call.Chat, to call.Person, replyTo string, r channe
 }
 
 func (l *listener) onTap(q *models.CallbackQuery) <-chan struct{} {
-	tap := channels.Tap{ID: q.ID, From: personOf(&q.From), Data: q.Data}
+	tap := channels.Tap{ID: q.ID, From: personOf(&q.From), Name: nameOf(&q.From), Data: q.Data}
 	if m := q.Message.Message; m != nil {
 		tap.Chat, tap.Message = placeOf(m), strconv.Itoa(m.ID)
 	} else if m := q.Message.InaccessibleMessage; m != nil {
@@ -126,7 +132,7 @@ func (l *listener) onTap(q *models.CallbackQuery) <-chan struct{} {
 		if tap.From == "" {
 			return channels.Response{}
 		}
-		return l.services.Receiver.Press(ctx, tap)
+		return l.services.Receiver.Press(ctx, tap, format)
 	}
 	return l.inbox.Ask(tap.Chat.ID, press, channels.Acknowledger{
 		Now:   toast,

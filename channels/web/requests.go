@@ -32,7 +32,7 @@ type card struct {
 
 func (s *site) newCard(r store.Request, v visitor) card {
 	c := card{Request: r, View: channels.DescribeRequest(r), Voted: slices.Contains(r.Votes, v.Person), Proof: v.Proof}
-	c.MayAllow = r.Terms.Panel.MayAllow(v.Person, s.DB.Roster().RoleOf(v.Person)) && !c.Voted
+	c.MayAllow = r.Terms.Panel.MayAllow(s.DB.Roster().Someone(v.Person)) && !c.Voted
 	_, c.Always = policy.Binds(r.Call)
 	return c
 }

@@ -125,8 +125,13 @@ func requestFrom(events []audit.Event) (r store.Request) {
 			}
 			r.Terms.Risk, warnings = e.Risk, cmp.Or(e.Warnings, warnings)
 			_ = r.Channel.UnmarshalText([]byte(e.Channel)) // a call that needed no person has none
+			if len(e.Approvers) > 1 && e.By == call.ByHuman {
+				r.Votes = e.Approvers
+			}
 		case e.Event == audit.VoteCast:
 			r.Votes = append(r.Votes, e.Approver)
+		case e.Result != nil:
+			r.End.Result = e.Result
 		case e.Event == audit.KeyboardCrossed:
 			r.End.RanAnyway = true
 		// An ending that an older release wrote has no warnings, but these two rows do.

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"context"
 	"html/template"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/internal/invisible"
 )
@@ -14,11 +16,13 @@ import (
 // templates holds each page, parsed together with the layout and the shared parts.
 type templates map[string]*template.Template
 
-func parseTemplates() templates {
+func (s *site) parseTemplates() templates {
 	base := template.Must(template.New("").Funcs(template.FuncMap{
 		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
 		"text":    invisible.Escape,
 		"line":    line,
+		"name":    func(who call.Person) string { return invisible.EscapeLine(s.DB.NameOf(context.Background(), who)) },
+		"join":    strings.Join,
 		"plural":  plural,
 		"next":    func(i int) int { return i + 1 },
 		"version": version,

@@ -36,7 +36,8 @@ type site struct {
 // Mount adds the page to mux, at /.
 func Mount(mux *http.ServeMux, cfg Config) {
 	public, _ := url.Parse(cfg.PublicURL) // the settings have checked it
-	s := &site{Config: cfg, public: public, templates: sync.OnceValue(parseTemplates)}
+	s := &site{Config: cfg, public: public}
+	s.templates = sync.OnceValue(s.parseTemplates)
 	pages := http.NewServeMux()
 	pages.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))

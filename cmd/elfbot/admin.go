@@ -90,13 +90,13 @@ type rolesList struct{ listing }
 
 func (c *rolesList) Run() error {
 	return adminList(c.listing, "/v1/admin/people", "Nobody has a role yet.", func(out api.People) [][]string {
-		rows := [][]string{{"PERSON", "ROLE"}}
+		rows := [][]string{{"PERSON", "ROLE", "NAME"}}
 		for _, m := range out.People {
 			role := string(m.Role)
 			if m.Mapped {
 				role += " (from a Discord role)"
 			}
-			rows = append(rows, []string{string(m.Person), role})
+			rows = append(rows, []string{string(m.Person), role, out.Names[m.Person]})
 		}
 		return rows
 	})
@@ -122,7 +122,7 @@ type rolesRemove struct {
 
 func (c *rolesRemove) Run() error {
 	return adminCall(c.Where, http.MethodDelete, "/v1/admin/people/"+segment(c.Person), adminclient.None{}, func(m api.RoleSet) error {
-		_, err := fmt.Printf("Removed, with the grants that they gave.%s\n", pausedAgents(m))
+		_, err := fmt.Printf("Removed, with the grants that they gave. An id of theirs on another platform keeps its role.%s\n", pausedAgents(m))
 		if m.Mapped {
 			fmt.Printf("Their role on the %s server counts again, and makes them %s. `elfbot roles set %s guest` keeps them out.\n", m.Person.Platform().Title(), m.Role, m.Person)
 		}

@@ -13,10 +13,12 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/elfbot/elfbot/app/rules"
+	"github.com/elfbot/elfbot/app/server"
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
-	"github.com/elfbot/elfbot/gate/reply"
+	"github.com/elfbot/elfbot/internal/doctor"
 	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/security/firewall/shell"
@@ -125,17 +127,14 @@ type configCheck struct {
 
 func (c *configCheck) Run() error {
 	c.Config = cmp.Or(c.File, c.Config)
-	s, _, policyErr := loadPolicy(c.Where)
-	if s == nil {
-		return policyErr
-	}
-	_, err := reply.Load(s.File.Sections["words"])
+	s, err := c.Load()
 	if err != nil {
-		err = fmt.Errorf("%s: %w", s.File.Path, err)
-	}
-	if err := errors.Join(policyErr, err, s.CheckServe()); err != nil {
 		return err
 	}
+	if err := errors.Join(rules.Check(s), s.CheckServe()); err != nil {
+		return err
+	}
+	defer func() { doctor.Print(os.Stdout, server.Shortfalls(context.Background(), s)) }()
 	if _, err := os.Stat(s.File.Path); err != nil {
 		fmt.Printf("The settings are valid. There is no %s, so only the built-in rules apply.\n", s.File.Path)
 	} else {

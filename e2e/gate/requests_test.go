@@ -3,6 +3,7 @@ package gate_test
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -156,7 +157,7 @@ func TestEachEndingIsLoggedWithItsKindAndSeverity(t *testing.T) {
 			if got := fmt.Sprint(e.Event, " ", e.Severity, " ", e.By); got != want || e.Reason != r.Reason || e.Approver != r.Approver || e.Call == nil {
 				t.Errorf("%s was logged as %+v, want %s", r, e, want)
 			}
-			if again := s.Peek(r.ID); again.Decision != r.Decision {
+			if again := s.Peek(r.ID); !reflect.DeepEqual(again.Decision, r.Decision) {
 				t.Errorf("%s reads back as %s", r, again)
 			}
 		}

@@ -6,6 +6,9 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
@@ -15,7 +18,7 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// Admin is ready once its exported fields are set.
+// Admin makes those changes. Use New.
 type Admin struct {
 	DB   *store.DB
 	Gate *gate.Gate
@@ -24,6 +27,15 @@ type Admin struct {
 	KeepToken func(token string) error
 
 	directory
+}
+
+// New makes an Admin, which becomes the gate's directory.
+func New(db *store.DB, g *gate.Gate, log *slog.Logger, keepToken func(token string) error) *Admin {
+	a := &Admin{DB: db, Gate: g, Log: log, KeepToken: keepToken}
+	a.sources, a.holds = map[call.Platform]RoleSource{}, map[call.Platform]HoldsSource{}
+	a.checked, _ = simplelru.NewLRU[lookup, time.Time](10_000, nil) // fails only for a size below one
+	g.UseDirectory(a)
+	return a
 }
 
 // A Condition is what the actor saw when they chose a change. Its error stops the change.

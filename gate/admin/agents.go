@@ -34,6 +34,9 @@ func (a *Admin) AddAgent(ctx context.Context, actor call.Person, name string, ch
 	if agent.AgentSettings, err = agent.With(changes); err != nil {
 		return Secrets{}, gate.Errorf(gate.ErrInvalid, "%v", err)
 	}
+	if err := a.Gate.CheckApprovers(agent.Approvers); err != nil {
+		return Secrets{}, gate.Errorf(gate.ErrInvalid, `"approvers": %v`, err)
+	}
 	err = a.Do(ctx, actor, "add an agent", func(tx *store.Tx) error {
 		if tx.Roster().Agent(agent.Name) != nil {
 			return gate.Errorf(gate.ErrConflict, "there is already an agent named %s; change it with `elfbot agents set`, or rotate its token", agent.Name)

@@ -42,6 +42,9 @@ func (a *Admin) ChangeAgent(ctx context.Context, actor call.Person, name string,
 		if agent.AgentSettings, err = changeSettings(tx, old, change.Settings); err != nil {
 			return err
 		}
+		if err := a.Gate.CheckApprovers(agent.Approvers); err != nil && agent.Approvers != old.Approvers {
+			return gate.Errorf(gate.ErrInvalid, `"approvers": %v`, err)
+		}
 		if change.Paused != nil {
 			a.setAgentPaused(tx, actor, old, *change.Paused)
 			agent.Paused = *change.Paused
@@ -147,8 +150,9 @@ func (a *Admin) pauseAgent(tx *store.Tx, actor call.Person, agent store.Agent, r
 func Outdated(r store.Request, old, agent settings.Agent) bool {
 	// The modes between these two differ only in which calls reach a person.
 	stricterMode := !agent.Mode.AtLeast(r.Terms.Mode) && (agent.Mode == call.ModePlan || r.Terms.Mode == call.ModeBypass)
-	// An owner may answer, and under a quorum has no vote.
-	otherOwner := old.Owner != agent.Owner && (old.Owner != "" || r.Terms.Panel.Quorum > 1)
-	return stricterMode || otherOwner || agent.Quorum > old.Quorum || agent.Approvers.StricterThan(old.Approvers) ||
+	// An owner may answer, or be kept from allowing.
+	otherOwner := old.Owner != agent.Owner && (old.Owner != "" || r.Terms.Panel.NamedOnly())
+	return stricterMode || otherOwner || agent.Quorum > old.Quorum || !old.Approvers.Within(agent.Approvers) ||
+		old.SelfApproval.On() && !agent.SelfApproval.On() ||
 		r.Terms.Keyboard && !agent.Keyboard || agent.RequireRequester && r.Call.Requester == ""
 }

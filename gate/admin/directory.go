@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,22 +17,28 @@ import (
 // RoleSource asks a platform which role its own groups give someone. One with no mapped group, or who has left, is a guest.
 type RoleSource func(ctx context.Context, who call.Person) (roles.Role, error)
 
+// HoldsSource asks Discord which of these server roles someone holds.
+type HoldsSource func(ctx context.Context, who call.Person, among []string) ([]string, error)
+
 // directory is the platforms that give roles, and when each person was last checked with theirs.
 type directory struct {
 	sources map[call.Platform]RoleSource
+	holds   map[call.Platform]HoldsSource
 	mu      sync.Mutex
-	checked *simplelru.LRU[call.Person, time.Time]
+	checked *simplelru.LRU[lookup, time.Time]
+}
+
+// A lookup is a question to a platform about one person: their role, or which groups' roles they hold.
+type lookup struct {
+	who   call.Person
+	holds bool
 }
 
 // MapRoles lets a platform give people their roles. It must come before any other use.
-func (a *Admin) MapRoles(platform call.Platform, source RoleSource) {
-	if a.sources == nil {
-		a.sources = map[call.Platform]RoleSource{}
-		a.checked, _ = simplelru.NewLRU[call.Person, time.Time](10_000, nil) // fails only for a size below one
-		a.Gate.UseDirectory(a)
-	}
-	a.sources[platform] = source
-}
+func (a *Admin) MapRoles(platform call.Platform, source RoleSource) { a.sources[platform] = source }
+
+// MapGroups lets groups name a platform's own roles. It must come before any other use.
+func (a *Admin) MapGroups(platform call.Platform, source HoldsSource) { a.holds[platform] = source }
 
 // Maps reports whether the platform gives roles.
 func (a *Admin) Maps(platform call.Platform) bool { return a.sources[platform] != nil }
@@ -40,7 +47,7 @@ func (a *Admin) Maps(platform call.Platform) bool { return a.sources[platform] !
 // them like any other. If the platform does not answer, nothing goes ahead.
 func (a *Admin) SyncRoles(ctx context.Context, maxAge time.Duration, people ...call.Person) error {
 	for _, who := range people {
-		if !a.Maps(who.Platform()) || a.checkedWithin(who, maxAge) {
+		if !a.Maps(who.Platform()) || a.checkedWithin(lookup{who: who}, maxAge) {
 			continue
 		}
 		roster, err := a.DB.Refresh(ctx)
@@ -60,17 +67,42 @@ func (a *Admin) SyncRoles(ctx context.Context, maxAge time.Duration, people ...c
 				return err
 			}
 		}
-		a.mu.Lock()
-		a.checked.Add(who, asked)
-		a.mu.Unlock()
+		a.markChecked(lookup{who: who}, asked)
 	}
 	return nil
 }
 
-func (d *directory) checkedWithin(who call.Person, maxAge time.Duration) bool {
+// SyncHolds copies into the record which of these platform roles people hold. If the platform does not answer, nothing goes ahead.
+func (a *Admin) SyncHolds(ctx context.Context, maxAge time.Duration, among []string, people ...call.Person) error {
+	for _, who := range people {
+		source, asked := a.holds[who.Platform()], time.Now()
+		if source == nil || a.checkedWithin(lookup{who, true}, maxAge) {
+			continue
+		}
+		held, err := source(ctx, who, among)
+		if err != nil {
+			return fmt.Errorf("looking up the server roles of %s: %w", who, err)
+		}
+		if !slices.Equal(held, a.DB.Roster().Someone(who).Holds) {
+			if err := a.DB.Do(ctx, func(tx *store.Tx) { tx.SetHolds(who, held) }); err != nil {
+				return err
+			}
+		}
+		a.markChecked(lookup{who, true}, asked)
+	}
+	return nil
+}
+
+func (d *directory) markChecked(question lookup, at time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	at, _ := d.checked.Get(who)
+	d.checked.Add(question, at)
+}
+
+func (d *directory) checkedWithin(question lookup, maxAge time.Duration) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	at, _ := d.checked.Get(question)
 	return time.Since(at) < maxAge
 }
 

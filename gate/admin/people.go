@@ -72,6 +72,7 @@ func (a *Admin) keepAnAdmin(roster *store.Roster, who call.Person) error {
 func (a *Admin) PutRole(tx *store.Tx, actor call.Person, m store.Member) (paused []string) {
 	before, known := tx.Roster().Member(m.Person)
 	tx.PutMember(m)
+	a.Gate.RoleDecided(tx, m.Person)
 	detail := audit.Detail{Person: m.Person, Role: m.Role}
 	if m.Mapped {
 		detail.Reason = "follows a server role on " + m.Person.Platform().Title()
@@ -89,8 +90,16 @@ func (a *Admin) PutRole(tx *store.Tx, actor call.Person, m store.Member) (paused
 	return nil
 }
 
+// MakeMember gives the role member to someone who has none.
+func (a *Admin) MakeMember(tx *store.Tx, actor, who call.Person) {
+	if _, known := tx.Roster().Member(who); !known {
+		a.PutRole(tx, actor, store.Member{Person: who, Role: roles.Member})
+	}
+}
+
 func (a *Admin) dropRole(tx *store.Tx, actor, who call.Person, reason string) (paused []string) {
 	tx.DeleteMember(who)
+	a.Gate.RoleDecided(tx, who)
 	tx.EndSignIns(who)
 	tx.Audit(audit.Change(audit.UserDeleted, audit.Warn, actor, audit.Detail{Person: who, Reason: reason}))
 	return a.afterDemotion(tx, actor, who)

@@ -32,24 +32,29 @@ func (a *Assessment) cover(mode call.Mode, rules []rule, session bool) (c *cover
 	if a.Firewall.Verdict != firewall.Pass || a.leaving && a.req.Disk != nil && a.req.Disk.Unsure {
 		return c, false
 	}
+	return c, c.whole()
+}
+
+// whole reports whether every part of the call is covered, whatever the firewall says of it.
+func (c *coverage) whole() (whole bool) {
 	if _, alone := c.find(c.coversAlone); alone {
-		return c, true
+		return true
 	}
-	switch a.Tool.Kind {
+	switch c.Tool.Kind {
 	case call.Shell:
 		c.commands()
 		whole = len(c.missing) == 0 && c.redirects()
 	case call.Fetch:
 		whole = len(c.Accesses) == 0 && !slices.ContainsFunc(c.URLs, func(u string) bool { return !c.url(u) })
 	case call.ReadFile, call.ListDir, call.Search, call.EditFile, call.DeleteFile:
-		whole = !slices.ContainsFunc(c.Accesses, func(access effect.Access) bool { return !c.path(a.Tool, access) })
+		whole = !slices.ContainsFunc(c.Accesses, func(access effect.Access) bool { return !c.path(c.Tool, access) })
 	default:
 	}
 	whole = whole && (len(c.used) > 0 || c.usedSession)
 	if !whole && c.session && !c.actsRemotely() {
 		c.used, c.usedSession, whole = nil, true, true
 	}
-	return c, whole
+	return whole
 }
 
 func (a *Assessment) actsRemotely() bool {

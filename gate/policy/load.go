@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -24,6 +25,8 @@ func Load(s *settings.Settings) (*Policy, error) {
 	l := loader{path: s.File.Path}
 	sections := s.File.Sections
 	p := &Policy{agents: map[string]ruleSet{}}
+	p.groups = l.readGroups(sections["groups"])
+	l.groups = p.groups
 	l.fields(sections["rules"], l.lists(&p.shared))
 	l.pairs(sections["agents"], func(name, node *yaml.Node) {
 		own := p.shared.with(ruleSet{})
@@ -55,6 +58,7 @@ func Load(s *settings.Settings) (*Policy, error) {
 // A loader goes on after a mistake, so that one run reports them all.
 type loader struct {
 	path     string
+	groups   groups
 	mistakes []error
 }
 
@@ -164,7 +168,7 @@ func (l *loader) lists(set *ruleSet) fieldReaders {
 // rule reads "Bash(ls *)", or a mapping that gives it under "rule" beside its extras.
 func (l *loader) rule(list string, node *yaml.Node) rule {
 	var extras rule
-	source := node
+	source, selfApproval := node, true
 	if node.Kind != yaml.ScalarNode {
 		source = nil
 		readers := fieldReaders{"rule match pattern": func(value *yaml.Node) { source = value }}
@@ -175,6 +179,7 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 			readers["outside"] = l.truth("outside", &extras.outside)
 		case "ask":
 			readers["approvers"] = func(value *yaml.Node) { extras.approvers = l.approvers(value) }
+			readers["self_approval"] = l.truth("self_approval", &selfApproval)
 			readers["quorum"] = func(value *yaml.Node) { extras.quorum = l.quorum(value) }
 		}
 		l.fields(node, readers)
@@ -188,6 +193,7 @@ func (l *loader) rule(list string, node *yaml.Node) rule {
 		l.fail(source, fmt.Errorf("rule %.80q: %w", source.Value, err))
 	}
 	r.members, r.outside, r.approvers, r.quorum = extras.members, extras.outside, extras.approvers, extras.quorum
+	r.noSelfApproval = !selfApproval
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		if settings.Key(node.Content[i].Value) == "when" {
 			l.condition(node.Content[i], resolve(node.Content[i+1]), &r)
@@ -222,8 +228,8 @@ func (l *loader) truth(name string, to *bool) func(*yaml.Node) {
 }
 
 func (l *loader) approvers(node *yaml.Node) roles.Approvers {
-	approvers, err := roles.ParseApprovers(node.Value)
-	if err != nil {
+	approvers, err := roles.ParseApprovers(l.text(node))
+	if err = cmp.Or(err, l.groups.check(approvers)); err != nil {
 		l.fail(node, fmt.Errorf("approvers: %w", err))
 	}
 	return approvers

@@ -53,6 +53,14 @@ func (p *Policy) summarize() (s summary) {
 			}
 		}
 	}
+	for name, group := range p.groups {
+		for _, who := range group.People {
+			s.permits = append(s.permits, statement("group", string(name), string(who)))
+		}
+		for _, id := range group.Roles {
+			s.permits = append(s.permits, statement("group", string(name), id))
+		}
+	}
 	for _, host := range p.hosts {
 		s.spares = append(s.spares, statement("host", host))
 	}
@@ -86,6 +94,13 @@ func (s *summary) addRules(scope string, rules ruleSet) {
 		s.limits = append(s.limits, statement(scope, r.text, "ask"))
 		for n := 2; n <= r.quorum; n++ {
 			s.limits = append(s.limits, statement(scope, r.text, "quorum", fmt.Sprint(n)))
+		}
+		if r.noSelfApproval {
+			s.limits = append(s.limits, statement(scope, r.text, "no self-approval"))
+		}
+		if r.approvers.IsGroup() {
+			group := statement(scope, r.text, "group", string(r.approvers))
+			s.limits, s.permits = append(s.limits, group), append(s.permits, group)
 		}
 		switch r.approvers {
 		case roles.Members:

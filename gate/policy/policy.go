@@ -21,6 +21,7 @@ type Policy struct {
 	agents       map[string]ruleSet // each holds the shared rules too
 	options      firewall.Options
 	projects     []project
+	groups       groups
 	paths        []string // see Paths
 	hosts        []string // that the sandbox may reach
 	instructions string
@@ -43,6 +44,7 @@ type Assessment struct {
 	AskRule string // the first ask rule that matches, as written; empty if none
 
 	req       call.Request
+	groups    groups
 	denyRule  string
 	asks      []rule
 	allow     []rule
@@ -64,7 +66,7 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 	if !ok {
 		rules = p.shared
 	}
-	a := &Assessment{Tool: call.ToolOf(req), req: req, leaving: req.Leaving()}
+	a := &Assessment{Tool: call.ToolOf(req), req: req, groups: p.groups, leaving: req.Leaving()}
 	a.digest = sync.OnceValue(a.hashBinding)
 	wall := p.firewall
 	own, others := p.projectsOf(req)
@@ -84,9 +86,7 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 			break
 		}
 		match := a.matches(r)
-		if match == maybe && r.when != nil && r.approvers == roles.Members {
-			r.approvers = "" // a condition that cannot tell lets nobody more approve
-		}
+		r.unsure = match == maybe && r.when != nil
 		if match != no {
 			a.asks = append(a.asks, r)
 		}
@@ -100,6 +100,7 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 			a.denyRule = r.text
 		case match == maybe:
 			// Only running the call would tell, so a person looks.
+			r.unsure = true
 			a.asks = append(a.asks, r)
 		}
 	}
@@ -247,28 +248,4 @@ func (a *Assessment) modeCovers(mode call.Mode, c effect.Command) bool {
 		return mode.AtLeast(call.ModeSandboxed)
 	}
 	return mode.AtLeast(call.ModeRiskyOnly) && c.Act != effect.StopsOthers
-}
-
-// Panel applies the matching ask rules to the agent's own panel. The strictest
-// quorum and approvers win. Rules widen the approvers only if all of them agree,
-// they cover the whole unflagged call, and the agent is not kept to admins.
-func (a *Assessment) Panel(base roles.Panel) roles.Panel {
-	panel, widen := base, len(a.asks) > 0 && base.Approvers != roles.Admins
-	for _, r := range a.asks {
-		panel.Quorum = max(panel.Quorum, r.quorum)
-		widen = widen && r.approvers == roles.Members
-		if r.approvers != "" && r.approvers.StricterThan(panel.Approvers) {
-			panel.Approvers = r.approvers
-		}
-		if r.approvers == roles.Admins {
-			panel.Owner = ""
-		}
-	}
-	if !widen {
-		return panel
-	}
-	if _, whole := a.cover("", a.asks, false); whole {
-		panel.Approvers = roles.Members
-	}
-	return panel
 }

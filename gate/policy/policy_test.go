@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -176,7 +177,7 @@ rules:
 		{"make test; terraform plan", base, with(roles.Requester, 3, base.Owner)},
 		{"make test", with(roles.Admins, 1, ""), with(roles.Admins, 1, "")},
 	} {
-		if got := p.Assess("default", request(c.text)).Panel(c.base); got != c.want {
+		if got := p.Assess("default", request(c.text)).Panel(c.base); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", c.text, got, c.want)
 		}
 	}

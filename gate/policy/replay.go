@@ -87,7 +87,7 @@ func ruledAs(e audit.Event) (call.Outcome, bool) {
 	case call.ByMode, call.ByRule, call.ByFirewall, call.ByRole:
 		return e.Decision, e.Call != nil
 	case call.ByHuman, call.ByGrant, call.ByTimeout, call.ByUndeliverable, call.ByCancelled, call.ByCapacity:
-		return call.Pending, e.Call != nil
+		return call.Pending, e.Call != nil && e.Agent != "" // elfbot's own requests have no agent
 	default:
 		return "", false
 	}

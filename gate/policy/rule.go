@@ -25,12 +25,14 @@ type rule struct {
 	domain  string
 	subject string // the kind of subagent, or the skill
 
-	when      *condition      // nil: always
-	members   bool            // an allow rule covers members too
-	outside   bool            // an allow rule covers leaving the sandbox too
-	grant     *Grant          // the grant whose pattern it is; nil for a rule from the settings
-	approvers roles.Approvers // empty: the agent's own
-	quorum    int             // zero: the agent's own
+	when           *condition      // nil: always
+	members        bool            // an allow rule covers members too
+	outside        bool            // an allow rule covers leaving the sandbox too
+	grant          *Grant          // the grant whose pattern it is; nil for a rule from the settings
+	approvers      roles.Approvers // empty: the agent's own
+	quorum         int             // zero: the agent's own
+	noSelfApproval bool
+	unsure         bool // it asks only because it cannot tell whether it holds for the call
 }
 
 func parseRule(text string) (r rule, err error) {

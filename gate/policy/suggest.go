@@ -39,7 +39,7 @@ func (p *Policy) Suggest(events iter.Seq2[audit.Event, error], atLeast int) ([]S
 		if err != nil {
 			return nil, err
 		}
-		if e.Call == nil {
+		if e.Call == nil || e.Agent == "" { // one of elfbot's own requests is no evidence
 			continue
 		}
 		ev.agents[e.Agent] = true

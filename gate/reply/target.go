@@ -92,11 +92,11 @@ func openAt(p store.Prompt, t Typed) bool {
 }
 
 // Rivalled reports whether a bare word could be meant for something else that nobody has answered: a notice,
-// which may well end in a question, or a lapsed prompt. That is so if it came only just before the word, or stands below the prompt.
+// which may well end in a question, a lapsed prompt or one that takes only a tap. That is so if it came only just before the word, or stands below the prompt.
 func Rivalled(found store.Prompt, messages []store.Prompt, t Typed) bool {
 	return slices.ContainsFunc(messages, func(m store.Prompt) bool {
 		at := m.Delivery.PostedAt
-		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.By == call.ByTimeout) && mayShow(m, t) &&
+		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.By == call.ByTimeout || m.Request.Terms.ByButtonOnly()) && mayShow(m, t) &&
 			(!at.Before(found.Delivery.PostedAt) || !at.Before(t.Lookback()))
 	})
 }

@@ -42,12 +42,13 @@ func NewSecret() string {
 
 // ending is what a receiver gets. It holds nothing of the call.
 type ending struct {
-	Type      string       `json:"type"`
-	Timestamp time.Time    `json:"timestamp"`
-	ID        string       `json:"id"`
-	Decision  call.Outcome `json:"decision"`
-	By        call.Cause   `json:"by"`
-	Approver  call.Person  `json:"approver,omitempty"`
+	Type      string        `json:"type"`
+	Timestamp time.Time     `json:"timestamp"`
+	ID        string        `json:"id"`
+	Decision  call.Outcome  `json:"decision"`
+	By        call.Cause    `json:"by"`
+	Approver  call.Person   `json:"approver,omitempty"`
+	Approvers []call.Person `json:"approvers,omitempty"`
 }
 
 // Queue makes an ended request due at its agent's receiver, if it has one.
@@ -55,7 +56,7 @@ func Queue(tx *store.Tx, r store.Request) {
 	if agent := tx.Roster().Agent(r.Agent); agent == nil || agent.Webhook == "" {
 		return
 	}
-	e := ending{Timestamp: r.End.At, ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver}
+	e := ending{Timestamp: r.End.At, ID: r.ID, Decision: r.End.Decision, By: r.End.By, Approver: r.End.Approver, Approvers: r.Approvers()}
 	if e.By == call.ByKeyboard {
 		e.Decision = call.Deny // the agent's own report must not come back as the server's allow
 	}

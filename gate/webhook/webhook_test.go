@@ -71,7 +71,9 @@ func (r *receivers) answer(status int) (taken []string) {
 func (r *receivers) sendFrom(w *gatetest.World) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { (&webhook.Sender{DB: w.DB, Log: slog.New(slog.DiscardHandler), Transport: r, Void: w.Gate.Void}).Run(ctx) })
+	running.Go(func() {
+		(&webhook.Sender{DB: w.DB, Log: slog.New(slog.DiscardHandler), Transport: r, Void: w.Gate.Void}).Run(ctx)
+	})
 	return func() { cancel(); running.Wait() }
 }
 

@@ -27,7 +27,8 @@ type Agent struct {
 	Mode             call.Mode       `json:"mode" fallback:"default" sample:"workspace" doc:"Which calls go ahead without a person."`
 	Timeout          Seconds         `json:"timeout" fallback:"5m" sample:"5m" doc:"How long a request waits for a person."`
 	Chats            []call.Chat     `json:"chats" alias:"chat" sample:"telegram:-1001234,discord:1234567890" doc:"The first gets the prompts. An agent with none uses the default agent's."`
-	Approvers        roles.Approvers `json:"approvers" fallback:"requester" sample:"admins" doc:"Who may answer: requester, admins or members."`
+	Approvers        roles.Approvers `json:"approvers" fallback:"requester" sample:"admins" doc:"Who may answer: requester, admins, members, or a group in elfbot.yaml."`
+	SelfApproval     OnByDefault     `json:"self_approval" fallback:"true" sample:"false" doc:"The requester and the owner may allow their own calls."`
 	Quorum           Quorum          `json:"quorum" fallback:"1" sample:"2" doc:"How many people must agree."`
 	Owner            call.Person     `json:"owner,omitempty" sample:"telegram:42" doc:"A person who may answer all of the agent's requests."`
 	RequireRequester bool            `json:"require_requester" fallback:"false" sample:"true" doc:"Refuse requests that name no requester."`
@@ -47,6 +48,23 @@ func (s Seconds) String() string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s.Duration().String())
 }
 
+// OnByDefault is a switch whose zero value is on, so that an agent stored without it has it on.
+type OnByDefault struct{ off bool }
+
+// On reports whether it is on.
+func (s OnByDefault) On() bool { return !s.off }
+
+func (s OnByDefault) String() string { return strconv.FormatBool(s.On()) }
+
+// MarshalJSON writes true or false.
+func (s OnByDefault) MarshalJSON() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (s *OnByDefault) UnmarshalJSON(data []byte) error {
+	s.off = string(data) == "false"
+	return nil
+}
+
 // Quorum is how many people must agree.
 type Quorum int
 
@@ -61,6 +79,10 @@ func parseInto(field any, text string) (err error) {
 	switch field := field.(type) {
 	case *bool:
 		*field, err = ParseBool(text)
+	case *OnByDefault:
+		var on bool
+		on, err = ParseBool(text)
+		field.off = !on
 	case *Seconds:
 		var d time.Duration
 		d, err = span(time.Second, MaxTimeout)(text)
@@ -100,9 +122,7 @@ func (a Agent) TightenedBy(other Agent) Agent {
 	if a.Mode.AtLeast(other.Mode) {
 		a.Mode = other.Mode
 	}
-	if other.Approvers.StricterThan(a.Approvers) {
-		a.Approvers = other.Approvers
-	}
+	a.Approvers, a.SelfApproval.off = a.Approvers.And(other.Approvers), a.SelfApproval.off || other.SelfApproval.off
 	a.Quorum = max(a.Quorum, other.Quorum)
 	a.RequireRequester = a.RequireRequester || other.RequireRequester
 	a.Keyboard = a.Keyboard && other.Keyboard
@@ -196,7 +216,7 @@ func spell(value jsontext.Value, target reflect.Type) (text string, ok bool) {
 	case kind == 'n', kind == '"':
 		err := json.Unmarshal(value, &text)
 		return text, err == nil
-	case target.Kind() == reflect.Bool:
+	case target.Kind() == reflect.Bool || target == reflect.TypeFor[OnByDefault]():
 		return strconv.FormatBool(kind == 't'), kind == 't' || kind == 'f'
 	case target.Kind() == reflect.Slice:
 		err := json.Unmarshal(value, &texts)
@@ -217,6 +237,7 @@ type Value struct {
 	Text              string   // spelt as its variable is; empty if it has no value
 	Shown             string   // Text without what may be a secret
 	Choices           []string // nil unless there are only a few
+	usual             bool     // it is a switch at its default
 }
 
 // Values lists the settings in the order of their declaration.
@@ -227,12 +248,11 @@ func (a Agent) Values() (values []Value) {
 			v.Text = fmt.Sprint(value.Interface())
 		}
 		switch setting := value.Interface().(type) {
-		case bool:
-			v.Text, v.Choices = strconv.FormatBool(setting), []string{"false", "true"}
+		case bool, OnByDefault:
+			v.Text, v.Choices = fmt.Sprint(setting), []string{"false", "true"}
+			v.usual = value.IsZero()
 		case call.Mode:
 			v.Choices = spellAll(call.Modes)
-		case roles.Approvers:
-			v.Choices = spellAll([]roles.Approvers{roles.Admins, roles.Requester, roles.Members})
 		case []call.Chat:
 			v.Text = strings.Join(spellAll(setting), ",")
 		case Webhook:
@@ -255,7 +275,7 @@ func spellAll[T any](values []T) (texts []string) {
 func (a Agent) Describe() string {
 	var parts []string
 	for _, v := range a.Values() {
-		if v.Shown != "" && v.Shown != "false" {
+		if v.Shown != "" && !v.usual {
 			parts = append(parts, v.Name+" "+v.Shown)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 // sections are the keys of elfbot.yaml that hold policy, not a setting. The
 // package that owns each one reads it, and a running server reloads them.
-var sections = []string{"rules", "agents", "projects", "firewall", "sandbox", "guardian_instructions", "words"}
+var sections = []string{"rules", "groups", "agents", "projects", "firewall", "sandbox", "guardian_instructions", "words"}
 
 // File is elfbot.yaml, split into settings and sections.
 type File struct {

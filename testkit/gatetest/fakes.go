@@ -21,6 +21,29 @@ type Channel struct {
 	mu       sync.Mutex
 	messages []store.Prompt
 	fault    func(context.Context) error
+	absent   []call.Person
+}
+
+// Leave takes someone out of every chat, and tells nobody.
+func (c *Channel) Leave(who call.Person) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.absent = append(c.absent, who)
+}
+
+// Find implements gate.Channel. Everyone is there until they leave, and has no name.
+func (c *Channel) Find(_ context.Context, _ call.Chat, who call.Person) (gate.Presence, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return gate.Presence{Here: !slices.Contains(c.absent, who)}, nil
+}
+
+// Reader implements gate.Channel. A chat whose id is positive is that person's own.
+func (c *Channel) Reader(_ context.Context, chat call.Chat) call.Person {
+	if strings.HasPrefix(chat.ID, "-") {
+		return ""
+	}
+	return call.PersonOn(chat.Platform, chat.ID)
 }
 
 // Fail makes each later Post and Update call fault first, and fail with its error. Nil mends the channel.

@@ -108,7 +108,7 @@ func newWorld(t *testing.T, r *Replica) *World {
 	}
 	r.Gate = gate.New(config)
 	r.Gate.Attach(call.Telegram, r.Chat, r.Behind.Load)
-	r.Admin = &admin.Admin{DB: r.DB, Gate: r.Gate, Log: config.Log, KeepToken: func(string) error { return nil }}
+	r.Admin = admin.New(r.DB, r.Gate, config.Log, func(string) error { return nil })
 	w.Check(r.Admin.Start(t.Context(), w.Setup(r.options.Agent)))
 	w.Start()
 	return w.As(agentToken)

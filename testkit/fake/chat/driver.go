@@ -26,6 +26,8 @@ const Patience = 45 * time.Second
 type Platform interface {
 	Env() []string // ELFBOT_ variables for the token and the URL
 	NewPerson() call.Person
+	Rename(who call.Person, name string)
+	Leave(call.Person) // every chat
 	NewChannel(stage.Kind) call.Chat
 	NewThread(in call.Chat) call.Chat
 	DeleteThread(call.Chat)

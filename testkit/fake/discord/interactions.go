@@ -30,9 +30,9 @@ func (s *Server) interact(who call.Person, in *room, body object) string {
 	s.interactions["token-"+id] = &interaction{id: id, chat: in.chat(), at: time.Now(), tap: body["type"] == 3, typing: body["type"] == 4}
 	body["id"], body["token"], body["application_id"], body["channel_id"], body["channel"] = id, "token-"+id, BotID, in.id, in.json()
 	if in.kind == direct {
-		body["user"] = userOf(who)
+		body["user"] = s.userOf(who)
 	} else {
-		body["guild_id"], body["member"] = GuildID, object{"user": userOf(who), "roles": s.members[who.ID()], "permissions": "0"}
+		body["guild_id"], body["member"] = GuildID, object{"user": s.userOf(who), "roles": s.members[who.ID()], "permissions": "0"}
 	}
 	s.deliver(id, func() { s.dispatch("INTERACTION_CREATE", func(*session) object { return body }) })
 	return id

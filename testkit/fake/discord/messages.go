@@ -88,6 +88,7 @@ type payload struct {
 	Mentions *struct {
 		Parse []string `json:"parse"`
 		Users []string `json:"users"`
+		Roles []string `json:"roles"`
 	} `json:"allowed_mentions"`
 	Rows *[]struct {
 		Buttons []struct {
@@ -126,6 +127,11 @@ func (p payload) read() (m stage.Message, problem string) {
 	}
 	if massMention.MatchString(p.Content) && (parses("everyone") || parses("roles")) {
 		m.Pings = append(m.Pings, "everyone")
+	}
+	for i := 0; p.Mentions != nil && i < len(p.Mentions.Roles); i++ {
+		if id := p.Mentions.Roles[i]; strings.Contains(p.Content, "<@&"+id+">") {
+			m.Pings = append(m.Pings, call.Person("role:"+id))
+		}
 	}
 	if p.Rows == nil {
 		return m, ""

@@ -9,7 +9,16 @@ import (
 	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
-func userOf(who call.Person) object { return object{"id": who.ID(), "username": "person"} }
+func (s *Server) userOf(who call.Person) object {
+	return object{"id": who.ID(), "username": "person", "global_name": s.names[who]}
+}
+
+// Rename changes a person's display name.
+func (s *Server) Rename(who call.Person, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.names[who] = name
+}
 
 func (s *Server) roomOf(chat call.Chat) *room {
 	if chat.Thread != "" {
@@ -103,7 +112,7 @@ func (s *Server) Type(t stage.Typed) string {
 		t.Text = "<@" + BotID + "> " + t.Text
 	}
 	in, event := s.roomOf(t.Chat), "MESSAGE_CREATE"
-	m := s.add(in, userOf(t.From), t.Text, time.Now().Add(t.Shift))
+	m := s.add(in, s.userOf(t.From), t.Text, time.Now().Add(t.Shift))
 	if target := in.byID[t.ReplyTo]; target != nil {
 		m["type"], m["referenced_message"] = 19, target
 		m["message_reference"] = object{"type": 0, "channel_id": in.id, "message_id": t.ReplyTo}

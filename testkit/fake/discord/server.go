@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
@@ -37,6 +38,7 @@ type Server struct {
 	last         int64
 	rooms        map[string]*room
 	members      map[string][]string // their roles
+	names        map[call.Person]string
 	roles        []string
 	nonces       map[string]object
 	interactions map[string]*interaction
@@ -48,7 +50,7 @@ type Server struct {
 // New starts a server that stops with the test.
 func New(t testing.TB, o stage.Options) *Server {
 	s := &Server{
-		Stage: stage.New(t, o), rooms: map[string]*room{}, members: map[string][]string{BotID: {BotRole}},
+		Stage: stage.New(t, o), rooms: map[string]*room{}, names: map[call.Person]string{}, members: map[string][]string{BotID: {BotRole}},
 		nonces: map[string]object{}, interactions: map[string]*interaction{}, events: map[string]func(){},
 		gateway: gateway{sessions: map[string]*session{}},
 	}
@@ -229,5 +231,5 @@ func (s *Server) getMember(r request) answer {
 	if !in || r.PathValue("guild_id") != GuildID {
 		return refuse(http.StatusNotFound, 10007, "Unknown Member")
 	}
-	return ok(object{"user": object{"id": r.PathValue("user_id")}, "roles": held})
+	return ok(object{"user": s.userOf(call.PersonOn(call.Discord, r.PathValue("user_id"))), "roles": held})
 }

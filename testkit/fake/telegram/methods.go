@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"fmt"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -279,6 +280,12 @@ func (s *Server) getChat(f form) (any, *refusal) {
 
 func (s *Server) getChatMember(f form) (any, *refusal) {
 	r, refused := s.room(f)
+	if who := call.PersonOn(call.Telegram, f["user_id"]); refused == nil && f["user_id"] != fmt.Sprint(botUser()["id"]) {
+		if s.left[who] || !s.users[number(who.ID())] {
+			return object{"status": "left", "user": s.userOf(who)}, nil
+		}
+		return object{"status": "member", "user": s.userOf(who)}, nil
+	}
 	if refused == nil && r.forum {
 		return object{"status": "administrator", "user": botUser(), "can_manage_topics": true}, nil
 	}

@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,8 +19,29 @@ func number(id string) int64 {
 	return n
 }
 
-func userOf(who call.Person) object {
-	return object{"id": number(who.ID()), "is_bot": false, "first_name": "Person"}
+func (s *Server) userOf(who call.Person) object {
+	return object{"id": number(who.ID()), "is_bot": false, "first_name": cmp.Or(s.names[who], "Person")}
+}
+
+// Rename changes a person's name.
+func (s *Server) Rename(who call.Person, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.names[who] = name
+}
+
+// Leave takes someone out of every group, each of which shows a notice of it.
+func (s *Server) Leave(who call.Person) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.left[who] = true
+	for _, r := range s.chats {
+		if r.kind != "private" {
+			notice, _ := s.add(r, 0, s.userOf(who), time.Now())
+			notice["left_chat_member"] = s.userOf(who)
+			s.push("message", notice)
+		}
+	}
 }
 
 // NewPerson makes a user whom the bot can mention.
@@ -98,7 +120,7 @@ func (s *Server) Type(t stage.Typed) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r, topic := s.chats[t.Chat.ID], number(t.Chat.Thread)
-	m, id := s.add(r, topic, userOf(t.From), time.Now().Add(t.Shift))
+	m, id := s.add(r, topic, s.userOf(t.From), time.Now().Add(t.Shift))
 	m["text"] = t.Text
 	if t.Mention {
 		m["text"] = "@" + strings.ToLower(Username) + " " + t.Text
@@ -170,7 +192,7 @@ func (s *Server) Press(who call.Person, on stage.Message, data string) string {
 	s.next++
 	id := "tap" + text(s.next)
 	s.taps[id] = &tap{chat: on.Chat}
-	s.deliver(id, "callback_query", object{"id": id, "from": userOf(who), "message": s.chats[on.Chat.ID].messages[on.ID], "chat_instance": on.Chat.ID, "data": data})
+	s.deliver(id, "callback_query", object{"id": id, "from": s.userOf(who), "message": s.chats[on.Chat.ID].messages[on.ID], "chat_instance": on.Chat.ID, "data": data})
 	return id
 }
 

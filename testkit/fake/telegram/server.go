@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/fake/stage"
 )
 
@@ -38,6 +39,8 @@ type Server struct {
 	next     int64
 	chats    map[string]*room
 	users    map[int64]bool // those whom the bot has met
+	names    map[call.Person]string
+	left     map[call.Person]bool
 	taps     map[string]*tap
 	updates  []object // not yet confirmed
 	updateID int64
@@ -52,7 +55,7 @@ type Server struct {
 func New(t testing.TB, o stage.Options) *Server {
 	s := &Server{
 		Stage: stage.New(t, o), next: 1000, updateID: 5000, arrived: make(chan struct{}),
-		chats: map[string]*room{}, users: map[int64]bool{}, taps: map[string]*tap{}, events: map[string]object{},
+		chats: map[string]*room{}, names: map[call.Person]string{}, left: map[call.Person]bool{}, users: map[int64]bool{}, taps: map[string]*tap{}, events: map[string]object{},
 	}
 	if spec() == nil {
 		t.Log("Telegram's API specification is not present, so requests are not checked against it")
