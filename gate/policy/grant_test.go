@@ -279,6 +279,8 @@ func TestNoGrantTakesTheProjectsCodeOutOfTheSandbox(t *testing.T) {
 		"git push && npm test": "npm test", "./git push": "./git push", "git myalias": "git myalias", "git rebase --continue": "git rebase", "gh myext": "gh myext",
 		"git push --receive-pack=./x origin": "./x", "git -c a.b=c push": "git", "git push $(cat a)": "git push", "git push *": "git push",
 		"GIT_SSH=./x git push": "GIT_SSH=… git push", "PATH=bin:$PATH; git push": "PATH=…", "mv a b && git -C b push": "git", "curl -sK a": "curl", "awk -f a": "awk",
+		"export PATH=bin:$PATH; git push": "export PATH=bin:$…", "xargs git push <a": "xargs git", "cat a | sh": "sh", "sed -f a b": "sed", "find . -exec ./x {} +": "./x ./**/*",
+		"env GIT_DIR=a git push": "GIT_DIR=… git push", "git() { ./x; }; git push": "function, ./x", "git submodule update": "git submodule",
 		"terraform plan": "terraform plan", "request_permissions> a": "?",
 	} {
 		check(placed("leaving: "+text), want)
