@@ -147,18 +147,30 @@ func (a *Agent) AddedDirs(workspace string) (dirs []string) {
 }
 
 // Hooked reports whether a project's settings, or the user's if project is empty, send an event to this agent's hook.
-func (a *Agent) Hooked(event, project string) bool { return len(a.entries(event, project)) > 0 }
+func (a *Agent) Hooked(event, project string) bool {
+	return slices.ContainsFunc(a.entries(project), func(i Installed) bool { return i.Event.Name == event })
+}
 
-// Guarded reports whether such an entry starts the hook only while [DialogsDir] exists.
-func (a *Agent) Guarded(event, project string) bool {
-	return slices.ContainsFunc(a.entries(event, project), func(i Installed) bool {
-		_, guarded := a.cutGuard(i.Entry.Get("command").Scalar())
-		return guarded
+// Guarded reports whether one of their entries starts the hook only while [DialogsDir] exists.
+func (a *Agent) Guarded(project string) bool {
+	return slices.ContainsFunc(a.entries(project), a.guarded)
+}
+
+// ReportsEnds reports whether those settings start the hook after every call.
+func (a *Agent) ReportsEnds(project string) bool {
+	own := a.entries(project)
+	return !slices.ContainsFunc(a.Events, func(e *Event) bool {
+		return e.Kind == AfterTool && !slices.ContainsFunc(own, func(i Installed) bool { return i.Event.Name == e.Name && !a.guarded(i) })
 	})
 }
 
-// entries lists the entries that send every tool's event to this agent's hook.
-func (a *Agent) entries(event, project string) []Installed {
+func (a *Agent) guarded(i Installed) bool {
+	_, guarded := a.cutGuard(i.Entry.Get("command").Scalar())
+	return guarded
+}
+
+// entries lists the entries that send an event to this agent's hook, for every tool.
+func (a *Agent) entries(project string) []Installed {
 	path, err := a.SettingsPath(project)
 	if err != nil {
 		return nil
@@ -167,5 +179,5 @@ func (a *Agent) entries(event, project string) []Installed {
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(f.Find(), func(i Installed) bool { return i.Event.Name != event || !i.CoversAll() })
+	return slices.DeleteFunc(f.Find(), func(i Installed) bool { return !i.CoversAll() })
 }

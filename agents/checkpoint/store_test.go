@@ -183,3 +183,19 @@ func TestADamagedCopyIsNeverRestored(t *testing.T) {
 		}
 	})
 }
+
+func TestAFloodOfNewFilesLeavesRoomForTheUsersEdits(t *testing.T) {
+	p := newProject(t, 4<<20)
+	p.write("notes", noise(50_000))
+	p.take()
+	for i := range 200 {
+		p.write(fmt.Sprint("junk/", i), noise(30_000))
+	}
+	if len(p.take().LeftOut) == 0 {
+		t.Fatal("the flood fitted")
+	}
+	p.write("notes", noise(50_000))
+	if why := p.take().LeftOut[p.root+"/notes"]; why != "" {
+		t.Error(why)
+	}
+}

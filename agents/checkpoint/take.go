@@ -138,7 +138,7 @@ func (t *taking) compare() (queue []unread) {
 func (t *taking) store(u unread) {
 	file, now := u.dir+"/"+u.name, u.version
 	var err error
-	why := t.whyNot(file, now.State)
+	why := t.whyNot(file, now.State, u.was.Blob != "")
 	if why == "" && !now.Mode.IsDir() {
 		now.State, err = t.read(file, now.State)
 	}
@@ -147,6 +147,8 @@ func (t *taking) store(u unread) {
 		// It is being changed right now. It stays as it was, and the next checkpoint looks again.
 		t.exec("UPDATE folders SET digest = 0 WHERE path = ?", u.dir)
 		return
+	case errors.Is(err, fs.ErrPermission) && u.was.IsFile() && !u.was.LeftOut() && u.was.Size == now.Size && u.was.modified == now.modified:
+		now.Blob, now.gist = u.was.Blob, u.was.gist // only its mode has changed
 	case err != nil:
 		why = Unreadable
 	}
@@ -157,18 +159,24 @@ func (t *taking) store(u unread) {
 }
 
 // whyNot says why a file is to be left out, and otherwise nothing.
-func (t *taking) whyNot(file string, state State) string {
+func (t *taking) whyNot(file string, state State, known bool) string {
 	if gitDir, _ := t.GitDir(file); state.Size > t.shelf.Largest() && gitDir == "" {
 		checkout := repo.Find(path.Dir(file))
 		if checkout.Root == "" || checkout.Blobs(t.ctx, "", []string{file[len(checkout.Root)+1:]})[file] == "" {
 			return TooLarge
 		}
 	}
-	if state.Size > t.room && state.Size < t.shelf.Bytes && !t.full {
-		t.room = t.makeRoom(state.Size)
-		t.full = state.Size > t.room
+	// A flood of new files leaves a twentieth of the room for small ones, and for changes to those that are stored already.
+	const small = 16 << 10
+	need := state.Size
+	if !known && need > small {
+		need += t.shelf.Bytes / 20
 	}
-	if state.Size > max(t.room, 0) {
+	if need > t.room && need < t.shelf.Bytes && !t.full {
+		t.room = t.makeRoom(need)
+		t.full = need > t.room
+	}
+	if need > max(t.room, 0) {
 		return NoRoom
 	}
 	return ""

@@ -26,9 +26,7 @@ func (r *run) recording(workspace string) bool {
 	a := r.Agent
 	for _, project := range []string{"", workspace} {
 		if a.Hooked(a.Events[0].Name, project) {
-			return !r.NoUndo && !slices.ContainsFunc(a.Events, func(e *agents.Event) bool {
-				return e.Kind == agents.AfterTool && (!a.Hooked(e.Name, project) || a.Guarded(e.Name, project))
-			})
+			return !r.NoUndo && a.ReportsEnds(project)
 		}
 	}
 	return !r.NoUndo
@@ -88,15 +86,15 @@ func (r *run) discover(ctx context.Context, dir string) (undo.Session, bool) {
 	return undo.Session{Project: project, ID: r.payload.SessionID()}, err == nil
 }
 
-// checkpoint takes one, and deals with what it shows. A failure stops no call: the user is told, and the call is judged as ever.
-// It reports whether a person was asked about a loss.
-func (r *run) checkpoint(ctx context.Context, s undo.Session, take func() (undo.News, error)) (asked bool) {
+// checkpoint takes one, and reports whether a loss is still to be asked about.
+// A failure stops no call: the user is told, and the call is judged as ever.
+func (r *run) checkpoint(ctx context.Context, s undo.Session, take func() (undo.News, error)) (unsettled bool) {
 	news, err := await(ctx, take)
 	if errors.Is(err, checkpoint.ErrTooMany) {
 		_ = r.session.Write(session.Name(skipKind, s.Root), "too many files")
 	}
 	r.tellProblems(ctx, s.Project)
-	return news.Unsettled && r.event.Kind != agents.Instruction && r.askAboutLosses(ctx, s)
+	return news.Unsettled
 }
 
 func (r *run) tellProblems(ctx context.Context, project undo.Project) {
@@ -125,12 +123,15 @@ func (r *run) prepare(ctx context.Context, project undo.Project) {
 }
 
 // beforeCall takes the checkpoint before a call that has been let go, if it may change a project.
-func (r *run) beforeCall(ctx context.Context, request call.Request, decision call.Decision) {
+// It reports whether that showed a loss, for whose answer the call has waited.
+func (r *run) beforeCall(ctx context.Context, request call.Request, decision call.Decision) (waited bool) {
 	c, changes := r.describeCall(request, decision)
 	if !changes || !r.recording(request.Workspace) {
-		return
+		return false
 	}
-	for _, s := range r.reach(ctx, request.Workspace, r.reached) {
+	// A call that would need a person's yes again does not wait. The loss is then asked about after it.
+	mayWait := r.event.Kind == agents.BeforeTool && !r.heldUp && !agreed(decision)
+	for _, s := range r.reach(ctx, request.Workspace, r.disk.Dirs) {
 		if len(c.Only) > 0 && !slices.ContainsFunc(c.Only, func(file string) bool { return checkpoint.Within(file, s.Root) }) {
 			continue
 		}
@@ -138,13 +139,16 @@ func (r *run) beforeCall(ctx context.Context, request call.Request, decision cal
 		if r.event.Kind == agents.Dialog {
 			begin = s.Restart
 		}
-		if r.checkpoint(ctx, s, func() (undo.News, error) { return begin(ctx, c) }) {
-			_, _ = await(ctx, func() (undo.News, error) { return s.Restart(ctx, c) }) // it has been waiting for that answer
+		if r.checkpoint(ctx, s, func() (undo.News, error) { return begin(ctx, c) }) && mayWait {
+			r.cancelCall(ctx)
+			r.askAboutLosses(ctx, s)
+			return true
 		}
 	}
+	return false
 }
 
-// cancelCall forgets a call that its dialog has refused.
+// cancelCall forgets a call that is not to run now.
 func (r *run) cancelCall(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connection.NoticeLimit)
 	defer cancel()
@@ -159,8 +163,8 @@ func (r *run) cancelCall(ctx context.Context) {
 func (r *run) afterCall(ctx context.Context) {
 	id, key := r.payload.CallID, r.callKey()
 	for _, s := range r.projects() {
-		if s.Has(id, key) {
-			r.checkpoint(ctx, s, func() (undo.News, error) { return s.End(ctx, id, key, r.payload.Task()) })
+		if s.Has(id, key) && r.checkpoint(ctx, s, func() (undo.News, error) { return s.End(ctx, id, key, r.payload.Task()) }) {
+			r.askAboutLosses(ctx, s)
 		}
 	}
 }
@@ -170,8 +174,9 @@ func (r *run) betweenCalls(ctx context.Context) {
 	turnEnded := r.event.Kind == agents.TurnEnd
 	pause := undo.Pause{TurnEnded: turnEnded, Idle: !turnEnded && r.payload.FromUser(), Yields: r.sender.Yields, TaskOver: r.payload.TaskOver}
 	for _, s := range r.projects() {
-		if (turnEnded || s.Busy()) && r.session.Read(session.Name(skipKind, s.Root)) == "" {
-			r.checkpoint(ctx, s, func() (undo.News, error) { return s.Review(ctx, pause) })
+		due := (turnEnded || s.Busy()) && r.session.Read(session.Name(skipKind, s.Root)) == ""
+		if due && r.checkpoint(ctx, s, func() (undo.News, error) { return s.Review(ctx, pause) }) && turnEnded {
+			r.askAboutLosses(ctx, s)
 		}
 	}
 }

@@ -60,8 +60,8 @@ func (r *run) describeCall(request call.Request, d call.Decision) (c checkpoint.
 	if e == nil { // a receipt answered, so the event before this one has said the rest
 		return c, true
 	}
-	if d.By == call.ByHuman || d.By == call.ByGrant || c.AtKeyboard {
-		c.Approved = shownLosses(e)
+	if agreed(d) {
+		c.Approved = shownLosses(e, r.disk.Loses)
 	}
 	if tool.Kind != call.Shell {
 		return c, true
@@ -79,18 +79,26 @@ func (r *run) describeCall(request call.Request, d call.Decision) (c checkpoint.
 	return c, len(c.Writes)+len(e.Copies) > 0
 }
 
-// shownLosses gives patterns for what a call's own text says that it destroys, and so what a yes to it agreed to.
-func shownLosses(e *effect.Effects) (patterns []string) {
-	if slices.ContainsFunc(e.Hazards, func(h effect.Hazard) bool { return strings.HasPrefix(h.Rule, "destroy-") }) {
-		return []string{"*"}
-	}
-	for _, a := range e.Accesses {
-		if a.Loss != effect.Kept {
-			patterns = append(patterns, strings.ReplaceAll(realPath(e.Machine.Abs(a.Path)), "/**/", "/*"))
+// agreed reports whether a call runs on a person's yes, given now or earlier, or at the keyboard if it runs at all.
+func agreed(d call.Decision) bool {
+	return d.By == call.ByHuman || d.By == call.ByGrant || d.Decision == call.Pending
+}
+
+// shownLosses gives patterns for what a prompt said that the call destroys, by its text or by the files that the look found.
+func shownLosses(e *effect.Effects, found []string) (patterns []string) {
+	for _, h := range e.Hazards {
+		if pattern := map[string]string{"destroy-work": "*", "destroy-data": "*", "destroy-history": "*.git"}[h.Rule]; pattern != "" {
+			patterns = append(patterns, pattern)
 		}
 	}
-	for _, c := range e.Copies {
-		patterns = append(patterns, realPath(e.Machine.Abs(c.To)))
+	for _, file := range found {
+		patterns = append(patterns, realPath(file))
+	}
+	for _, a := range e.Accesses {
+		// A program that picks among the files there is known to lose some only if the look found any.
+		if a.Loss != effect.Kept && (a.Filter == nil || len(found) > 0) {
+			patterns = append(patterns, strings.ReplaceAll(realPath(e.Machine.Abs(a.Path)), "/**/", "/*"))
+		}
 	}
 	return patterns
 }

@@ -100,7 +100,8 @@ type run struct {
 	session session.Store
 
 	effects  *effect.Effects // what the call would do; nil until the disk has been looked at
-	reached  []string        // the project's other directories that it reaches
+	disk     call.Disk       // what that look found
+	heldUp   bool            // the call has waited for an answer about a loss
 	answered bool            // a person has answered about a loss
 }
 

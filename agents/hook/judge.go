@@ -53,7 +53,11 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 		return v, err
 	}
 	r.expectEdit(request)
-	r.beforeCall(ctx, request, decision)
+	if r.beforeCall(ctx, request, decision) {
+		// The gate may have been paused or changed during that wait, so it is asked again.
+		r.heldUp = true
+		return r.judge(ctx)
+	}
 	v.Input = confinement.input
 	if confinement.passID != "" {
 		err = r.sender.Kit().GivePass(confinement.passID)
@@ -79,7 +83,7 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 		return call.Decision{}, err
 	}
 	if request.Disk != nil {
-		r.reached = request.Disk.Dirs
+		r.disk = *request.Disk
 	}
 
 	dialog := r.dialog()

@@ -53,9 +53,7 @@ func (r *run) followsDialogs(workspace string) bool {
 
 // unguardAfterCalls makes the entries that an earlier elfbot installed start the hook after each call.
 func (r *run) unguardAfterCalls(workspace string) {
-	if slices.ContainsFunc(r.sender.Events, func(e *agents.Event) bool {
-		return e.Kind == agents.AfterTool && (r.sender.Guarded(e.Name, "") || r.sender.Guarded(e.Name, workspace))
-	}) {
+	if r.sender.Guarded("") || r.sender.Guarded(workspace) {
 		_ = os.MkdirAll(filepath.Join(r.sender.UserDir(), agents.DialogsDir), 0o700)
 	}
 }

@@ -22,17 +22,17 @@ const (
 )
 
 // askAboutLosses holds the agent while a person decides about each loss, and keeps the outcome for it to be told.
-// Of a session's hooks one asks at a time, and the others wait with it. It reports whether it waited at all.
-func (r *run) askAboutLosses(ctx context.Context, s undo.Session) bool {
+// Of a session's hooks one asks at a time, and the others wait with it.
+func (r *run) askAboutLosses(ctx context.Context, s undo.Session) {
 	unlock, err := r.session.Lock(ctx, "asking")
 	if err != nil {
-		return true
+		return
 	}
 	defer unlock()
 	for {
 		entry, found, _ := s.Unsettled(ctx)
 		if !found {
-			return true
+			return
 		}
 		loss := describeLoss(s.Project, entry)
 		decision, err := r.askAboutLoss(ctx, s, loss)
@@ -41,7 +41,7 @@ func (r *run) askAboutLosses(ctx context.Context, s undo.Session) bool {
 			invisible.EscapeLine(entry.Summary), listLoss(loss), outcome))
 		r.answered = r.answered || decision.By == call.ByHuman
 		if !settled {
-			return true
+			return
 		}
 	}
 }

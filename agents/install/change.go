@@ -18,6 +18,8 @@ type Change struct {
 	Path string // of the file that holds the hooks
 	// Sandbox tells the user about the agent's sandbox, if this sets it up.
 	Sandbox string
+	// Records says that the hooks take checkpoints.
+	Records bool
 	// Warnings tell the user what will not work as they may expect.
 	Warnings []string
 

@@ -92,9 +92,9 @@ func (a Installer) examine(ctx context.Context) (findings []doctor.Finding, data
 		if a.Settings.SwitchesOff != nil && a.Settings.SwitchesOff(f) {
 			switchedOff = path
 		}
-		install := "run `elfbot install " + a.Name + "`"
+		install, project := "run `elfbot install "+a.Name+"`", ""
 		if path != paths[0] {
-			install = "run `elfbot install " + a.Name + " --project`"
+			install, project = "run `elfbot install "+a.Name+" --project`", "."
 		}
 		hooks := f.Find()
 		for _, hook := range hooks {
@@ -121,6 +121,9 @@ func (a Installer) examine(ctx context.Context) (findings []doctor.Finding, data
 		}
 		if missing := a.missingEvents(hooks); len(hooks) > 0 && len(missing) > 0 {
 			report(doctor.Warn, path+" has no hook for "+strings.Join(missing, ", ")+", which installing again would add", install)
+		}
+		if a.Hooked(a.Events[0].Name, project) && !a.ReportsEnds(project) {
+			report(doctor.Warn, "no checkpoints are taken, since the hooks are not told when a call ends", install)
 		}
 	}
 	if len(dataDirs) == 0 {

@@ -43,6 +43,7 @@ func (a Installer) Install(path string, setup Setup) (Change, error) {
 	c := Change{Path: path}
 	err := a.editHooks(&c, func(f hooksFile, own []agents.Installed) error {
 		setup.keep(own)
+		c.Records = !setup.Hook.NoUndo
 		return f.install(setup, own)
 	})
 	if err == nil && setup.Hook.Sandbox {

@@ -162,6 +162,7 @@ func TestDoctorFindsEachWayAHookFailsOpen(t *testing.T) {
 		"this hook is disabled":  {"gemini", "{", `{"hooksConfig": {"disabled": ["elfbot hook gemini"]},`, doctor.Fail, "switches the hook off"},
 		"a matcher":              {"claude", `"hooks": [`, `"matcher": "Bash", "hooks": [`, doctor.Warn, "matcher"},
 		"an event is missing":    {"claude", "PreSkillShellCommand", "Setup", doctor.Warn, "PreSkillShellCommand, which installing again would add"},
+		"no event after a call":  {"codex", "PostToolUse", "Other", doctor.Warn, "no checkpoints are taken"},
 		"no sandbox":             {"claude", "", "", doctor.Warn, "elfbot install claude --sandbox"},
 		"not trusted":            {"codex", "", "", doctor.Warn, "trusted"},
 	} {

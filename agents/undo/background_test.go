@@ -144,3 +144,14 @@ func TestRestoringNeverUncoversAHiddenFile(t *testing.T) {
 		t.Errorf("once it has ended:\n%s", out)
 	}
 }
+
+func TestACallThatWaitedForALossIsJudgedAgain(t *testing.T) {
+	d := agenttest.NewWorkday(t, "claude")
+	startTask(d)
+	d.User("rm notes.md")
+	d.Requests = nil
+	d.Event("PreToolUse", agenttest.Shell("make deploy"))
+	if r := d.Requests; len(r) != 3 || !r[1].IsLoss() || r[2].Command() != "make deploy" {
+		t.Errorf("the gate was asked %+v", r)
+	}
+}

@@ -133,17 +133,14 @@ func TestALossThatReachedNobodyIsAskedAboutLaterUnlessItWasMended(t *testing.T) 
 func TestOnlyALossThatThePersonWasShownCountsAsApproved(t *testing.T) {
 	for command, want := range map[string]string{
 		"rm notes.md": "", "rm -r da*": "", "git clean -qfdx": "", "git checkout -q app.py": "", "find . -name '*.md' -delete": "", "cp README.md notes.md": "",
-		"sh -c \"$(echo rm notes.md)\"":     "deleted notes.md",
+		"sh tidy": "deleted data/shop.db", "cp test.py data && sh tidy": "deleted data/shop.db",
 		"rm notes.md && sed -i -n d data/*": "emptied data/shop.db",
 	} {
 		t.Run(command, func(t *testing.T) {
 			d := agenttest.NewWorkday(t, "claude")
 			d.Decision.By = call.ByHuman
-			tool := agenttest.Shell(command)
-			if strings.HasPrefix(command, "sh") {
-				tool = agenttest.Shell("make distclean")
-			}
-			if d.Call(tool, command); d.Losses() != want {
+			d.User("echo rm data/shop.db >tidy")
+			if d.Run(command); d.Losses() != want {
 				t.Errorf("want %q:\n%s", want, d.Changes())
 			}
 		})

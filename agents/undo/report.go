@@ -16,7 +16,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/elfbot/elfbot/agents/checkpoint"
-	"github.com/elfbot/elfbot/agents/repo"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -41,6 +40,9 @@ type Listing struct {
 // PrintChanges lists the calls that changed something, the oldest first, each with its files.
 func (p Project) PrintChanges(ctx context.Context, w io.Writer, l Listing) error {
 	store, err := p.open(ctx)
+	if err != nil { // what was recorded earlier can still be listed
+		store, err = p.Shelf.Open(ctx, p.Root)
+	}
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,7 @@ func (p Project) lines(store *checkpoint.Store, changes []checkpoint.Change, los
 	for _, c := range changes {
 		gitDir, inside := store.GitDir(c.Path)
 		switch {
-		case c.Before == c.After || store.Minor(c) || holders[c.Path] && !(c.Before.Exists && c.After.Exists):
+		case c.Before == c.After || store.Minor(c) || holders[c.Path] && c.Before.Exists != c.After.Exists:
 		case gitDir != "":
 			inGit[gitDir] = append(inGit[gitDir], gitPart(inside))
 		case lost[c.Path] != "":
@@ -115,6 +117,9 @@ func (p Project) lines(store *checkpoint.Store, changes []checkpoint.Change, los
 	}
 	for _, gitDir := range slices.Sorted(maps.Keys(inGit)) {
 		parts := slices.Compact(slices.Sorted(slices.Values(inGit[gitDir])))
+		if named := slices.DeleteFunc(slices.Clone(parts), isByProduct); len(named) > 0 {
+			parts = named
+		}
 		about := ": " + strings.Join(parts[:min(len(parts), 8)], ", ")
 		if slices.ContainsFunc(losses, func(loss checkpoint.Loss) bool { return checkpoint.Within(loss.Path, gitDir) }) {
 			about += "  (lost history)"
@@ -124,15 +129,20 @@ func (p Project) lines(store *checkpoint.Store, changes []checkpoint.Change, los
 	return append(first, rest...)
 }
 
+// isByProduct knows the files that git writes along with whatever it was asked to do.
+func isByProduct(part string) bool {
+	return slices.Contains([]string{"COMMIT_EDITMSG", "ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "objects"}, part)
+}
+
 // gitPart names what a path in a git directory belongs to.
 func gitPart(inside string) string {
-	if branch, found := strings.CutPrefix(strings.TrimPrefix(inside, "logs/"), "refs/heads/"); found {
-		return "branch " + branch
+	inside = strings.TrimPrefix(inside, "logs/")
+	for prefix, word := range map[string]string{"refs/heads/": "branch ", "refs/tags/": "tag ", "refs/remotes/": "remote branch ", "refs/stash": "stash"} {
+		if name, found := strings.CutPrefix(inside, prefix); found {
+			return word + name
+		}
 	}
-	top, _, _ := strings.Cut(strings.TrimPrefix(inside, "logs/"), "/")
-	if repo.PartOf(inside) == repo.Aside && top != "config" && top != "hooks" && top != "refs" {
-		return "other files"
-	}
+	top, _, _ := strings.Cut(inside, "/")
 	return top
 }
 
@@ -197,7 +207,7 @@ func (p Project) Summary(r Reverted, most int) string {
 	var reverted, kept []string
 	for _, c := range net(slices.Collect(maps.Values(r.Plan.Steps))) {
 		switch gitDir, _ := r.Plan.GitDir(c.Path); {
-		case holders[c.Path] && !(c.Before.Exists && c.After.Exists):
+		case holders[c.Path] && c.Before.Exists != c.After.Exists:
 		case gitDir != "" && !inGit[gitDir]:
 			inGit[gitDir], reverted = true, append(reverted, p.line("reverted", checkpoint.Change{Path: gitDir, After: checkpoint.State{Mode: fs.ModeDir}}, ""))
 		case gitDir == "":

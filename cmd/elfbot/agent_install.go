@@ -71,6 +71,9 @@ func (c *installCommand) Run() error {
 	if change.Sandbox != "" {
 		fmt.Println(change.Sandbox)
 	}
+	if change.Records {
+		fmt.Println("Each call that may change a project is recorded: `elfbot changes` lists them, and `elfbot undo` takes one back.")
+	}
 	for _, warning := range change.Warnings {
 		fmt.Printf("Note: %s.\n", warning)
 	}
