@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the real Claude Code, Codex and Gemini CLIs against elfbot, a fake
-# Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux,
+# Runs the real Claude Code, Codex and Gemini CLIs, and the manual's recipe for @openai/agents,
+# against elfbot, a fake Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux,
 # bubblewrap and socat, and no account.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu
@@ -10,7 +10,7 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d /var/tmp/elfbot.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 export AGENTS_PREFIX="${AGENTS_PREFIX:-$work/agents}"
-if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ]; then
+if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ] || ! cmp -s scripts/agent-rig/package.json "$AGENTS_PREFIX/package.json"; then
 	mkdir -p "$AGENTS_PREFIX"
 	cp scripts/agent-rig/package.json "$AGENTS_PREFIX"
 	(cd "$AGENTS_PREFIX" && npm install)

@@ -41,6 +41,9 @@ func TestPrintedClientsOutlastAFullChannelAndARestart(t *testing.T) {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
 			code := printed(t, language, command[0])[0]
+			if language == "js" {
+				code += `console.log((await ask({ tool: 'Bash', input: { command: 'npm test' } })).decision + 'ed');`
+			}
 			m := newMachine(t, testenv.Env{"ELFBOT_MAX_PENDING": "1"})
 			m.env["ELFBOT_URL"], m.env["ELFBOT_TOKEN"] = m.URL, "not-the-token"
 			m.expect(m.start(code, command[0], command[1:]...), 1, "401")
