@@ -51,6 +51,10 @@ type Agent struct {
 	LaterEvent func(Payload) string
 	// Yields says that a command may run on after the agent has stopped waiting for it, with no event to say so.
 	Yields bool
+	// Result reads how a call went from the event after it, if that says. An agent has either this or LookUpResult.
+	Result func(Payload) (result call.Result, known bool)
+	// LookUpResult finds out, at any later event, how the call with this id went, if it has ended.
+	LookUpResult func(p Payload, callID string) (result call.Result, known bool)
 	// Sandbox is nil for an agent whose sandbox elfbot cannot set up.
 	Sandbox *SandboxSupport
 }

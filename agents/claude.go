@@ -46,6 +46,7 @@ var claude = &Agent{
 	WaitsAtKeyboard: func(p Payload) bool {
 		return strings.HasPrefix(p.NotificationType, "elicitation") && strings.HasSuffix(p.NotificationType, "dialog")
 	},
+	Result:    claudeResult,
 	translate: translateClaude,
 	Sandbox:   &SandboxSupport{hooks: claudeHooks},
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -34,6 +36,7 @@ var cursor = &Agent{
 	rootVariable: "CURSOR_PROJECT_DIR",
 	workspaceOf:  cursorWorkspace,
 	bookkeeping:  "TodoWrite AskQuestion CreatePlan",
+	Result:       cursorResult,
 	translate:    translateCursor,
 	sent:         func(p Payload) bool { return p.CursorVersion != "" },
 	LaterEvent: func(p Payload) string {
@@ -46,11 +49,12 @@ var cursor = &Agent{
 
 // cursorFields are the members of a payload that only Cursor sends.
 type cursorFields struct {
-	CursorVersion string   `json:"cursor_version"`
-	Roots         []string `json:"workspace_roots"`
-	Command       string   `json:"command"`
-	FilePath      string   `json:"file_path"`
-	MCPServer     string   `json:"mcp_server_name"`
+	CursorVersion string         `json:"cursor_version"`
+	Roots         []string       `json:"workspace_roots"`
+	Command       string         `json:"command"`
+	FilePath      string         `json:"file_path"`
+	Output        jsontext.Value `json:"tool_output"`
+	MCPServer     string         `json:"mcp_server_name"`
 }
 
 // cursorWorkspace picks the window's folder that holds the call, or else its first.

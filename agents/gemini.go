@@ -33,6 +33,7 @@ var gemini = &Agent{
 		tracker_list_tasks tracker_add_dependency tracker_visualize`,
 	questionTool:    "ask_user",
 	WaitsAtKeyboard: func(p Payload) bool { return p.NotificationType == "ToolPermission" },
+	Result:          geminiResult,
 	translate:       translateGemini,
 }
 

@@ -36,6 +36,9 @@ type Payload struct {
 	Input            jsontext.Value   `json:"tool_input"`
 	CallID           string           `json:"tool_use_id"`
 	Result           jsontext.Value   `json:"tool_response"`
+	Error            jsontext.Value   `json:"error"`
+	Interrupted      jsontext.Value   `json:"is_interrupt"`
+	Transcript       string           `json:"transcript_path"`
 	Tasks            []backgroundTask `json:"background_tasks"`
 
 	geminiFields

@@ -112,6 +112,7 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		return r.judge(ctx)
 	case agents.AfterTool:
 		err = r.reportRan(ctx)
+		r.reportResult(ctx)
 		r.afterCall(ctx)
 	case agents.Instruction:
 		err = r.rememberTask()
@@ -124,6 +125,7 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		}
 	case agents.TurnEnd:
 		r.session.RemoveAll(dialogKind)
+		r.lookUpResults(ctx)
 		r.betweenCalls(ctx)
 		if !r.answered && !r.event.Wordless { // after an answer the turn goes on
 			_, err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))

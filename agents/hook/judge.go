@@ -44,6 +44,7 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 		request.Reason = request.Input.Text("description")
 	}
 	decision, err := r.ask(ctx, request)
+	r.expectResult(request, decision)
 	v := r.answerOf(request, decision)
 	if err != nil || v.Outcome == agents.Denied {
 		// Where the dialog is open at the keyboard too, a yes there may have started the call. A no there interrupts the hook.

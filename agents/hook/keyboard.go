@@ -133,5 +133,8 @@ func (r *run) reportRan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return closeRequest(ctx, server.Client, pending, true)
+	if err = closeRequest(ctx, server.Client, pending, true); err == nil && pending.Keyboard {
+		r.awaitResult(pending.ID)
+	}
+	return err
 }

@@ -13,6 +13,8 @@ import (
 // answerLife is how long a person's answer waits for a client that timed out to call again.
 const answerLife = 10 * time.Minute
 
+const neverRan = "it never ran: the MCP client had timed out"
+
 // asking is one call's request to the gate. It outlives a client's timeout, which is often shorter than a person needs.
 type asking struct {
 	call     callDigest
@@ -78,7 +80,11 @@ func (a *asking) open() bool {
 func (s *Session) resume(ctx context.Context, digest callDigest) (a *asking) {
 	s.mu.Lock()
 	s.kept = slices.DeleteFunc(s.kept, func(k *asking) bool {
-		return !k.open() && (k.decision.By != call.ByHuman || time.Since(k.ended) > answerLife)
+		stale := !k.open() && (k.decision.By != call.ByHuman || time.Since(k.ended) > answerLife)
+		if stale {
+			s.reportFor(k.decision).failed(neverRan)
+		}
+		return stale
 	})
 	if i := slices.IndexFunc(s.kept, func(k *asking) bool { return k.call == digest }); i >= 0 {
 		a = s.kept[i]
@@ -90,6 +96,7 @@ func (s *Session) resume(ctx context.Context, digest callDigest) (a *asking) {
 	}
 	// The gate gives a yes out again only if it still holds, which a pause or a change of rules may have ended.
 	if again, err := a.server.Client.Wait(ctx, a.decision.ID); err != nil || !again.Allowed() {
+		s.reportFor(a.decision).failed(neverRan)
 		return nil
 	}
 	return a

@@ -22,9 +22,17 @@ import (
 	"github.com/elfbot/elfbot/call"
 )
 
-// Check waits for the decision on one call to a tool. It returns nil to allow
-// it, or else what to tell the model.
-type Check func(ctx context.Context, tool string, arguments call.Input) error
+// Check waits for the decision on one call to a tool. Its error refuses the call, and is what to tell the model.
+type Check func(ctx context.Context, tool string, arguments call.Input) (Report, error)
+
+// Report is told once how an allowed call went, and must not wait. It is nil if nobody wants to know.
+type Report func(call.Result)
+
+func (r Report) failed(why string) {
+	if r != nil {
+		r(call.Result{Text: why})
+	}
+}
 
 type proxy struct {
 	client, server mcp.Connection
@@ -41,7 +49,7 @@ type proxy struct {
 // Run relays until either side closes or ctx ends. Calls that are still held then are withdrawn.
 func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
 	p := &proxy{check: check, held: map[jsonrpc.ID]context.CancelCauseFunc{}}
-	p.forwarded.open = map[jsonrpc.ID]callDigest{}
+	p.forwarded.open = map[jsonrpc.ID]toolCall{}
 	var err error
 	p.server, err = server.Connect(ctx)
 	if err != nil {
@@ -65,11 +73,12 @@ func Run(ctx context.Context, client, server mcp.Transport, check Check) error {
 	closed := p.server.Close()
 	p.checks.Wait()
 	<-drained
+	unanswered := p.forwarded.abandon()
 	if errors.Is(err, errClientLeft) || ctx.Err() != nil {
 		return nil
 	}
 	// A client would otherwise wait for these until its own timeout.
-	for _, id := range slices.AppendSeq(p.forwarded.unanswered(), maps.Keys(p.held)) {
+	for _, id := range slices.AppendSeq(unanswered, maps.Keys(p.held)) {
 		_ = p.client.Write(ctx, &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}})
 	}
 	return errors.Join(err, closed)
@@ -110,7 +119,7 @@ func (p *proxy) fromClient(ctx context.Context) error {
 		case request != nil && p.cancel(request):
 		default:
 			if request != nil && request.IsCall() {
-				p.forwarded.add(request.ID, callDigest{})
+				p.forwarded.add(request.ID, toolCall{})
 			}
 			if err := p.server.Write(ctx, message); err != nil {
 				return fmt.Errorf("writing to the MCP server: %w", err)
@@ -179,30 +188,32 @@ func (p *proxy) hold(ctx context.Context, request *jsonrpc.Request) {
 	p.checks.Go(func() {
 		defer cancel(nil)
 		var refusal error
-		if !p.forwarded.takeRetry(params) {
+		report, isRetry := p.forwarded.takeRetry(params)
+		if !isRetry {
 			stop := p.progress.report(waiting, p.client, request.ID, params.Meta.ProgressToken)
-			refusal = p.check(waiting, params.Name, params.shown())
+			report, refusal = p.check(waiting, params.Name, params.shown())
 			stop()
 		}
-		p.release(ctx, waiting, request, params.digest(), refusal)
+		p.release(ctx, waiting, request, toolCall{params.digest(), report}, refusal)
 	})
 }
 
-func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, digest callDigest, refusal error) {
+func (p *proxy) release(ctx, waiting context.Context, request *jsonrpc.Request, c toolCall, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if waiting.Err() != nil {
 		p.progress.forget(request.ID)
+		c.report.failed("the client cancelled it before it ran")
 		return
 	}
 	delete(p.held, request.ID)
 	if refusal == nil {
-		p.forwarded.add(request.ID, digest)
+		p.forwarded.add(request.ID, c)
 		refusal = p.server.Write(ctx, request)
 		if refusal == nil {
 			return
 		}
-		p.forwarded.forget(request.ID)
+		p.forwarded.forget(request.ID, "it could not be sent to the MCP server")
 	}
 	p.progress.forget(request.ID)
 	// resultType is required by newer revisions, and ignored by older ones.
@@ -222,7 +233,7 @@ func (p *proxy) cancel(message *jsonrpc.Request) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.forwarded.forget(id)
+	p.forwarded.forget(id, "the client cancelled it, perhaps after it ran")
 	cancel, held := p.held[id]
 	if held {
 		cancel(why)

@@ -40,7 +40,16 @@ func side(lines chan string) (mcp.Transport, io.WriteCloser) {
 	return mcpproxy.Lines(fromPeer, toPeer, io.Discard), peerWrites
 }
 
-func connect(t *testing.T, check mcpproxy.Check) *wire {
+// decide is a Check whose calls need no report.
+type decide func(context.Context, string, call.Input) error
+
+func connect(t *testing.T, d decide) *wire {
+	return connectReporting(t, func(ctx context.Context, tool string, in call.Input) (mcpproxy.Report, error) {
+		return nil, d(ctx, tool, in)
+	})
+}
+
+func connectReporting(t *testing.T, check mcpproxy.Check) *wire {
 	w := &wire{t: t, toClient: make(chan string, 100), toServer: make(chan string, 100), ended: make(chan error, 1)}
 	var client, server mcp.Transport
 	client, w.client = side(w.toClient)
@@ -71,7 +80,7 @@ func (w *wire) expect(lines chan string, parts ...string) {
 
 const heldCall = `"id":0,"method":"tools/call","params":{"name":"send","arguments":{"n":12345678901234567890},"_meta":{"progressToken":"p"}}`
 
-func allowAfter(d time.Duration) mcpproxy.Check {
+func allowAfter(d time.Duration) decide {
 	return func(context.Context, string, call.Input) error {
 		time.Sleep(d)
 		return nil
@@ -227,8 +236,8 @@ func TestSDKClientReachesAnHTTPServerThroughTheProxy(t *testing.T) {
 			near, far := mcp.NewInMemoryTransports()
 			ended := make(chan error, 1)
 			go func() {
-				ended <- mcpproxy.Run(ctx, far, upstream, func(_ context.Context, tool string, _ call.Input) error {
-					return map[string]error{"wipe": errors.New("refused")}[tool]
+				ended <- mcpproxy.Run(ctx, far, upstream, func(_ context.Context, tool string, _ call.Input) (mcpproxy.Report, error) {
+					return nil, map[string]error{"wipe": errors.New("refused")}[tool]
 				})
 			}()
 			var changed atomic.Bool

@@ -20,6 +20,8 @@ type Session struct {
 	base    call.Request
 	options connection.Options
 
+	reports sync.WaitGroup
+
 	mu   sync.Mutex
 	kept []*asking // those whose client timed out
 }
@@ -31,8 +33,8 @@ func NewSession(server, workspace string, o connection.Options) (*Session, error
 	return &Session{server: server, base: call.Request{Session: "mcp-" + rand.Text(), Cwd: cwd, Workspace: workspace}, options: o}, cmp.Or(cwdErr, err)
 }
 
-// Check returns nil if the call is allowed.
-func (s *Session) Check(ctx context.Context, tool string, arguments call.Input) error {
+// Check is a [Check]. Only a call that a person approved has a Report.
+func (s *Session) Check(ctx context.Context, tool string, arguments call.Input) (Report, error) {
 	request := s.base
 	request.Tool, request.Input = agents.MCPTool(s.server, tool), arguments
 	digest := callParams{Name: tool, Arguments: arguments}.digest()
@@ -40,18 +42,32 @@ func (s *Session) Check(ctx context.Context, tool string, arguments call.Input) 
 	if a == nil {
 		a = s.ask(request, digest)
 	}
-	if decision, err := s.await(ctx, a); err != nil || !decision.Allowed() {
-		return errors.New(connection.Refusal(decision, err))
+	decision, err := s.await(ctx, a)
+	if err != nil || !decision.Allowed() {
+		return nil, errors.New(connection.Refusal(decision, err))
 	}
-	return nil
+	return s.reportFor(decision), nil
+}
+
+func (s *Session) reportFor(d call.Decision) Report {
+	if !d.Allowed() || d.By != call.ByHuman {
+		return nil
+	}
+	return func(result call.Result) {
+		s.reports.Go(func() { connection.ReportResult(context.Background(), s.options, d.ID, result) })
+	}
 }
 
 // End withdraws the requests that were kept, and ends the session's grants. If that fails they expire, and nothing else knows the session's name.
 func (s *Session) End() {
 	var stopping sync.WaitGroup
 	for _, a := range s.kept {
-		stopping.Go(a.stop)
+		stopping.Go(func() {
+			a.stop()
+			s.reportFor(a.decision).failed(neverRan)
+		})
 	}
 	stopping.Wait()
+	s.reports.Wait()
 	_ = connection.EndSession(context.Background(), s.options, s.base.Session)
 }

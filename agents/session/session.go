@@ -91,13 +91,21 @@ func (s Store) Lock(ctx context.Context, name string) (unlock func(), err error)
 	return func() { _ = lock.Close() }, err
 }
 
-// RemoveAll removes the files of one kind.
-func (s Store) RemoveAll(kind string) {
+// List names the files of one kind.
+func (s Store) List(kind string) (names []string) {
 	entries, _ := os.ReadDir(string(s.dir))
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), kind+"-") {
-			s.Take(entry.Name())
+			names = append(names, entry.Name())
 		}
+	}
+	return names
+}
+
+// RemoveAll removes the files of one kind.
+func (s Store) RemoveAll(kind string) {
+	for _, name := range s.List(kind) {
+		s.Take(name)
 	}
 }
 

@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/launch"
 	"github.com/elfbot/elfbot/call"
 )
 
@@ -50,9 +50,17 @@ func (c *runCommand) Run() error {
 		}
 		return statusDenied
 	}
-	err = become(args)
-	if _, ended := errors.AsType[exitStatus](err); ended || err == nil {
-		return err
+	var report func(call.Result)
+	if decision.By == call.ByHuman {
+		report = func(result call.Result) {
+			connection.ReportResult(context.Background(), c.Options, decision.ID, result)
+		}
+	}
+	err = launch.Run(args, report)
+	if status, ended := errors.AsType[launch.Status](err); ended {
+		return exitStatus(status)
+	} else if err == nil {
+		return nil
 	}
 	fmt.Fprintf(os.Stderr, "elfbot: %v\n", err)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
@@ -78,23 +86,4 @@ func (c *runCommand) ask(args []string) (call.Decision, error) {
 	defer stop()
 	return server.Ask(ctx, call.Request{Tool: "Bash", Input: call.TextInput("command", line), Cwd: cwd, Workspace: workspace,
 		Session: c.Session, Title: c.Title, Once: c.Once, Reason: c.Reason, Timeout: int(c.Timeout)})
-}
-
-// become hands this process to the command, so that its streams, signals and status are its own. Windows can only imitate that.
-func become(args []string) error {
-	path, err := exec.LookPath(args[0])
-	if err != nil {
-		return err
-	}
-	if runtime.GOOS != "windows" {
-		return os.NewSyscallError(args[0], syscall.Exec(path, args, os.Environ()))
-	}
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the console sends it to the command too
-	command := exec.Command(path, args[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	err = command.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exitStatus(exit.ExitCode())
-	}
-	return err
 }

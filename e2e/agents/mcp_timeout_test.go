@@ -70,13 +70,15 @@ func TestMCPClientsTimeoutKeepsThePromptForOneRetry(t *testing.T) {
 	m.refuse(timeOut("hi"), "once is enough")
 	expect(sendNote(t.Context(), session, "hi"), "once is enough")
 
-	m.Answer(timeOut("late"), call.AnswerAllow)
+	late := timeOut("late")
+	m.Answer(late, call.AnswerAllow)
 	m.MustRun("pause")
 	expect(sendNote(t.Context(), session, "late"), "paused")
 	m.MustRun("resume")
 
-	id = timeOut("left")
-	if _ = session.Close(); !m.Await(id).Is(call.Deny, call.ByCancelled) {
+	left := timeOut("left")
+	if _ = session.Close(); !m.Await(left).Is(call.Deny, call.ByCancelled) {
 		t.Error("a prompt outlived its client")
 	}
+	m.expectResults(map[string]string{id: "ok: ", late: "failed: it never ran: the MCP client had timed out"})
 }
