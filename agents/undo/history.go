@@ -16,21 +16,17 @@ import (
 // mostRefText is the size of the largest packed-refs or reflog that is read.
 const mostRefText = 32 << 20
 
+// historyPart splits a path in a git directory where the refs or objects start. Before that lies the way to a submodule's repository, if any.
+var historyPart = regexp.MustCompile(`^(.*?)/(logs/refs/stash|logs/refs/heads|refs/heads|refs/tags|packed-refs|reftable|objects)(?:/|$)`)
+
 // lostHistory lists the repositories from which the call took commits or stashes that git no longer leads to.
 func (i *inquiry) lostHistory(ctx context.Context) (losses []checkpoint.Loss) {
 	gitDirs := map[string]bool{}
 	for _, c := range i.changes {
-		if dir, _ := i.store.GitDir(c.Path); dir == "" || !c.Before.IsFile() {
-			continue
-		}
-		// A submodule's repository lies inside its parent's, so the part's own name tells where one starts.
-		for _, part := range []string{"/logs/refs/stash", "/logs/", "/refs/heads/", "/refs/tags/", "/packed-refs", "/reftable/", "/objects/"} {
-			if dir, _, found := strings.Cut(c.Path[len(i.commonStart(c.Path)):], part); found {
-				if part != "/logs/" && (part != "/objects/" && part != "/reftable/" || !c.After.Exists) {
-					gitDirs[i.commonStart(c.Path)+dir] = true
-				}
-				break
-			}
+		outer := i.outerGitDir(c.Path)
+		// A packed branch that moves gets a new file, so a file that is made counts too.
+		if part := historyPart.FindStringSubmatch(c.Path[len(outer):]); outer != "" && part != nil && (part[2] != "objects" || !c.After.Exists) {
+			gitDirs[outer+part[1]] = true
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(gitDirs)) {
@@ -44,8 +40,8 @@ func (i *inquiry) lostHistory(ctx context.Context) (losses []checkpoint.Loss) {
 	return losses
 }
 
-// commonStart returns the outermost git directory that holds a path.
-func (i *inquiry) commonStart(file string) string {
+// outerGitDir returns the outermost git directory that holds a path.
+func (i *inquiry) outerGitDir(file string) string {
 	dir, _ := i.store.GitDir(file)
 	return dir
 }
@@ -63,33 +59,36 @@ func (i *inquiry) moved(gitDir string) bool {
 
 var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 
-// tips maps a repository's branches and tags to what they named before the call, leaving out those that are the session's own.
-func (i *inquiry) tips(gitDir string) map[string]string {
-	tips := map[string]string{}
+// tips maps a repository's branches and tags to what they named before the call. It also tells which of them are the session's own.
+func (i *inquiry) tips(gitDir string) (tips map[string]string, own map[string]bool) {
+	tips, own = map[string]string{}, map[string]bool{}
 	packed := i.store.At(gitDir+"/packed-refs", i.before())
 	for line := range strings.Lines(i.store.Text(packed, mostRefText)) {
-		if id, ref, _ := strings.Cut(strings.TrimSpace(line), " "); !i.ledger().Owns(gitDir+"/packed-refs", packed.Blob) {
-			tips[ref] = id
-		}
+		id, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		tips[ref], own[ref] = id, i.ledger().Owns(gitDir+"/packed-refs", packed.Blob)
 	}
 	for _, kind := range []string{"/refs/heads", "/refs/tags"} {
 		for file, state := range i.store.Below(gitDir+kind, i.before()) {
-			tips[file[len(gitDir)+1:]] = ""
-			if !i.ledger().Owns(file, state.Blob) {
-				tips[file[len(gitDir)+1:]] = strings.TrimSpace(i.store.Text(state, 256))
-			}
+			// A commit on the user's packed branch makes a new file for it, and the branch is still the user's.
+			ref := file[len(gitDir)+1:]
+			own[ref] = i.ledger().Owns(file, state.Blob) && (tips[ref] == "" || own[ref])
+			tips[ref] = strings.TrimSpace(i.store.Text(state, 256))
 		}
 	}
 	maps.DeleteFunc(tips, func(ref, id string) bool {
 		return !objectName.MatchString(id) || !strings.HasPrefix(ref, "refs/heads/") && !strings.HasPrefix(ref, "refs/tags/")
 	})
-	return tips
+	return tips, own
 }
 
 // lostCommits reports whether a tip has gone, is in no ref or reflog any more, or was replaced by a history that shares nothing with it.
 func (i *inquiry) lostCommits(ctx context.Context, gitDir string) bool {
-	tips := i.tips(gitDir)
-	if !i.store.At(gitDir+"/HEAD", checkpoint.Latest).Exists {
+	tips, own := i.tips(gitDir)
+	gone := !i.store.At(gitDir+"/HEAD", checkpoint.Latest).Exists
+	if !gone || i.ledger().Owns(gitDir+"/HEAD", i.store.At(gitDir+"/HEAD", i.before()).Blob) {
+		maps.DeleteFunc(tips, func(ref, _ string) bool { return own[ref] })
+	}
+	if gone {
 		return len(tips) > 0 || i.store.At(gitDir+"/reftable", i.before()).Exists
 	}
 	if len(tips) == 0 {
@@ -137,7 +136,7 @@ func (i *inquiry) cutOff(ctx context.Context, gitDir, ref, tip string) bool {
 func (i *inquiry) lostStash(ctx context.Context, gitDir string) bool {
 	log := gitDir + "/logs/refs/stash"
 	was := i.store.At(log, i.before())
-	applied := slices.ContainsFunc(i.changes, func(c checkpoint.Change) bool { return i.commonStart(c.Path) == "" && c.After.IsFile() })
+	applied := slices.ContainsFunc(i.changes, func(c checkpoint.Change) bool { return i.outerGitDir(c.Path) == "" && c.After.IsFile() })
 	if applied || !was.Exists {
 		return false
 	}

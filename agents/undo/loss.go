@@ -135,7 +135,7 @@ func (i *inquiry) lostFiles(ctx context.Context, checkout repo.Repo, suspects []
 	}
 	head, index, fetched := blobs("HEAD"), blobs(""), sync.OnceValue(func() map[string]string { return blobs("FETCH_HEAD") })
 	output := i.outputTest(ctx, checkout, suspects)
-	how, ids := map[string]string{}, map[string][]string{}
+	how := map[checkpoint.Change]string{}
 	for _, c := range suspects {
 		kept := []string{head[c.Path], index[c.Path]}
 		tracked := head[c.Path] != "" || index[c.Path] != ""
@@ -149,32 +149,46 @@ func (i *inquiry) lostFiles(ctx context.Context, checkout repo.Repo, suspects []
 		}) {
 			way = call.LostReverted
 		}
-		before, after := i.store.Text(c.Before, mostCompared), i.store.Text(c.After, mostCompared)
-		switch {
-		case before != "" && slices.Equal(strings.Fields(before), strings.Fields(after)): // only its layout has changed
-			continue
-		case way == "" && before != "" && !shareALine(before, after):
-			way = call.LostOverwritten
+		if way != call.LostDeleted {
+			way = i.compare(c, way)
 		}
 		if way != "" {
-			how[c.Path], ids[c.Path] = way, i.gitNames(c.Before)
+			how[c] = way
 		}
 	}
 	var reachable map[string]bool
+	ids := map[string][]string{}
 	if checkout.Root == "" { // a worktree that was removed still has its repository
 		checkout.Root = i.store.Shared()
 	}
-	if checkout.Root != "" && len(ids) > 0 {
+	if checkout.Root != "" && len(how) > 0 {
+		for c := range how {
+			ids[c.Path] = i.gitNames(c.Before)
+		}
 		reachable = checkout.Reachable(ctx, slices.Concat(slices.Collect(maps.Values(ids))...))
 	}
-	for file, way := range how {
-		if !slices.ContainsFunc(ids[file], func(id string) bool { return reachable[id] }) {
-			losses = append(losses, checkpoint.Loss{Path: file, How: way})
+	for c, way := range how {
+		if !slices.ContainsFunc(ids[c.Path], func(id string) bool { return reachable[id] }) {
+			losses = append(losses, checkpoint.Loss{Path: c.Path, How: way})
 		}
 	}
 	return losses
 }
 
+// compare corrects the way in which a file was lost by its text. A change of layout is no loss, and one that leaves no line is one.
+func (i *inquiry) compare(c checkpoint.Change, way string) string {
+	before, after := i.store.Text(c.Before, mostCompared), i.store.Text(c.After, mostCompared)
+	switch {
+	case before == "": // it is too large
+	case slices.Equal(strings.Fields(before), strings.Fields(after)):
+		return ""
+	case way == "" && !shareALine(before, after):
+		return call.LostOverwritten
+	}
+	return way
+}
+
+// shareALine reports whether two texts have a line in common that is more than punctuation.
 func shareALine(a, b string) bool {
 	lines := map[string]bool{}
 	for line := range strings.Lines(a) {

@@ -22,6 +22,7 @@ func TestDestroyedWorkIsAskedAboutAndComesBack(t *testing.T) {
 		{"a fresh repository", "", "rm -rf .git && git init -q && git add -A && git commit -qm all", "history .git"},
 		{"a squash", "", "git reset -q --soft $(git commit-tree 'HEAD^{tree}' -m all)", "history .git"},
 		{"a squash with no way back", "git gc -q", "git reset -q --soft HEAD~ && git commit -qm both && git reflog expire --expire=now --all && git gc -q --prune=now", "history .git"},
+		{"a squash of a packed branch", "git gc -q", "git reset -q --soft $(git commit-tree 'HEAD^{tree}' -m all)", "history .git"},
 		{"a dropped stash", "git stash -q", "git stash drop -q", "history .git"},
 		{"a stash made and dropped", "", "git stash -q && git stash drop -q", "reverted app.py"},
 		{"staged work", "git add notes.md app.py", "git reset -q --hard", "deleted notes.md; reverted app.py"},

@@ -67,6 +67,15 @@ func TestASessionDiscardsItsOwnWorkUnaskedAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestItsCommitDoesNotMakeTheUsersHistoryItsOwn(t *testing.T) {
+	d := agenttest.NewWorkday(t, "claude")
+	d.User("git gc -q")
+	d.Script("git commit -qam more")
+	if d.Script("rm -rf .git"); d.Losses() != "history .git" {
+		t.Error(d.Changes())
+	}
+}
+
 func TestEditsAreItsOwnWithoutCheckpointsToo(t *testing.T) {
 	d := agenttest.NewWorkday(t, "claude")
 	d.Options.NoUndo = true

@@ -71,6 +71,10 @@ func NewGate(t *testing.T, outcome call.Outcome, by call.Cause) *Gate {
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
+		if strings.HasSuffix(r.URL.Path, "/result") {
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
 		if r.URL.Path == "/v1/notices" {
 			var notice call.Notice
 			if err := call.Decode(body, &notice); err != nil {
