@@ -55,9 +55,10 @@ type unread struct {
 // Take records the project as it is now. Nothing is written if nothing has changed. Call Save to keep it.
 func (s *Store) Take(ctx context.Context) (Taken, error) {
 	_ = os.Chtimes(filepath.Join(s.dir, lockFile), time.Time{}, time.Now())
-	if r := repo.At(s.Root); r.GitDir != r.Common && path.Dir(path.Dir(r.GitDir)) == r.Common && !Within(r.Common, s.Root) && r.GitDir != s.worktree {
-		s.worktree = r.GitDir
-		s.setFact("worktree", s.worktree)
+	first := s.fact("begun") == ""
+	if first {
+		s.setFact("begun", "yes")
+		s.findWorktree()
 	}
 	sc, err := s.scan(ctx)
 	if err != nil {
@@ -75,10 +76,7 @@ func (s *Store) Take(ctx context.Context) (Taken, error) {
 			_ = root.Close()
 		}
 	}()
-	t.first, t.room = s.fact("begun") == "", s.room()
-	if t.first {
-		s.setFact("begun", "yes")
-	}
+	t.first, t.room = first, s.room()
 	// Small files go first, so that what matters most fits if not all does.
 	queue := t.compare()
 	slices.SortStableFunc(queue, func(a, b unread) int { return cmp.Compare(a.rank(), b.rank()) })
@@ -262,8 +260,17 @@ func (t *taking) record(file string, was, now version) {
 // rowBytes is about what a file's rows and their indexes cost, beside its path and its content.
 const rowBytes = 400
 
-// Retry has the next checkpoint try again to store the files that were left out.
+// findWorktree looks up where a linked worktree's repository lies. That is done only between sessions, since a script can rewrite the link.
+func (s *Store) findWorktree() {
+	if r := repo.At(s.Root); r.GitDir != r.Common && path.Dir(path.Dir(r.GitDir)) == r.Common && !Within(r.Common, s.Root) && r.GitDir != s.worktree {
+		s.worktree = r.GitDir
+		s.setFact("worktree", s.worktree)
+	}
+}
+
+// Retry has the next checkpoint look afresh: for a worktree's repository, and at the files that were left out.
 func (s *Store) Retry() {
+	s.findWorktree()
 	for _, file := range s.LeftOut() {
 		s.exec("UPDATE versions SET stamp = 0 WHERE dir = ? AND name = ? AND until = ?", path.Dir(file), path.Base(file), current)
 		s.exec("UPDATE folders SET digest = 0 WHERE path = ?", path.Dir(file))

@@ -155,3 +155,15 @@ func TestACallThatWaitedForALossIsJudgedAgain(t *testing.T) {
 		t.Errorf("the gate was asked %+v", r)
 	}
 }
+
+func TestACommandsTemporaryFilesAreNoLossThoughAnotherCallSawThem(t *testing.T) {
+	d := agenttest.NewWorkday(t, "codex")
+	tests := agenttest.Shell("make test")
+	d.Event("PreToolUse", tests)
+	d.User("echo scratch >fixture.json && mv notes.md aside.md")
+	d.Script("true")
+	d.User("rm fixture.json aside.md")
+	if d.Event("PostToolUse", tests); d.Losses() != "deleted aside.md" {
+		t.Error(d.Changes())
+	}
+}

@@ -91,12 +91,14 @@ func (i *inquiry) suspects() (suspects []checkpoint.Change) {
 	for _, c := range i.changes {
 		arrived[c.After.Blob] = true
 	}
+	made := i.madeEarlier()
 	for _, c := range i.changes {
 		gitDir, _ := i.store.GitDir(c.Path)
 		switch {
 		case !c.Before.IsFile() || c.Before.Size == 0 || c.Before.LeftOut() || arrived[c.Before.Blob]:
 		case gitDir != "" || path.Base(c.Path) == ".git" || isScratch(c.Path):
 		case len(i.call.Only) > 0 && i.gone(c) == "": // an edit tool's ordinary work
+		case made[c.Path].After == c.Before && !i.takenFromUser(made[c.Path]):
 		case !i.ledger().Owns(c.Path, c.Before.Blob):
 			suspects = append(suspects, c)
 		}

@@ -202,7 +202,7 @@ func destroyed(store *checkpoint.Store, e checkpoint.Entry) []checkpoint.Change 
 			return !slices.ContainsFunc(histories, func(dir string) bool { return checkpoint.Within(c.Path, dir) }) &&
 				(!deleted || !strings.HasPrefix(rest, "worktrees") && store.At(gitDir+"/HEAD", c.Checkpoint).Exists)
 		}
-		return !lost[c.Path] && (!deleted || spared[c.Path])
+		return !c.Before.Exists || !lost[c.Path] && (!deleted || spared[c.Path])
 	})
 }
 

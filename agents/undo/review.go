@@ -52,6 +52,9 @@ const nobody = "\x00"
 // presumedLife is how long a call that seems to be over may still report its end.
 const presumedLife = 24 * time.Hour
 
+// longestWait is longer than agents wait for a command. Another session's call that is older is trusted no more than one in the background.
+const longestWait = 15 * time.Minute
+
 // review credits the calls that are over for the last time, and then lets them go.
 func (s Session) review(ctx context.Context, store *checkpoint.Store, pause Pause) (checkpoint.Taken, error) {
 	calls, starts := store.Running(), processesOnce(ctx)
@@ -72,7 +75,8 @@ func (s Session) review(ctx context.Context, store *checkpoint.Store, pause Paus
 			over = append(over, c)
 			// Unless the turn has only just ended, the user has had time to work since.
 			c.Background = c.Background || (!own || pause.Idle) && len(c.Only) == 0
-		case own && !c.Background:
+		case !c.Background && (own || time.Since(c.Began) > longestWait):
+			c.Background = !own
 			running = append(running, c)
 		}
 	}

@@ -96,7 +96,8 @@ func TestAWorktreeIsRecordedWithItsRepositoryAndASubfolderWithItsRoot(t *testing
 	d.Root = d.Path("../feature")
 	t.Chdir(d.Path("web"))
 	before, beforeMain := agenttest.ReadTree(d.Root), agenttest.ReadTree(main)
-	d.Script("echo 1 >>app.py && git commit -qam more && rm -rf ../shop/.git .git")
+	d.Script("echo 1 >>app.py && git commit -qam more && rm -rf ../shop/.git &&" +
+		"mkdir -p ../planted/worktrees/w && echo $PWD/.git >../planted/worktrees/w/gitdir && echo gitdir: ../planted/worktrees/w >.git")
 	out := d.Undo(undo.Choice{})
 	expectTree(t, before, d.Root, out)
 	expectTree(t, beforeMain, main, out)
