@@ -133,7 +133,13 @@ func shortfallsOf(roster *store.Roster, panel roles.Panel, subject string, mappe
 		if people := peopleWho(here, panel.MayAllow); len(people) > len(best) {
 			best = people
 		}
-		fromGroups = fromGroups || slices.ContainsFunc(here, func(who roles.Someone) bool { return panel.Seats(who) && panel.InGroups(who) })
+		// An admin is not taken to hold a group's Discord role: admins may answer anyway, so it would hide an empty group.
+		fromGroups = fromGroups || slices.ContainsFunc(here, func(who roles.Someone) bool {
+			if who.Role == roles.Admin {
+				who.Holds = nil
+			}
+			return panel.Seats(who) && panel.InGroups(who)
+		})
 	}
 	groups, need := strings.Join(panel.GroupNames(), " and "), max(panel.Quorum, 1)
 	switch {

@@ -175,6 +175,6 @@ func TestAdminWhomTelegramCannotMentionDoesNotBlockThePrompt(t *testing.T) {
 		s.server.SetRole("telegram:42", "admin")
 		a := s.bash("npm test")
 		s.tap("telegram:42", a, "Allow")
-		s.has(s.Closed(s.T, a.Message).Text, "Allowed by telegram:42")
+		s.has(s.Closed(s.T, a.Message).Text, "Allowed by Person (telegram:42)")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/elfbot/elfbot/call"
@@ -18,9 +19,10 @@ func refundFor(requester call.Person) call.Request {
 
 // The walk-through of docs/teams.md.
 func TestAGuestBecomesAMemberAndFinanceApprovesHerRefund(t *testing.T) {
-	var finance call.Person
+	var financeOf sync.Map // by scene, since they play side by side
 	play(t, setup{bothStores: true, before: func(s *scene) {
-		finance = s.NewPerson()
+		finance := s.NewPerson()
+		financeOf.Store(s, finance)
 		s.Rename(finance, "=Fin <b>@everyone</b>")
 		entry := string(finance)
 		if s.Discord != nil {
@@ -30,6 +32,8 @@ func TestAGuestBecomesAMemberAndFinanceApprovesHerRefund(t *testing.T) {
 		}
 		s.server.WriteConfig("groups:\n  finance: [" + entry + "]\nrules:\n  ask:\n    - rule: refund\n      approvers: finance\n      self_approval: false\n")
 	}}, func(s *scene) {
+		kept, _ := financeOf.Load(s)
+		finance, _ := kept.(call.Person)
 		s.has(s.server.MustRun("config", "check"), "Nobody in finance has a role", "when "+string(s.admin)+" asks")
 		s.told(s.Command(s.admin, s.room, "role", finance.ID(), "member"), finance.ID())
 		clerk := s.NewPerson()

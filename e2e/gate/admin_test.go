@@ -35,7 +35,7 @@ func TestRolesFromTheCommandLine(t *testing.T) {
 
 		s.Stop()
 		s.MustRun("roles", "remove", "discord:2")
-		if got := strings.Fields(s.MustRun("roles")); strings.Join(got, " ") != "PERSON ROLE telegram:1 admin" {
+		if got := strings.Fields(s.MustRun("roles")); strings.Join(got, " ") != "PERSON ROLE NAME telegram:1 admin" {
 			t.Errorf("with the server stopped: %q", got)
 		}
 		s.Restart()
