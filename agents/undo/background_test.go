@@ -167,3 +167,11 @@ func TestACommandsTemporaryFilesAreNoLossThoughAnotherCallSawThem(t *testing.T) 
 		t.Error(d.Changes())
 	}
 }
+
+func TestAnEditThatNeverReportsHidesNoLaterLoss(t *testing.T) {
+	d := agenttest.NewWorkday(t, "codex")
+	d.Event("PreToolUse", agenttest.Tool("apply_patch", fields{"command": "*** Begin Patch\n*** Update File: app.py\n@@\n-missing\n+x\n*** End Patch"}))
+	if d.Script("git checkout -q app.py"); d.Losses() != "reverted app.py" {
+		t.Error(d.Changes())
+	}
+}

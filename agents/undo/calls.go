@@ -41,6 +41,13 @@ func (s Session) begin(ctx context.Context, c checkpoint.Call, again bool) (News
 		if _, err := s.record(ctx, store, calls, nil); err != nil {
 			return err
 		}
+		for _, earlier := range calls {
+			// An edit that failed may report no end, and must not be credited with what later calls do to its files.
+			if earlier.Session == s.ID && earlier.Active() && len(earlier.Only) > 0 {
+				earlier.Presumed = true
+				_ = store.Put(earlier) // otherwise the turn's end does it
+			}
+		}
 		c.Name, c.Session, c.Began = rand.Text(), s.ID, time.Now()
 		return store.Put(&c)
 	})
