@@ -167,8 +167,8 @@ func (a *asking) timeout() time.Duration {
 // panel is who may answer the call, and how many must agree.
 func (a *asking) panel() roles.Panel {
 	panel := a.assessment.Panel(panelOf(a.agent, a.call.Requester))
-	if a.call.IsQuestion() {
-		panel.Quorum, panel.NoSelfApproval = 1, false // it allows nothing, and two people's answers could differ
+	if a.call.IsQuestion() || a.call.IsLoss() {
+		panel.Quorum, panel.NoSelfApproval = 1, false // neither lets the agent do anything, so one person's answer is enough
 	}
 	return panel
 }
