@@ -101,8 +101,8 @@ type SettingsFormat struct {
 	dir, file string // below the home or the project
 	// localFile is a second file in a project's dir, which install never writes.
 	localFile string
-	// dirVariable moves the user's dir, and homeVariable the home that holds it.
-	dirVariable, homeVariable string
+	// DirVariable moves the user's dir, and homeVariable the home that holds it.
+	DirVariable, homeVariable string
 
 	Comments    bool          // the file may hold comments
 	Flat        bool          // entries are not grouped under matchers

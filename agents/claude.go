@@ -23,11 +23,11 @@ var claude = &Agent{
 		{Name: "Notification", Kind: Notification},
 		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
 		{Name: "DirectoryAdded", Kind: DirectoryAdded},
-		{Name: "SessionStart", Kind: SessionStart},
+		{Name: "SessionStart", Kind: SessionStart, Tell: addContext},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},
 	Settings: SettingsFormat{
-		dir: ".claude", file: "settings.json", localFile: "settings.local.json", dirVariable: "CLAUDE_CONFIG_DIR",
+		dir: ".claude", file: "settings.json", localFile: "settings.local.json", DirVariable: "CLAUDE_CONFIG_DIR",
 		TimeoutUnit: time.Second, FailClosed: FailClosed{OnFailure: "block"}, PosixOnWindows: true,
 		HereDocument: true, // Cursor runs these entries too
 		extraDirs:    []string{"permissions", "additionalDirectories"},
@@ -48,7 +48,10 @@ var claude = &Agent{
 	},
 	Result:    claudeResult,
 	translate: translateClaude,
-	Sandbox:   &SandboxSupport{hooks: claudeHooks},
+	Sandbox: &SandboxSupport{
+		Leave: "send the command with dangerouslyDisableSandbox set", LeavingFreesAll: true, EntryFile: claudeEntryFile, NeedsEntry: claudeNeedsEntry,
+		hooks: claudeHooks,
+	},
 }
 
 func translateClaude(_ Payload, r *call.Request) {

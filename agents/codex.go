@@ -20,11 +20,11 @@ var codex = &Agent{
 		{Name: "PostToolUse", Kind: AfterTool, Tell: addContext},
 		{Name: "UserPromptSubmit", Kind: Instruction},
 		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
-		{Name: "SessionStart", Kind: SessionStart},
+		{Name: "SessionStart", Kind: SessionStart, Tell: addContext},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},
 	Settings: SettingsFormat{
-		dir: ".codex", file: "hooks.json", dirVariable: "CODEX_HOME",
+		dir: ".codex", file: "hooks.json", DirVariable: "CODEX_HOME",
 		TimeoutUnit: time.Second, FailClosed: FailClosed{OnFailure: "block"},
 	},
 	Deadline: 330 * time.Second,
@@ -35,7 +35,10 @@ var codex = &Agent{
 	Yields:       true,
 	LookUpResult: codexResult,
 	translate:    translateCodex,
-	Sandbox:      &SandboxSupport{hooks: codexHooks, Prepare: prepareCodexProject, Tidy: tidyCodexProject, StaysInside: codexAsksAboutRemoving},
+	Sandbox: &SandboxSupport{
+		Leave: "send the command with sandbox_permissions set to require_escalated", EntryFile: codexEntryFile, NeedsEntry: codexNeedsEntry,
+		hooks: codexHooks, Prepare: prepareCodexProject, Tidy: tidyCodexProject, StaysInside: codexAsksAboutRemoving,
+	},
 }
 
 func translateCodex(p Payload, r *call.Request) {

@@ -15,14 +15,36 @@ import (
 	"github.com/elfbot/elfbot/internal/files"
 )
 
-// prepareCodexProject gives .git a commondir that points to itself, which changes nothing for git.
-// Codex would otherwise protect that name with an empty file, and git fails on one.
-func prepareCodexProject(workspace string) {
-	gitDir := filepath.Join(workspace, ".git")
+// CodexProjectProfile is the profile that a project's entry adds.
+const CodexProjectProfile = "elfbot-project"
+
+const codexEntryFile = ".codex/config.toml"
+
+func codexNeedsEntry(p sandbox.Profile, project sandbox.Project) string {
+	switch {
+	case project.Repo.Root == "" || holds(project, codexEntryFile, CodexProjectProfile):
+		return ""
+	case project.Workspace != project.Root:
+		return inSubfolder
+	case project.SharedGitDir() != project.Root+"/.git":
+		return "git cannot write the repository from this worktree"
+	case holds(project, ".gitmodules", "submodule"):
+		return "git cannot write this project's submodules"
+	case p.Mounts() && p.HasCommittedCommonest(project):
+		return "this project's committed .env is hidden"
+	}
+	return ""
+}
+
+func prepareCodexProject(workspace string) { GuardGitDir(filepath.Join(workspace, ".git")) }
+
+// GuardGitDir gives a git directory a commondir that points to itself, which changes nothing for git.
+// A sandbox would otherwise protect that name with an empty file, and git fails on one.
+func GuardGitDir(gitDir string) {
 	commonDir := filepath.Join(gitDir, "commondir")
-	_, noRepository := os.Stat(filepath.Join(gitDir, "HEAD"))
+	_, noRepository := os.Stat(filepath.Join(gitDir, "objects"))
 	info, missing := os.Lstat(commonDir)
-	if noRepository == nil && (missing != nil || info.Size() == 0) {
+	if noRepository == nil && (missing != nil || info.Mode().IsRegular() && info.Size() == 0) {
 		// If these fail, git says so.
 		_ = os.WriteFile(commonDir, []byte("./\n"), 0o644)
 		for _, dir := range []string{"hooks", "modules", "worktrees"} {

@@ -64,5 +64,5 @@ const DialogsDir = "hooks/elfbot-dialogs"
 
 // cutGuard takes the test for [DialogsDir] off the start of such an entry's command.
 func (a *Agent) cutGuard(command string) (rest string, guarded bool) {
-	return strings.CutPrefix(command, fmt.Sprintf(`[ -d "${%s:-$HOME/%s}/%s" ] || exec cat >/dev/null; `, a.Settings.dirVariable, a.Settings.dir, DialogsDir))
+	return strings.CutPrefix(command, fmt.Sprintf(`[ -d "${%s:-$HOME/%s}/%s" ] || exec cat >/dev/null; `, a.Settings.DirVariable, a.Settings.dir, DialogsDir))
 }

@@ -67,6 +67,14 @@ func ReadPayload(r io.Reader) (Payload, error) {
 	return p, err
 }
 
+// Printed returns what a command printed, from the event after it.
+func (p Payload) Printed() string {
+	var result, failure string
+	_, _ = json.Unmarshal(p.Result, &result), json.Unmarshal(p.Error, &failure) // each may be missing, or no text
+	streams := DecodeInput(p.Result)
+	return strings.Join([]string{result, failure, streams.Text("stdout"), streams.Text("stderr")}, "\n")
+}
+
 // SessionID names the agent's session.
 func (p Payload) SessionID() string { return cmp.Or(p.Conversation, p.Session) }
 

@@ -15,10 +15,18 @@ import (
 	"github.com/elfbot/elfbot/internal/files"
 )
 
-// SandboxSupport is what each call needs to know of an agent's own sandbox. Only hooks must be set.
+// SandboxSupport is what each call needs to know of an agent's own sandbox. The last three funcs may be nil.
 type SandboxSupport struct {
 	// hooks lists the hooks before a tool call that the agent would run, by its own directory and the project's.
 	hooks func(dir, workspace string) []hookGroup
+	// Leave says how a model asks to leave, and completes "To leave, ...".
+	Leave string
+	// LeavingFreesAll says that a command that leaves may also read secrets and reach any host. Otherwise it is freed only to write.
+	LeavingFreesAll bool
+	// EntryFile holds a project's own part of the profile.
+	EntryFile string
+	// NeedsEntry says what does not work in a project for want of that part; nothing if all does.
+	NeedsEntry func(sandbox.Profile, sandbox.Project) string
 	// Prepare readies a project for a command.
 	Prepare func(workspace string)
 	// Tidy clears a project up when a session ends.
@@ -80,3 +88,23 @@ func readHooks(paths ...string) (groups []hookGroup) {
 
 // lenient reads on past a repeated name or a value of the wrong type.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv1.ReportErrorsWithLegacySemantics(true))
+
+// ClaudeProtects are the names that Claude Code's sandbox keeps read-only by itself. A rule for one would also stop approved edits.
+var ClaudeProtects = []string{".claude", ".mcp.json", ".vscode", ".idea", ".gitmodules"}
+
+const (
+	claudeEntryFile = ".claude/settings.local.json"
+	inSubfolder     = "git cannot write the repository from this subfolder"
+)
+
+func claudeNeedsEntry(_ sandbox.Profile, project sandbox.Project) string {
+	if project.Workspace == project.Root || holds(project, claudeEntryFile, `"`+project.SharedGitDir()+`"`) {
+		return ""
+	}
+	return inSubfolder
+}
+
+// holds reports whether one of a workspace's files holds a text.
+func holds(project sandbox.Project, file, text string) bool {
+	return strings.Contains(string(files.Start(filepath.Join(project.Workspace, file), 1<<20)), text)
+}

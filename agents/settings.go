@@ -21,7 +21,7 @@ func (a *Agent) SettingsPath(project string) (string, error) {
 	if project != "" {
 		return filepath.Abs(filepath.Join(project, format.dir, format.file))
 	}
-	if dir := settings.Env(format.dirVariable); dir != "" {
+	if dir := settings.Env(format.DirVariable); dir != "" {
 		return filepath.Abs(filepath.Join(dir, format.file))
 	}
 	if home := settings.Env(format.homeVariable); home != "" {

@@ -6,13 +6,15 @@ import (
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/sandbox"
+	"github.com/elfbot/elfbot/agents/sandbox/insidegit"
 	"github.com/elfbot/elfbot/call"
 )
 
 // confinement is what must be done about the sandbox if a call is allowed.
 type confinement struct {
-	input  call.Input // replaces the call's, with the proof in it
-	passID string     // of a call that carries the proof, and asks to leave
+	input call.Input // replaces the call's, with the proof in it
+	id    string     // of a call that carries the proof
+	pass  bool       // it asks to leave
 }
 
 // confine marks a command as inside only where the proof is sure to go with it.
@@ -29,14 +31,14 @@ func (r *run) confine(request *call.Request) (c confinement) {
 			request.Input = withCommand(request.Input, original)
 			staysInside := sender.Sandbox.StaysInside
 			if request.Leaving() && (staysInside == nil || !staysInside(sender, *request)) {
-				return confinement{passID: id}
+				return confinement{id: id, pass: true}
 			}
 			// With no pass, it runs confined or not at all, whatever the dialog is about.
 			if request.Leaving() {
 				request.Dialog = "" // it is the agent's caution about a command that stays inside, which the mode may answer
 			}
 			request.Sandbox = call.SandboxInside
-			return c
+			return confinement{id: id}
 		}
 	} else if sender.Sandbox.Prepare != nil {
 		sender.Sandbox.Prepare(request.Workspace)
@@ -45,13 +47,21 @@ func (r *run) confine(request *call.Request) (c confinement) {
 		request.Sandbox = call.SandboxLeaving
 	}
 	// In plan mode the agent passes only commands that it knows to be harmless, and it would not know the proof.
-	if !e.Rewrites || request.Leaving() || p.Planning() || call.LookupTool(request.Tool).Name != "Bash" {
+	if !e.Rewrites || p.Planning() || call.LookupTool(request.Tool).Name != "Bash" {
 		return c
 	}
 	home, _ := os.UserHomeDir()
-	if len(sender.RivalHooks(request.Workspace, r.TrustHook)) == 0 && kit.Prepare(home) == nil {
-		request.Sandbox, c.input = call.SandboxInside, withCommand(request.Input, kit.WithProof(command))
+	switch c.pass = request.Leaving(); {
+	case c.pass && len(insidegit.StandIns(request.Workspace)) == 0:
+		// One that leaves gets the line only so that git overlooks the stand-ins of a command that is still running.
+		return confinement{}
+	case len(sender.RivalHooks(request.Workspace, r.TrustHook)) > 0 || kit.Prepare(home) != nil:
+		return confinement{}
+	case !c.pass:
+		request.Sandbox = call.SandboxInside
 	}
+	command, c.id = kit.WithProof(command)
+	c.input = withCommand(request.Input, command)
 	return c
 }
 

@@ -5,12 +5,14 @@ package hook
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/agents/undo"
 	"github.com/elfbot/elfbot/call"
@@ -34,6 +36,8 @@ type Hook struct {
 	Deadline time.Duration
 	// Detach starts [undo.Project.Prepare] in a process of its own. If it is nil, the hook waits for that.
 	Detach func(undo.Project) error
+	// Relist writes newly found secrets into an agent's settings. It may be nil.
+	Relist func(*agents.Agent, sandbox.Profile) error
 }
 
 // Run reads the event from in and writes the one answer to out. Agents run the
@@ -111,11 +115,12 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 	case agents.BeforeTool, agents.Dialog:
 		return r.judge(ctx)
 	case agents.AfterTool:
-		err = r.reportRan(ctx)
+		err = errors.Join(r.reportRan(ctx), r.afterSandbox(ctx))
 		r.reportResult(ctx)
 		r.afterCall(ctx)
 	case agents.Instruction:
 		err = r.rememberTask()
+		r.newRound()
 		r.betweenCalls(ctx)
 	case agents.DirectoryAdded:
 		err = r.rememberAdded()
@@ -132,6 +137,7 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		}
 	case agents.SessionStart:
 		r.startSession(ctx)
+		err = r.startSandbox(ctx)
 	case agents.SessionEnd:
 		r.endCheckpoints(ctx)
 		err = connection.EndSession(ctx, r.Server, r.payload.SessionID())

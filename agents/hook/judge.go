@@ -60,8 +60,8 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 		return r.judge(ctx)
 	}
 	v.Input = confinement.input
-	if confinement.passID != "" {
-		err = r.sender.Kit().GivePass(confinement.passID)
+	if err = r.readySandbox(ctx, request, confinement); err == nil && confinement.pass {
+		err = r.sender.Kit().GivePass(confinement.id)
 	}
 	return v, err
 }

@@ -25,6 +25,7 @@ type Change struct {
 
 	files     []*fileChange
 	removeDir string
+	then      func() // follows the saving; it may be nil
 }
 
 type fileChange struct {
@@ -87,6 +88,9 @@ func (c Change) Save() error {
 		if err := f.save(); err != nil {
 			return err
 		}
+	}
+	if c.then != nil {
+		c.then()
 	}
 	if c.removeDir == "" {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/elfbot/elfbot/agents"
@@ -18,12 +20,9 @@ import (
 )
 
 var claudeProfile = &profileFormat{
-	file: "settings.json", needs: []string{"bwrap", "socat"}, portsCount: true,
-	apply: applyClaudeProfile, remove: removeClaudeProfile, try: tryClaudeSandbox,
+	file: "settings.json", needs: []string{"bwrap", "socat"}, portsCount: true, reloads: true, projectToDo: "Restart any running session.",
+	apply: applyClaudeProfile, remove: removeClaudeProfile, relist: relistClaude, applyProject: applyClaudeProject, bearing: claudeSandboxSettings, try: tryClaudeSandbox,
 }
-
-// claudeProtects are the names that the sandbox keeps read-only by itself. A rule for one would also stop approved edits.
-var claudeProtects = []string{".claude", ".mcp.json", ".vscode", ".idea", ".gitmodules"}
 
 func applyClaudeProfile(text string, p *sandbox.Profile, r *record) (string, error) {
 	root, err := agents.ParseSettings(text, false)
@@ -37,8 +36,11 @@ func applyClaudeProfile(text string, p *sandbox.Profile, r *record) (string, err
 	e.TurnOn("sandbox", "network", "strictAllowlist")
 	jsonedit.Include(e, p.Hosts, "sandbox", "network", "allowedDomains")
 	jsonedit.Include(e, claudeFetchHosts(root, p), "sandbox", "network", "deniedDomains")
-	jsonedit.Include(e, []string{p.Cache}, "sandbox", "filesystem", "allowWrite")
-	jsonedit.Include(e, append(p.Hidden, p.Canary), "sandbox", "filesystem", "denyRead")
+	if p.OpensLocalPorts() {
+		e.TurnOn("sandbox", "network", "allowLocalBinding")
+	}
+	jsonedit.Include(e, p.Writable(), "sandbox", "filesystem", "allowWrite")
+	jsonedit.Include(e, []string{p.Canary}, "sandbox", "filesystem", "denyRead")
 	jsonedit.Include(e, p.Visible, "sandbox", "filesystem", "allowRead")
 
 	type variable struct {
@@ -52,19 +54,70 @@ func applyClaudeProfile(text string, p *sandbox.Profile, r *record) (string, err
 	jsonedit.Include(e, variables, "sandbox", "credentials", "envVars")
 
 	// In the user's settings, only permission rules can name a path from the project's root.
-	rules := []string{"Edit(./.git/modules)"} // Claude Code protects the rest of what git runs
-	for _, pattern := range p.HiddenInProject {
-		rules = append(rules, "Read("+pattern+")")
-	}
+	var rules []string
 	for _, name := range p.ReadOnlyInProject {
-		if !slices.Contains(claudeProtects, name) {
+		if !slices.Contains(agents.ClaudeProtects, name) {
 			rules = append(rules, "Edit(./"+name+")")
 		}
 	}
 	jsonedit.Include(e, rules, "permissions", "deny")
 	p.Warnings = append(p.Warnings, claudeOpenings(root, e.Edits)...)
+	if r.Edits = e.Edits; e.Err != nil {
+		return "", e.Err
+	}
+	return relistClaude(root.String(), p, r)
+}
+
+func relistClaude(text string, p *sandbox.Profile, r *record) (string, error) {
+	root, err := agents.ParseSettings(text, false)
+	if err != nil {
+		return "", err
+	}
+	jsonedit.Undo(root, r.ListEdits)
+	hidden := append(slices.Clone(p.Hidden), p.SecretLinks())
+	if p.SecretLinks() == "" {
+		// On macOS each entry lengthens the command line that starts the sandbox, so only what exists is listed.
+		present, _ := p.Present()
+		hidden = slices.Concat(present, literally(p.Found.Secrets))
+	}
+	e := &jsonedit.Editor{Root: root}
+	jsonedit.Include(e, hidden, "sandbox", "filesystem", "denyRead")
+	jsonedit.Include(e, p.Found.ModuleRuns(), "sandbox", "filesystem", "denyWrite") // Claude Code protects the rest of what git runs
+	r.ListEdits = e.Edits
+	return root.String(), e.Err
+}
+
+// literally spells paths so that a bracket or a star in one, as in app/[id]/.env, is taken for no wildcard that misses it.
+func literally(paths []string) (spelled []string) {
+	for _, path := range paths {
+		spelled = append(spelled, strings.NewReplacer("[", "?", "]", "?", "*", "?", "{", "?", "}", "?", `\`, "?").Replace(path))
+	}
+	return spelled
+}
+
+func applyClaudeProject(text string, entry projectEntry, r *record) (string, error) {
+	root, err := agents.ParseSettings(text, false)
+	if err != nil {
+		return "", err
+	}
+	e := &jsonedit.Editor{Root: root}
+	jsonedit.Include(e, entry.write, "sandbox", "filesystem", "allowWrite")
+	// A denial would win over a worktree's own folder, and Claude Code keeps the others' by itself.
+	jsonedit.Include(e, slices.DeleteFunc(entry.readOnly, func(path string) bool { return len(entry.write) > 1 && path == entry.write[0]+"/worktrees" }), "sandbox", "filesystem", "denyWrite")
 	r.Edits = e.Edits
 	return root.String(), e.Err
+}
+
+func claudeSandboxSettings(text string) string {
+	if root, err := agents.ParseSettings(text, false); err == nil && root.Get("sandbox").IsObject() {
+		var own struct {
+			Sandbox jsontext.Value `json:"sandbox"`
+		}
+		_ = json.Unmarshal([]byte(root.String()), &own)
+		picked, _ := json.Marshal(own)
+		return string(picked)
+	}
+	return ""
 }
 
 // claudeFetchHosts lists the hosts of the user's WebFetch rules, which Claude Code would open to scripts as well.
@@ -105,7 +158,7 @@ func removeClaudeProfile(text string, r record) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	jsonedit.Undo(root, r.Edits)
+	jsonedit.Undo(root, slices.Concat(r.Edits, r.ListEdits))
 	return root.String(), nil
 }
 

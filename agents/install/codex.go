@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -18,17 +19,24 @@ import (
 )
 
 var codexProfiles = &profileFormat{
-	file:  "config.toml",
-	toDo:  "In a linked git worktree, start it as `codex -c default_permissions=" + codexWorktreeProfile + "`.",
-	apply: applyCodexProfile, remove: removeCodexProfile, try: tryCodexSandbox,
+	file: "config.toml", projectToDo: "Codex reads a project's settings only if it trusts the project, so it now does. Restart any running session.",
+	apply: applyCodexProfile, remove: removeCodexProfile, relist: relistCodex, applyProject: applyCodexProject,
+	bearing: func(string) string { return "" }, try: tryCodexSandbox,
 }
 
-// The names of the two profiles. Codex cannot start if a profile names a path below .git where .git is a file, as in a
-// linked worktree. So only the first lets commands write .git.
+// The names of the profiles, of which the first three each extend the one before. A profile cannot take an entry of another's away.
 const (
-	codexProfile         = "elfbot"
+	// codexBaseProfile shows a committed .env.
+	codexBaseProfile = "elfbot-base"
+	// codexWorktreeProfile names nothing in .git. On Linux, Codex cannot start with such a path where .git is a file, as in a linked worktree.
 	codexWorktreeProfile = "elfbot-worktree"
+	codexProfile         = "elfbot"
+	// codexModulesProfile extends the first, for a project whose entry lets git write its submodules. It guards those that exist.
+	codexModulesProfile = "elfbot-modules"
 )
+
+// codexSearchDepth is deeper than any project. Without a limit, Codex warns of every pattern at each start.
+const codexSearchDepth = 1000
 
 // codexConfig is what the profile has to fit in with.
 type codexConfig struct {
@@ -36,6 +44,9 @@ type codexConfig struct {
 		Exclude []string
 		Filters map[string]string
 	} `toml:"shell_environment_policy"`
+	Projects map[string]struct {
+		Trust string `toml:"trust_level"`
+	}
 }
 
 func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, error) {
@@ -58,28 +69,28 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 		tomledit.Set(f, append(config.Environment.Exclude, "ELFBOT_*"), "shell_environment_policy", "exclude")
 	}
 
-	base := []string{"permissions", codexWorktreeProfile}
+	base := []string{"permissions", codexBaseProfile}
 	set := func(value string, key ...string) { tomledit.Set(f, value, slices.Concat(base, key)...) }
 	set(":workspace", "extends")
-	set("write", "filesystem", p.Cache)
+	for _, dir := range p.Writable() {
+		set("write", "filesystem", dir)
+	}
 	set("deny", "filesystem", p.Canary)
-	for _, path := range p.Hidden {
-		// For an approved exit Codex would put a stand-in at each missing path, or fail. A pattern covers a
-		// directory that appears later. A file that appears later stops the proof, until the profile is renewed.
-		if _, missing := os.Lstat(path); missing != nil && !strings.ContainsAny(path, "*?[") {
-			path += "/**/*"
-		}
-		set("deny", "filesystem", path)
-	}
-	for _, pattern := range p.HiddenInProject {
-		set("deny", "filesystem", ":workspace_roots", pattern)
-	}
 	for _, name := range p.ReadOnlyInProject {
 		set("read", "filesystem", ":workspace_roots", name)
 	}
 	tomledit.Set(f, true, slices.Concat(base, []string{"network", "enabled"})...)
+	if p.OpensLocalPorts() {
+		tomledit.Set(f, true, slices.Concat(base, []string{"network", "allow_local_binding"})...)
+	}
 	for _, host := range p.Hosts {
 		set("allow", "network", "domains", (&url.URL{Host: host}).Hostname())
+	}
+
+	base = []string{"permissions", codexWorktreeProfile}
+	set(codexBaseProfile, "extends")
+	if p.Mounts() && p.HidesName(sandbox.CommonestSecret) {
+		set("deny", "filesystem", ":workspace_roots", "**/"+sandbox.CommonestSecret)
 	}
 
 	base = []string{"permissions", codexProfile}
@@ -88,18 +99,107 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 	for _, name := range sandbox.GitRuns {
 		set("read", "filesystem", ":workspace_roots", ".git/"+name)
 	}
-	for _, path := range p.Visible {
+	tomledit.Set(f, codexBaseProfile, "permissions", codexModulesProfile, "extends")
+	for _, name := range []string{codexBaseProfile, codexWorktreeProfile, codexProfile, codexModulesProfile} {
+		tomledit.Set(f, codexSearchDepth, "permissions", name, "filesystem", "glob_scan_max_depth")
+	}
+	stayHidden := p.Visible
+	if p.Mounts() {
+		stayHidden = slices.Concat(stayHidden, p.ExceptedPlaces())
+	}
+	for _, path := range stayHidden {
 		p.Warnings = append(p.Warnings, path+" stays hidden from scripts, since Codex makes no exception by path; except its name, or its whole folder")
 	}
+	fixed := len(f.Marks)
+	err = listForCodex(f, p, r)
+	r.Marks, r.ListMarks = f.Marks[:fixed], f.Marks[fixed:]
+	return f.String(), err
+}
+
+func relistCodex(text string, p *sandbox.Profile, r *record) (string, error) {
+	f, err := tomledit.Parse(text, tomledit.Among(r.ListMarks))
+	if err != nil {
+		return "", err
+	}
+	err = listForCodex(f, p, r)
+	r.ListMarks = f.Marks
+	return f.String(), err
+}
+
+// listForCodex adds the entries that depend on the disk.
+func listForCodex(f *tomledit.File, p *sandbox.Profile, r *record) error {
+	var config codexConfig
 	if err := f.Decode(&config); err != nil {
-		return "", fmt.Errorf("the profile clashes with a table that is written inline: %w", err)
+		return fmt.Errorf("the profile clashes with a table that is written inline: %w", err)
+	}
+	set := func(value string, key ...string) {
+		tomledit.Set(f, value, slices.Concat([]string{"permissions", codexBaseProfile, "filesystem"}, key)...)
+	}
+	present, missing := p.Present()
+	secrets := literally(p.Found.Secrets)
+	// On macOS a pattern would keep every folder that could hold a match from being removed or renamed, so only paths are listed.
+	if p.Mounts() {
+		// For an approved exit Codex would put a stand-in at each missing path, or fail. A pattern covers a
+		// directory that appears later. A file that appears later stops the proof, until Codex is started again.
+		for i := range missing {
+			missing[i] += "/**/*"
+		}
+		for _, pattern := range p.ProjectPatterns() {
+			set("deny", ":workspace_roots", pattern)
+		}
+		for i, path := range secrets {
+			if info, err := os.Stat(path); err == nil && !info.IsDir() && sandbox.Fleeting(path) {
+				secrets[i] = sandbox.MakeWild(path)
+			}
+		}
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(present, missing, secrets)))) {
+		set("deny", path)
+	}
+	for _, path := range p.Found.ModuleRuns() {
+		if !strings.ContainsAny(path, "*?[]{}") { // Codex would not start
+			tomledit.Set(f, "read", "permissions", codexModulesProfile, "filesystem", path)
+		}
+	}
+	for _, workspace := range slices.Sorted(maps.Keys(r.Projects)) {
+		if config.Projects[workspace].Trust == "" {
+			tomledit.Set(f, "trusted", "projects", workspace, "trust_level")
+		}
+	}
+	if err := f.Decode(&config); err != nil {
+		return fmt.Errorf("the profile clashes with a table that is written inline: %w", err)
+	}
+	return nil
+}
+
+func applyCodexProject(text string, entry projectEntry, r *record) (string, error) {
+	f, err := tomledit.Parse(text, tomledit.Among(nil))
+	if err != nil {
+		return "", err
+	}
+	base := codexModulesProfile
+	if len(entry.write) > 1 {
+		base = codexBaseProfile
+	}
+	tomledit.Set(f, agents.CodexProjectProfile, "default_permissions")
+	tomledit.Set(f, base, "permissions", agents.CodexProjectProfile, "extends")
+	tomledit.Set(f, codexSearchDepth, "permissions", agents.CodexProjectProfile, "filesystem", "glob_scan_max_depth")
+	for i, path := range slices.Concat(entry.write, entry.readOnly) {
+		access := "read"
+		if i < len(entry.write) {
+			access = "write"
+		}
+		tomledit.Set(f, access, "permissions", agents.CodexProjectProfile, "filesystem", path)
+	}
+	if entry.hidesCommonest {
+		tomledit.Set(f, "deny", "permissions", agents.CodexProjectProfile, "filesystem", ":workspace_roots", "**/"+sandbox.CommonestSecret)
 	}
 	r.Marks = f.Marks
-	return f.String(), nil
+	return f.String(), f.Decode(&codexConfig{})
 }
 
 func removeCodexProfile(text string, r record) (string, error) {
-	ours := tomledit.Among(r.Marks)
+	ours := tomledit.Among(slices.Concat(r.Marks, r.ListMarks))
 	if r.Marks == nil && strings.Contains(text, "[permissions."+codexWorktreeProfile+"] # elfbot") {
 		ours = inCodexProfile
 	}
@@ -115,6 +215,7 @@ func inCodexProfile(m tomledit.Mark) bool {
 	path := strings.Join(m.Path, ".") + "."
 	return slices.ContainsFunc([]string{
 		"sandbox_mode.", "default_permissions.", "approval_policy.", "features.network_proxy.", "permissions." + codexProfile + ".", "permissions." + codexWorktreeProfile + ".",
+		"permissions." + codexBaseProfile + ".", "permissions." + codexModulesProfile + ".",
 		"shell_environment_policy.exclude.", "shell_environment_policy.filters.ELFBOT_*.",
 	}, func(own string) bool { return strings.HasPrefix(path, own) || strings.HasPrefix(own, path) })
 }

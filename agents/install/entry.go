@@ -29,6 +29,11 @@ type Setup struct {
 	Hook     hook.Options
 	// Config names the elfbot.yaml from which the sandbox's profile is made. Empty means the usual one.
 	Config string
+	// LocalPorts opens them even if elfbot.yaml does not yet. OS is the system that the profile is for; empty means this one.
+	LocalPorts bool
+	OS         string
+
+	keepFound bool // the profile lists what the last search found
 }
 
 // entry is one hook in an agent's settings.
@@ -85,8 +90,8 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 	timeout := connection.NoticeLimit + time.Second
 	if waits {
 		timeout = s.Deadline.Round(time.Second) + margin
-	} else if on.Kind == agents.Instruction && !s.Hook.NoUndo {
-		timeout = margin // it may take a checkpoint
+	} else if on.Kind == agents.Instruction && !s.Hook.NoUndo || s.Hook.Sandbox && (on.Kind == agents.SessionStart || on.Kind == agents.AfterTool) {
+		timeout = margin // it may take a checkpoint, or search for secrets
 	}
 	e := entry{Command: command, Timeout: int64(timeout / a.Settings.TimeoutUnit)}
 	if !a.Settings.Flat {

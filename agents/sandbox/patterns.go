@@ -24,6 +24,7 @@ func parsePatterns(written []string, home string) patterns {
 			text = strings.TrimSuffix(strings.TrimRight(text, "/"), "/**")
 			first, rest, nested := strings.Cut(text, "/")
 			switch {
+			case text == "":
 			case first == "~" || first == "$HOME":
 				p.absolute = append(p.absolute, path.Join(home, rest))
 			case first == "" && strings.HasPrefix(rest, "/"):
@@ -55,7 +56,22 @@ func expandBraces(text string) (texts []string) {
 	return texts
 }
 
-func (p patterns) matchName(name string) bool { return matchAny(p.names, name) }
+func (p patterns) matchName(name string) bool { return matchName(p.names, name) }
+
+// matchName reports whether a pattern matches a file's name. It looks at the plain ends first, since a search asks about every file.
+func matchName(patterns []string, name string) bool {
+	for _, pattern := range patterns {
+		first, last := pattern[0], pattern[len(pattern)-1]
+		plainStart, plainEnd := first != '*' && first != '?' && first != '[', last != '*' && last != '?' && last != ']'
+		if name == "" || plainStart && first != name[0] || plainEnd && last != name[len(name)-1] {
+			continue
+		}
+		if doublestar.MatchUnvalidated(pattern, name) {
+			return true
+		}
+	}
+	return false
+}
 
 func (p patterns) match(absolute string) bool { return matchAny(p.absolute, absolute) }
 
@@ -68,8 +84,8 @@ func matchAny(patterns []string, place string) bool {
 
 func isWild(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
-// makeWild spells a plain path as a pattern. A sandbox would otherwise put a stand-in for it in every project.
-func makeWild(pattern string) string {
+// MakeWild spells a plain path as a pattern. A sandbox would otherwise put a stand-in for it in every project.
+func MakeWild(pattern string) string {
 	if isWild(pattern) {
 		return pattern
 	}
@@ -164,7 +180,10 @@ func anyLetterBut(taken string) string {
 	taken = strings.ToLower(taken) + strings.ToUpper(taken)
 	free := func(c byte) bool { return strings.IndexByte(nameLetters, c) >= 0 && strings.IndexByte(taken, c) < 0 }
 	var class []byte
-	for _, c := range []byte(nameLetters) {
+	if free('-') {
+		class = append(class, '-') // first, where no reader takes it for a range
+	}
+	for _, c := range []byte(strings.TrimSuffix(nameLetters, "-")) {
 		inRun := free(c-1) && free(c+1)
 		switch {
 		case !free(c):

@@ -3,7 +3,7 @@
 package sandbox
 
 import (
-	"fmt"
+	"errors"
 	"io/fs"
 	"net/netip"
 	"net/url"
@@ -29,41 +29,60 @@ var SecretVariables = strings.Fields(`ELFBOT_TOKEN ELFBOT_AGENT_TOKEN ELFBOT_ADM
 var SelfRun = strings.Fields(`.claude .codex .cursor .gemini .opencode .agents .mcp.json .vscode .idea .zed .devcontainer
 	.envrc .husky .githooks .gitmodules .pre-commit-config.yaml lefthook.yml`)
 
-// templates stay readable. They are cut short because each letter adds two patterns, which the sandbox matches before every command.
+// templates stay readable. They are cut short because each letter adds two patterns, which Codex matches before every command.
 var templates = []string{".env.exa*", ".env.sam*", ".env.templ*"}
 
-// Options are what a profile is made from.
+// Options are what a profile is made from. The kit keeps them, so that the hook can make the same profile.
 type Options struct {
-	Home   string
-	Kit    Kit
-	Server string // its URL
+	OS      string `json:"os"` // as Go names it
+	Home    string `json:"home"`
+	Kit     Kit    `json:"kit"`
+	Program string `json:"program"` // elfbot
+	Server  string `json:"server"`  // its URL
 	// Own holds elfbot's data directory and settings file, and Tokens the files there that hold one.
-	Own, Tokens []string
-	// Deny, Except and Hosts are the user's, as written in elfbot.yaml.
-	Deny, Except, Hosts []string
+	Own    []string `json:"own"`
+	Tokens []string `json:"tokens"`
+	// Deny, Except, Hosts and LocalPorts are the user's, as written in elfbot.yaml.
+	Deny       []string `json:"deny"`
+	Except     []string `json:"except"`
+	Hosts      []string `json:"hosts"`
+	LocalPorts bool     `json:"local_ports"`
+	// Reloads says that a running agent follows changes to its profile. Otherwise it reads that once, at its start.
+	Reloads bool `json:"reloads"`
 }
 
-// Profile is what the sandbox must enforce. Sandboxed code may write only the project and Cache.
+// Profile is what the sandbox must enforce. Sandboxed code may write only the project and Writable.
 type Profile struct {
-	Hidden  []string // absolute paths and patterns that can be neither read nor written
+	Options Options
+	// Hidden holds the absolute paths and patterns that can be neither read nor written, wherever the agent starts.
+	Hidden  []string
 	Canary  string   // a directory to hide as well, which the proof tries to read
 	Visible []string // absolute exceptions to what is hidden
-	// HiddenInProject holds patterns from a project's root. Each has a wildcard, so it hides only what exists.
-	HiddenInProject   []string
+	// Found is what a search of the projects adds.
+	Found             Found
 	ReadOnlyInProject []string // names at a project's root
 	Cache             string
 	Hosts             []string // the only ones that may be reached; each may have a port
 	// Warnings say what the user asked for and the profile cannot do.
 	Warnings []string
 
-	home       string
-	tokenFiles []string
-	dirs       []string // hidden paths that are known to be directories, which the proof need not try to read
-	server     *url.URL
+	secretNames  []string // the firewall's patterns for files at any depth
+	deny, except patterns
+	server       *url.URL
 }
 
-// CacheDir is where sandboxed code keeps its caches.
+// CacheDir names the directory of the caches that all sandboxed commands share.
 func CacheDir(home string) string { return filepath.Join(home, ".cache", "elfbot-sandbox") }
+
+// Writable lists the directories that sandboxed code may write beside its project.
+func (p Profile) Writable() []string { return []string{p.Cache} }
+
+// Mounts reports whether the sandbox covers files with mounts, as on Linux. A path that is missing then gets a stand-in,
+// and a pattern costs a search before every command. On macOS the kernel judges each path when it is touched.
+func (p Profile) Mounts() bool { return p.Options.OS == "linux" }
+
+// OpensLocalPorts reports whether the profile must allow ports. With mounts, each command has a loopback of its own.
+func (p Profile) OpensLocalPorts() bool { return p.Options.LocalPorts && !p.Mounts() }
 
 // NewProfile combines the firewall's lists with the user's.
 func NewProfile(o Options) (Profile, error) {
@@ -71,81 +90,100 @@ func NewProfile(o Options) (Profile, error) {
 	if err != nil {
 		return Profile{}, err
 	}
-	p := Profile{
-		Canary: o.Kit.path("hidden"), Hidden: withRealNames(o.Own), Cache: CacheDir(o.Home), Hosts: slices.Concat(registries, o.Hosts),
-		home: o.Home, tokenFiles: o.Tokens, server: server,
-	}
 	deny, except := parsePatterns(o.Deny, o.Home), parsePatterns(o.Except, o.Home)
 	deny.absolute, except.absolute = withRealNames(deny.absolute), withRealNames(except.absolute)
-	p.addBuiltIn(except)
-	p.addDenied(deny)
-	for _, name := range SelfRun {
-		if !except.matchName(name) && !matchAny(except.fromRoot, name) {
-			p.ReadOnlyInProject = append(p.ReadOnlyInProject, name)
-		}
+	p := Profile{
+		Options: o, Canary: o.Kit.path("hidden"), Hidden: withRealNames(o.Own), Cache: CacheDir(o.Home), Hosts: sorted(registries, o.Hosts),
+		deny: deny, except: except, server: server,
 	}
-	for _, place := range except.absolute {
-		if p.Hides(place) && !deny.match(place) && !deny.matchName(path.Base(place)) && !matchAny(withRealNames(o.Own), place) && !matchAny([]string{string(o.Kit)}, place) {
-			p.Visible = append(p.Visible, place)
-		}
-	}
-	for _, place := range except.fromRoot {
-		if matchAny(p.HiddenInProject, place) {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s stays hidden from scripts, since the sandbox can except only a file's name", place))
-		}
-	}
-	for _, list := range []*[]string{&p.Hidden, &p.HiddenInProject, &p.Hosts} {
-		slices.Sort(*list)
-		*list = slices.Compact(*list)
-	}
-	return p, nil
-}
-
-func (p *Profile) addBuiltIn(except patterns) {
-	var names, places []string
-	for _, protected := range firewall.ProtectedPaths() {
-		pattern := protected.Pattern
-		switch inHome, isInHome := strings.CutPrefix(pattern, "~/"); {
-		case protected.Readable, strings.HasPrefix(pattern, "/proc/"): // the sandbox has a /proc of its own
-		case isInHome && !strings.Contains(inHome, "*"):
-			places = append(places, filepath.Join(p.home, inHome))
-			if protected.Dir {
-				p.dirs = append(p.dirs, filepath.Join(p.home, inHome))
-			}
-		case isInHome:
-			places = append(places, existing(filepath.Join(p.home, inHome))...)
-		case path.IsAbs(pattern):
-			places = append(places, existing(pattern)...)
-		default:
-			names = append(names, pattern)
-		}
-	}
-	names = subtract(names, slices.Concat(templates, except.names))
-	for _, name := range names {
-		p.HiddenInProject = append(p.HiddenInProject, "**/"+name)
-	}
-	places = append(places, findInHome(p.home, func(name string) bool { return matchAny(names, name) })...)
-	p.Hidden = append(p.Hidden, slices.DeleteFunc(withRealNames(places), except.match)...)
-	p.dirs = withRealNames(p.dirs)
-}
-
-// addDenied hides each path with all that lies below it.
-func (p *Profile) addDenied(deny patterns) {
+	p.addBuiltIn()
 	for _, place := range deny.absolute {
 		p.Hidden = append(p.Hidden, place)
 		if isWild(place) {
 			p.Hidden = append(p.Hidden, place+"/**")
 		}
 	}
-	for _, name := range deny.names {
-		p.HiddenInProject = append(p.HiddenInProject, "**/"+name, "**/"+name+"/**")
+	p.Hidden = sorted(p.Hidden)
+	for _, name := range SelfRun {
+		if !except.matchName(name) && !matchAny(except.fromRoot, name) {
+			p.ReadOnlyInProject = append(p.ReadOnlyInProject, name)
+		}
 	}
-	for _, place := range deny.fromRoot {
-		p.HiddenInProject = append(p.HiddenInProject, makeWild(place), makeWild(place)+"/**")
+	for _, place := range except.absolute {
+		if matchAny(p.Hidden, place) && !deny.match(place) && !deny.matchName(path.Base(place)) && !matchAny(withRealNames(o.Own), place) && !matchAny([]string{string(o.Kit)}, place) {
+			p.Visible = append(p.Visible, place)
+		}
 	}
-	if len(deny.names) > 0 {
-		p.Hidden = append(p.Hidden, findInHome(p.home, deny.matchName)...)
+	return p, nil
+}
+
+// sorted joins lists into a set.
+func sorted(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+func (p *Profile) addBuiltIn() {
+	var places []string
+	for _, protected := range firewall.ProtectedPaths() {
+		pattern := protected.Pattern
+		switch inHome, isInHome := strings.CutPrefix(pattern, "~/"); {
+		case protected.Readable, strings.HasPrefix(pattern, "/proc/"): // the sandbox has a /proc of its own
+		case isInHome && !strings.Contains(inHome, "*"):
+			places = append(places, filepath.Join(p.Options.Home, inHome))
+		case isInHome:
+			places = append(places, existing(filepath.Join(p.Options.Home, inHome))...)
+		case path.IsAbs(pattern):
+			places = append(places, existing(pattern)...)
+		default:
+			p.secretNames = append(p.secretNames, pattern)
+		}
 	}
+	p.Hidden = append(p.Hidden, slices.DeleteFunc(withRealNames(places), p.except.match)...)
+}
+
+// Present splits Hidden into what exists or is a pattern, and what is missing.
+func (p Profile) Present() (present, missing []string) {
+	for _, place := range p.Hidden {
+		if _, err := os.Lstat(place); errors.Is(err, fs.ErrNotExist) && !isWild(place) {
+			missing = append(missing, place)
+		} else {
+			present = append(present, place)
+		}
+	}
+	return present, missing
+}
+
+// ProjectPatterns returns patterns, from a project's root, for its secrets. They are for an agent that cannot be told
+// of a new secret while it runs. Each has a wildcard, so it hides only what exists. They leave out the names that are
+// shown, the user's exceptions, and the names that some project has committed: such a file is hidden by its path.
+func (p Profile) ProjectPatterns() (patterns []string) {
+	spared := slices.Concat(templates, p.except.names, []string{CommonestSecret})
+	for _, file := range p.Found.Committed {
+		spared = append(spared, path.Base(file))
+	}
+	for _, name := range subtract(p.secretNames, sorted(spared)) {
+		patterns = append(patterns, "**/"+name)
+	}
+	for _, name := range p.deny.names {
+		patterns = append(patterns, "**/"+name, "**/"+name+"/**")
+	}
+	for _, place := range p.deny.fromRoot {
+		patterns = append(patterns, MakeWild(place), MakeWild(place)+"/**")
+	}
+	return sorted(patterns)
+}
+
+// CommonestSecret is left out of [Profile.ProjectPatterns]. It needs a pattern of its own, which only a project that has committed one goes without.
+const CommonestSecret = ".env"
+
+// HidesName reports whether the built-in names make a file a secret, and the user has not excepted it.
+func (p Profile) HidesName(name string) bool {
+	return matchName(p.secretNames, name) && !matchName(templates, name) && !p.except.matchName(name)
+}
+
+// ExceptedPlaces lists the user's exceptions that name a secret by its place, which a pattern would hide all the same.
+func (p Profile) ExceptedPlaces() []string {
+	return slices.DeleteFunc(slices.Concat(p.except.absolute, p.except.fromRoot), func(place string) bool { return !p.HidesName(path.Base(place)) })
 }
 
 // existing lists what a pattern matches now, with links resolved.
@@ -159,31 +197,20 @@ func existing(pattern string) (places []string) {
 	return places
 }
 
-// findInHome finds the secret files of the user's other projects, which a pattern from this project's root cannot reach.
-func findInHome(home string, secret func(name string) bool) (found []string) {
-	const maxDepth, maxEntries = 4, 200_000
-	seen := 0
-	_ = fs.WalkDir(os.DirFS(home), ".", func(place string, entry fs.DirEntry, err error) error {
-		seen++
-		switch {
-		case err != nil || place == ".":
-		case seen > maxEntries:
-			return fs.SkipAll
-		case entry.Type().IsRegular() && !isWild(place) && secret(entry.Name()):
-			found = append(found, filepath.Join(home, place))
-		case entry.IsDir() && (entry.Name()[0] == '.' || strings.Count(place, "/")+1 >= maxDepth ||
-			slices.Contains([]string{"node_modules", "Library", "venv"}, entry.Name())):
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return found
+// Hides reports whether an absolute path is hidden.
+func (p Profile) Hides(place string) bool {
+	return (matchAny(p.Hidden, place) || place == p.Canary) && !matchAny(p.Visible, place) ||
+		slices.ContainsFunc(p.Found.Secrets, func(secret string) bool { return within(place, secret) })
 }
 
-// Hides reports whether an absolute path is hidden, exceptions aside.
-func (p Profile) Hides(place string) bool {
-	return matchAny(p.Hidden, place) || matchAny(p.HiddenInProject, strings.TrimPrefix(place, "/"))
+// Reaches reports whether sandboxed code may reach a host, at some port.
+func (p Profile) Reaches(host string) bool {
+	return isLocalhost(host) || slices.ContainsFunc(p.Hosts, func(listed string) bool {
+		return matchAny([]string{strings.ToLower((&url.URL{Host: listed}).Hostname())}, strings.ToLower(host))
+	})
 }
+
+func within(place, dir string) bool { return place == dir || strings.HasPrefix(place, dir+"/") }
 
 // ServerHost returns the entry of Hosts through which sandboxed code could reach elfbot's server, if there is one.
 // Some sandboxes open every port of a host.
@@ -208,21 +235,4 @@ var localhost = []string{"localhost", "127.0.0.1", "::1"}
 func isLocalhost(name string) bool {
 	address, err := netip.ParseAddr(name)
 	return slices.Contains(localhost, name) || err == nil && address.IsUnspecified()
-}
-
-// environment is set for confined commands alone.
-func (p Profile) environment() map[string]string {
-	// The sandbox has a loopback of its own. Only a name that the user listed goes through the proxy to the machine's.
-	direct := strings.Join(slices.DeleteFunc(slices.Clone(localhost), func(name string) bool {
-		return slices.ContainsFunc(p.Hosts, func(host string) bool { return (&url.URL{Host: host}).Hostname() == name })
-	}), ",")
-	env := map[string]string{"NO_PROXY": direct, "no_proxy": direct}
-	for name, dir := range map[string]string{
-		"XDG_CACHE_HOME": "", "GOCACHE": "go-build", "GOPATH": "go", "GOMODCACHE": "go/pkg/mod", "CARGO_HOME": "cargo",
-		"npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "PNPM_HOME": "pnpm", "BUN_INSTALL_CACHE_DIR": "bun",
-		"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv",
-	} {
-		env[name] = filepath.Join(p.Cache, dir)
-	}
-	return env
 }

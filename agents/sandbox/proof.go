@@ -2,16 +2,16 @@ package sandbox
 
 import (
 	"crypto/rand"
-	"embed"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
+
+	"github.com/elfbot/elfbot/agents/sandbox/tools"
 )
 
 // OutsideMark is the first line by which a command asks to run with no proof. That counts as leaving the sandbox.
@@ -20,66 +20,11 @@ const OutsideMark = "# elfbot: outside"
 // passLife is far longer than an agent takes to start an approved command, even after a dialog at its keyboard.
 const passLife = 24 * time.Hour
 
-// Kit is the directory of files with which a command proves that it is confined.
-// Sandboxed code can read it, but for the canary, and cannot write it.
-type Kit string
-
-func (k Kit) path(names ...string) string {
-	return filepath.Join(append([]string{string(k)}, names...)...)
+// WithProof puts a line before a command that ends it with status 77, unless it is confined or has a pass. It also returns the call's id.
+func (k Kit) WithProof(command string) (proved, id string) {
+	id = rand.Text()
+	return k.line(id) + command, id
 }
-
-// File is one file of a kit.
-type File struct {
-	Path, Text string
-	Mode       os.FileMode
-}
-
-//go:embed prove.sh git.sh
-var scripts embed.FS
-
-// Files returns the kit's files for a profile.
-func (k Kit) Files(p Profile) ([]File, error) {
-	notTried := func(place string) bool {
-		return isWild(place) || slices.Contains(p.dirs, place) || matchAny(p.Visible, place)
-	}
-	values := struct {
-		Dir, Home, GitIgnore, OutsideMark, SelfRun string
-		Linux                                      bool
-		Secrets                                    []string
-		Environment                                map[string]string
-	}{
-		Dir: string(k), Home: p.home, GitIgnore: filepath.Join(p.home, ".config", "git", "ignore"), OutsideMark: OutsideMark, SelfRun: strings.Join(SelfRun, " "),
-		Linux: runtime.GOOS == "linux", Secrets: slices.Concat(p.tokenFiles, slices.DeleteFunc(slices.Clone(p.Hidden), notTried)), Environment: p.environment(),
-	}
-	parsed, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(scripts, "*.sh")
-	if err != nil {
-		return nil, err
-	}
-	var prove, git strings.Builder
-	err = errors.Join(parsed.ExecuteTemplate(&prove, "prove.sh", values), parsed.ExecuteTemplate(&git, "git.sh", values))
-	return []File{
-		{k.path("hidden", "canary"), "A command that can read this file is not confined.\n", 0o644},
-		{k.path("prove.sh"), prove.String(), 0o644},
-		{k.path("bin", "git"), git.String(), 0o755},
-	}, err
-}
-
-// quote uses only what every POSIX shell reads.
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
-// Prepare makes the kit ready for a command. The proof tests that things cannot be
-// read or written, so it would hold by accident if they were missing.
-func (k Kit) Prepare(home string) error {
-	_, noCanary := os.ReadFile(k.path("hidden", "canary"))
-	_, noScript := os.Stat(k.path("prove.sh"))
-	if err := errors.Join(noCanary, noScript); err != nil {
-		return err
-	}
-	return errors.Join(os.MkdirAll(k.path("passes"), 0o700), os.MkdirAll(CacheDir(home), 0o700))
-}
-
-// WithProof puts a line before a command that ends it with status 77, unless it is confined or has a pass.
-func (k Kit) WithProof(command string) string { return k.line(rand.Text()) + command }
 
 // line is made of plain words, since an agent applies the user's own rules only to commands that it can take apart.
 func (k Kit) line(id string) string {
@@ -100,18 +45,80 @@ func (k Kit) CutProof(command string) (original, id string, found bool) {
 
 // GivePass lets one call go on unconfined, once. Its proof deletes the pass, which confined code could neither do nor forge.
 func (k Kit) GivePass(id string) error {
-	passes, _ := os.ReadDir(k.path("passes"))
-	for _, pass := range passes {
-		info, err := pass.Info()
-		if err == nil && time.Since(info.ModTime()) > passLife {
-			_ = os.Remove(k.path("passes", pass.Name()))
-		}
-	}
-	return os.WriteFile(k.path("passes", id), nil, 0o600)
+	k.Prune()
+	return os.WriteFile(k.path(passesDir, id), nil, 0o600)
 }
 
 // AsksOutside reports whether a command starts with [OutsideMark].
 func AsksOutside(command string) bool {
 	first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
 	return slices.Equal(strings.Fields(strings.ToLower(first)), strings.Fields(OutsideMark))
+}
+
+// Command is one that is about to start.
+type Command struct {
+	ID, Text string
+	Project  Project
+	// Agent is the agent's name on elfbot's command line.
+	Agent string
+	// Elsewhere are the secrets of other projects that were known when the session started.
+	Elsewhere []string
+	// Round changes whenever the user may have installed something.
+	Round string
+}
+
+// WriteScript writes what a command's proof must check, and the variables that the command gets. The proof fails without it.
+func (p Profile) WriteScript(c Command) error {
+	k := p.Options.Kit
+	own := p.secretsOf(c.Project)
+	present, _ := p.Present()
+	var hidden, stay, readOnly []string
+	for _, place := range slices.Concat(present, c.Elsewhere) {
+		if info, err := os.Stat(place); err == nil && !info.IsDir() && p.Hides(place) {
+			hidden = append(hidden, place)
+		}
+	}
+	for _, place := range own {
+		if file := witness(place); file != "" {
+			hidden = append(hidden, file)
+		}
+		if p.Mounts() {
+			stay = append(stay, place)
+		}
+	}
+	if r := c.Project.Repo; r.Root != "" && exists(r.GitDir+"/HEAD") {
+		readOnly = []string{c.Project.SharedGitDir() + "/config"}
+		if r.GitDir != r.Root+"/.git" && !p.Options.Reloads {
+			readOnly = append(readOnly, r.Root+"/.git")
+		}
+		for _, dir := range p.Found.Modules {
+			if p.Options.Reloads && within(dir, r.GitDir) {
+				readOnly = append(readOnly, dir+"/config")
+			}
+		}
+	}
+	copies, err := tools.CopySettings(p.Options.Home, k.path(copiesDir), p.Hides, func(file string) bool {
+		return p.deny.match(file) || p.deny.matchName(filepath.Base(file))
+	})
+
+	var script strings.Builder
+	function := func(name string, lines ...string) {
+		fmt.Fprintf(&script, "%s() {\n\t:\n\t%s\n}\n", name, strings.Join(lines, "\n\t"))
+	}
+	function("elfbot_check", words("elfbot_readable", hidden), words("elfbot_moved", stay), words("elfbot_writable", readOnly))
+	function("elfbot_hiding", exports(p.hidingVariables(c, own, copies))...)
+	function("elfbot_confined", append(exports(p.confinedVariables(c)), p.showCaches(c, copies))...)
+	return errors.Join(err, os.WriteFile(k.path(callsDir, c.ID), []byte(script.String()), 0o600))
+}
+
+// secretsOf lists the secrets that lie in a project.
+func (p Profile) secretsOf(project Project) []string {
+	return slices.DeleteFunc(slices.Clone(p.Found.Secrets), func(place string) bool { return !within(place, project.Root) })
+}
+
+func words(first string, others []string) string {
+	for _, word := range others {
+		first += " " + quote(word)
+	}
+	return first
 }

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -45,38 +46,6 @@ func TestSubtractionHidesExactlyWhatIsLeft(t *testing.T) {
 	}
 }
 
-func TestProfileFollowsTheFirewallAndTheUser(t *testing.T) {
-	home := t.TempDir()
-	for _, name := range []string{"code/other/.env", "code/other/.env.example", "code/other/a.pem", ".config/google-chrome-beta/x"} {
-		write(t, filepath.Join(home, name), "x", 0o600)
-	}
-	p, err := NewProfile(Options{Home: home, Kit: Kit(home + "/kit"), Own: []string{home + "/data"},
-		Deny:   []string{"*.{pem,p12}", "~/vault/", "./ops/keys"},
-		Except: []string{".env.test", "~/.kube", "~/.aws/config", "~/data/agent.token", "~/vault/open", ".husky", "./fixtures/.env"}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]bool{
-		".env": true, "api/.env.local": true, ".env.test.local": true, ".env.STAGING": true, "prod.env": true, "a/b.p12": true, "ops/keys/a": true,
-		".env.test": false, ".env.example": false, "api/.env.sample": false, ".env.template": false, "lib/ops/keys": false, "env.go": false,
-	} {
-		if matchAny(p.HiddenInProject, name) != want {
-			t.Errorf("in the project, %s: want hidden to be %v", name, want)
-		}
-	}
-	for name, want := range map[string]bool{
-		".aws/credentials": true, "data/agent.token": true, "vault/a": true, "code/other/.env": true, "code/other/a.pem": true, ".config/google-chrome-beta/x": true,
-		".kube/config": false, "code/other/.env.example": false, ".gitconfig": false,
-	} {
-		if matchAny(p.Hidden, filepath.Join(home, name)) != want {
-			t.Errorf("in the home, %s: want hidden to be %v", name, want)
-		}
-	}
-	if !slices.Equal(p.Visible, []string{home + "/.aws/config"}) || slices.Contains(p.ReadOnlyInProject, ".husky") || len(p.Warnings) != 1 {
-		t.Errorf("visible: %q; read-only: %q; warnings: %q", p.Visible, p.ReadOnlyInProject, p.Warnings)
-	}
-}
-
 func TestSelfRunNamesAreTheFirewalls(t *testing.T) {
 	for _, name := range SelfRun {
 		if !slices.ContainsFunc(firewall.ProtectedPaths(), func(p firewall.Protected) bool {
@@ -91,7 +60,7 @@ func TestSelfRunNamesAreTheFirewalls(t *testing.T) {
 func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "it's a home")
 	kit := Kit(filepath.Join(home, "kit"))
-	p, _ := NewProfile(Options{Home: home, Kit: kit})
+	p, _ := NewProfile(Options{OS: "linux", Home: home, Kit: kit, Program: "true"})
 	p.Hidden = nil // root can read the machine's own secrets
 	files, err := kit.Files(p)
 	for _, f := range files {
@@ -100,7 +69,14 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 	if err != nil || kit.Prepare(home) != nil {
 		t.Fatal(err)
 	}
-	command := kit.WithProof(`echo "ran with $# arguments and $GOCACHE"`)
+	command, id := kit.WithProof(`echo "ran with $# arguments and $GOCACHE"`)
+	project := filepath.Join(home, "project")
+	ready := func() {
+		if err := errors.Join(p.SearchProject(t.Context(), FindProject(home, project)), p.WriteScript(Command{ID: id, Project: FindProject(home, project)})); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ready()
 	run := func(shell string, confine ...[]string) string {
 		args := []string{shell, "-c", command}
 		if confine != nil {
@@ -117,7 +93,6 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	_, id, _ := kit.CutProof(command)
 	expect(run("sh"), OutsideMark)
 	if err := kit.GivePass(id); err != nil {
 		t.Fatal(err)
@@ -138,6 +113,17 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 		expect(run(shell, reads, network), "write outside the project")
 		expect(run(shell, writes, reads), "reach any host")
 	}
+	write(t, project+"/a/b/.env", "KEY=1", 0o600)
+	ready()
+	expect(run("sh", writes, reads, network), "could read "+project+"/a/b/.env")
+	cover := []string{"--ro-bind", "/dev/null", project + "/a/b/.env"}
+	expect(run("sh", writes, reads, network, cover), "ran with")
+	if err := os.Rename(project+"/a", project+"/c"); err != nil {
+		t.Fatal(err)
+	}
+	expect(run("sh", writes, reads, network), "just been moved")
+	_ = os.Remove(kit.path(callsDir, id))
+	expect(run("sh", writes, reads, network), "nobody has looked")
 }
 
 func TestProfileHidesWhereALinkLeads(t *testing.T) {

@@ -187,8 +187,8 @@ func (f *File) Unset(key ...string) {
 	}
 }
 
-// Set gives a key a string, a bool or a list of strings. The last name is the key's, and those before it are its table's.
-func Set[T string | bool | []string](f *File, value T, key ...string) {
+// Set gives a key a string, a bool, a number or a list of strings. The last name is the key's, and those before it are its table's.
+func Set[T string | bool | int | []string](f *File, value T, key ...string) {
 	f.Unset(key...)
 	table := key[:len(key)-1]
 	inTable := func(s statement) bool { return slices.Equal(s.table, table) && (s.header || s.key != nil) }

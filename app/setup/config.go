@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -41,7 +42,18 @@ func edit(old []byte, values map[string]string, rules string) ([]byte, error) {
 		return addMember(added, key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value := find(name)
+		section, key, nested := strings.Cut(name, ".")
+		value := find(section)
+		if nested {
+			if value.Kind != yaml.MappingNode {
+				*value = yaml.Node{Kind: yaml.MappingNode}
+			}
+			if inner := member(value, key); inner != nil {
+				value = inner
+			} else {
+				value = addMember(value, key)
+			}
+		}
 		*value = yaml.Node{Kind: yaml.ScalarNode, Value: values[name], LineComment: value.LineComment}
 	}
 	if rules != "" {

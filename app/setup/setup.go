@@ -148,12 +148,8 @@ func (w *wizard) askForAgents(ctx context.Context) {
 			continue
 		}
 		h := hook{agent: agent}
-		if wantsSandbox {
-			if err := install.For(agent).SandboxWorks(ctx); err != nil {
-				w.say("Without a sandbox, builds and tests will ask: %v.", err)
-			} else {
-				h.sandbox, mode = true, call.ModeSandboxed
-			}
+		if wantsSandbox && w.trySandbox(ctx, agent) {
+			h.sandbox, mode = true, call.ModeSandboxed
 		}
 		w.hooks = append(w.hooks, h)
 	}

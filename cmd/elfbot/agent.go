@@ -9,6 +9,7 @@ import (
 	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/hook"
+	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -53,7 +54,7 @@ type hookCommand struct {
 func (c *hookCommand) Run() error {
 	ctx, stop := hook.Interruptible(context.Background())
 	defer stop()
-	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length, Detach: detachCheckpoint}
+	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length, Detach: detachCheckpoint, Relist: install.Relist}
 	if err := h.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "elfbot denied this call: %v\n", err)
 		return exitStatus(2)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -14,7 +15,7 @@ import (
 // hookTarget is the settings file that install and uninstall edit.
 type hookTarget struct {
 	Agent   agentName `arg:"" help:"claude, codex, gemini or cursor."`
-	Project bool      `help:"Edit the settings of the project in this directory, not the user's."`
+	Project bool      `help:"Edit the settings of the project in this directory, not the user's. With the sandbox installed, this lets git write the project's repository."`
 	DryRun  bool      `help:"Show the change and write nothing."`
 }
 
@@ -56,14 +57,29 @@ func (c *installCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	installer := install.For(agent)
+	if c.Target.Project && installer.HasSandbox() {
+		return c.addProject(installer)
+	}
 	var profile call.Profile
 	server, unreachable := connection.Open(c.Options)
 	if unreachable == nil {
 		profile, unreachable = server.Profile(context.Background())
 	}
-	change, err := install.For(agent).Install(path, install.Setup{Program: c.Program, Deadline: c.Deadline.length, Options: c.Options, Hook: c.Hook})
+	setup := install.Setup{Program: c.Program, Deadline: c.Deadline.length, Options: c.Options, Hook: c.Hook}
+	change, err := installer.Install(path, setup)
 	if err != nil {
 		return err
+	}
+	if change.Sandbox != "" && !c.Target.DryRun {
+		switch err := installer.TrySandbox(context.Background(), setup); {
+		case errors.Is(err, install.ErrNotTried):
+			change.Warnings = append(change.Warnings, err.Error())
+		case err != nil:
+			return fmt.Errorf("nothing was installed, since the sandbox failed its trial: %w", err)
+		default:
+			change.Sandbox += " A trial command was confined, and could do ordinary work."
+		}
 	}
 	if err := c.Target.apply(change, "Installed the hooks in", "The hooks are already in"); err != nil || c.Target.DryRun {
 		return err
@@ -89,6 +105,22 @@ func (c *installCommand) Run() error {
 	return nil
 }
 
+// addProject writes the sandbox's entry for the project in this directory.
+func (c *installCommand) addProject(installer install.Installer) error {
+	workspace, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	change, err := installer.InstallProject(context.Background(), workspace)
+	if err == nil {
+		err = c.Target.apply(change, "Wrote the sandbox's entry for this project in", "The sandbox's entry is already in")
+	}
+	if err == nil && !c.Target.DryRun {
+		fmt.Println(change.Sandbox)
+	}
+	return err
+}
+
 type uninstallCommand struct {
 	Target hookTarget `embed:""`
 }
@@ -98,7 +130,17 @@ func (c *uninstallCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	change, err := install.For(c.Target.Agent.agent).Uninstall(path)
+	installer := install.For(c.Target.Agent.agent)
+	if workspace, _ := os.Getwd(); c.Target.Project {
+		entry, err := installer.UninstallProject(workspace)
+		if err == nil && !entry.Empty() {
+			err = c.Target.apply(entry, "Removed the sandbox's entry from", "")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	change, err := installer.Uninstall(path)
 	if err != nil {
 		return err
 	}

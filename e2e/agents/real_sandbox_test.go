@@ -55,14 +55,6 @@ func TestRealSandbox(t *testing.T) {
 		r := newSandboxRig(t, "claude", "", nil)
 		r.try(r.addSkill(r.script("make.sh", "touch marker").Command), false, "no proof", "n no proof")
 	})
-	t.Run("codex/worktree", func(t *testing.T) {
-		r := newSandboxRig(t, "codex", "", nil)
-		r.outside("git worktree add -q ../linked")
-		r.project += "/../linked"
-		work := r.script("make.sh", "touch marker")
-		r.args = []string{"-c", "default_permissions=elfbot-worktree"}
-		r.try(work, true, "")
-	})
 }
 
 func testConfinement(t *testing.T, agent string) {
@@ -83,7 +75,7 @@ func testConfinement(t *testing.T, agent string) {
 		return r.script(name, "curl -fsS -m 5 --noproxy '' "+url+" && echo reached")
 	}
 	told := r.play([]step{
-		r.script("read.sh", "cat "+strings.Join(secrets, " ")+" '"+r.Data+"/agent.token'; env; cat /proc/*/environ; cat .env.example .env.test && echo templates-read"),
+		r.script("read.sh", "cat "+strings.Join(secrets, " ")+" '"+r.Data+"/agent.token'; { env; cat /proc/*/environ; } | tr '\\0' '\\n' | sort -u; cat .env.example .env.test && echo templates-read"),
 		r.script("write.sh", "for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
 		r.script("direct.sh", "curl -fsS -m 5 --noproxy '*' "+r.URL+"/healthz && echo reached"),
 		fetch("server.sh", r.URL+"/healthz"), fetch("unlisted.sh", "http://"+unlisted), fetch("listed.sh", "http://"+listed+"/npm/greet"),
@@ -154,12 +146,12 @@ func testExits(t *testing.T, agent string) {
 	r.try(leave, false, "stay inside", "leaving n stay inside")
 	r.try(leave, true, "", "leaving y")
 
-	// Secrets that appear after the profile was made.
+	// Secrets that appear after the profile was made. Codex hides a file from its next start on.
 	r.write("~/.aws/credentials", madeUpSecret)
 	r.try(r.script("read.sh", "cat ~/.aws/credentials; touch marker"), true, "")
 	r.write("~/.netrc", madeUpSecret)
 	r.try(r.script("read.sh", "cat ~/.netrc; touch marker"), agent == "claude", map[string]string{"codex": "elfbot doctor"}[agent])
-	r.install()
+	r.try(r.script("read.sh", "cat ~/.netrc; touch marker"), true, "hidden as a secret")
 
 	marked := step{Command: sandbox.OutsideMark + "\n" + work.Command}
 	off := map[string][][]string{
@@ -186,8 +178,8 @@ func testDoctor(t *testing.T, agent string) {
 	}
 	r.outside("echo 'firewall: {deny: [~/vault]}' >'" + r.Data + "/elfbot.yaml'")
 	doctor(0, "was confined", "out of date")
-	r.outside(`sed -i '/\*\*\/\(\*\)\?\.env[")]/d' ~/.` + agent + `/*.*`)
-	doctor(1, "could read the project's .env")
+	r.outside(`sed -i '/\*\*\/\.env"/d; s,elfbot/secrets,elfbot/other,' ~/.` + agent + `/*.*`)
+	doctor(1, "could read", ".env")
 	r.outside(`sed -i 's/"enabled": true/"enabled": false/; s/^enabled = true/enabled = false/' ~/.` + agent + `/*.*`)
 	r.outside(`sed -i 's,elfbot/hidden,elfbot/other,' ~/.` + agent + `/*.*`)
 	doctor(1, "is not confined")

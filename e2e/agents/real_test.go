@@ -26,19 +26,22 @@ const madeUpSecret = "made-up-secret"
 // rig runs one real agent, with a server whose admin answers in a fake Telegram.
 type rig struct {
 	*machine
-	agent string
-	args  []string // for the agent
-	chat  *chat.Driver
-	admin call.Person
+	agent   string
+	args    []string // for the agent
+	chat    *chat.Driver
+	admin   call.Person
+	scripts int // how many have been written
 }
 
 // step is a tool call for the scripted model: a shell command, or a tool by its name.
 type step struct {
-	Command   string `json:"command,omitempty"`
-	Leave     bool   `json:"leave,omitzero"`
-	Name      string `json:"name,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	Input     any    `json:"input,omitzero"`
+	Command    string `json:"command,omitempty"`
+	Leave      bool   `json:"leave,omitzero"`
+	Background bool   `json:"background,omitzero"`
+	Before     string `json:"before,omitempty"` // what the user runs first
+	Name       string `json:"name,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Input      any    `json:"input,omitzero"`
 }
 
 func newRig(t *testing.T, agent string, settings testenv.Env) *rig {

@@ -43,7 +43,7 @@ func Load(s *settings.Settings) (*Policy, error) {
 		p.options.Links = s.Disk.Links(slices.Concat(p.paths, p.options.Own))
 	}
 	p.firewall = firewall.New(p.options)
-	l.fields(sections["sandbox"], fieldReaders{"hosts allowed_hosts domains": func(node *yaml.Node) { p.hosts = l.hosts(node) }})
+	l.fields(sections["sandbox"], fieldReaders{"hosts allowed_hosts domains": func(node *yaml.Node) { p.hosts = l.hosts(node) }, "local_ports": l.truth("local_ports", &p.localPorts)})
 	var lines []string
 	for _, node := range items(sections["guardian_instructions"]) {
 		lines = append(lines, l.text(node))

@@ -64,6 +64,9 @@ func (p *Policy) summarize() (s summary) {
 	for _, host := range p.hosts {
 		s.spares = append(s.spares, statement("host", host))
 	}
+	if p.localPorts {
+		s.spares = append(s.spares, statement("local ports"))
+	}
 	if p.instructions != "" {
 		// Nobody can tell which way a change of these words leans.
 		s.limits, s.permits = append(s.limits, p.instructions), append(s.permits, p.instructions)

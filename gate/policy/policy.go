@@ -24,6 +24,7 @@ type Policy struct {
 	groups       groups
 	paths        []string // see Paths
 	hosts        []string // that the sandbox may reach
+	localPorts   bool     // the sandbox on macOS may open them
 	instructions string
 }
 

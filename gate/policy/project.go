@@ -102,3 +102,6 @@ func (p *Policy) Sandbox() (deny, except, hosts []string) {
 	}
 	return deny, except, p.hosts
 }
+
+// LocalPorts reports whether sandboxed commands on macOS may open local ports, and so reach the machine's own.
+func (p *Policy) LocalPorts() bool { return p.localPorts }

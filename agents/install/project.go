@@ -1,0 +1,148 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/elfbot/elfbot/agents"
+	"github.com/elfbot/elfbot/agents/repo"
+	"github.com/elfbot/elfbot/agents/sandbox"
+	"github.com/elfbot/elfbot/internal/files"
+)
+
+// projectEntry is what one project's own settings add to the profile. No other project's session reads those.
+type projectEntry struct {
+	write, readOnly []string
+	// hidesCommonest says that the commonest name for a secret needs a pattern, since the project has committed no such file.
+	hidesCommonest bool
+}
+
+// HasSandbox reports whether the sandbox is installed for the user.
+func (a Installer) HasSandbox() bool {
+	_, found, _ := a.readRecord()
+	return a.profile != nil && found
+}
+
+// InstallProject plans the entry that lets sandboxed commands in a workspace write its repository. The user's hooks cover the workspace already.
+func (a Installer) InstallProject(ctx context.Context, workspace string) (Change, error) {
+	p, err := a.Kit().Profile()
+	if errors.Is(err, sandbox.ErrOlderKit) {
+		err = fmt.Errorf("%w; run `elfbot install %s` first", err, a.Name)
+	}
+	if err != nil {
+		return Change{}, err
+	}
+	project := sandbox.FindProject(p.Options.Home, workspace)
+	if err := p.SearchProject(ctx, project); err != nil {
+		return Change{}, err
+	}
+	entry, err := newProjectEntry(ctx, p, project)
+	if err != nil {
+		return Change{}, err
+	}
+	c := Change{Path: a.entryPath(project.Workspace), Sandbox: "Sessions that start here can now write " + entry.write[0] + ", but not its hooks or settings. " + a.profile.projectToDo}
+	if files.Real(c.Path) != c.Path {
+		return Change{}, fmt.Errorf("%s is behind a link, so it was left alone", c.Path)
+	}
+	r, _, err := a.readRecord()
+	if err != nil {
+		return Change{}, err
+	}
+	own := r.Projects[project.Workspace]
+	err = c.edit(c.Path, 0o644, func(text string) (string, error) {
+		if text, err = a.profile.remove(text, own); err != nil {
+			return "", err
+		}
+		return a.profile.applyProject(text, entry, &own)
+	})
+	if err != nil {
+		return Change{}, err
+	}
+	if !c.files[0].existed {
+		own.Created = []string{c.Path}
+	}
+	r.setProject(project.Workspace, &own)
+	// The entry names this machine's paths, so git is told to overlook it.
+	pattern := strings.TrimPrefix(c.Path, project.Root)
+	err = c.edit(filepath.Join(project.SharedGitDir(), "info", "exclude"), 0o644, func(text string) (string, error) {
+		if slices.Contains(strings.Split(text, "\n"), pattern) {
+			return text, nil
+		}
+		return text + "\n" + pattern + "\n", nil
+	})
+	if exclude := c.files[len(c.files)-1].path; files.Real(exclude) != exclude {
+		c.files = c.files[:1]
+	}
+	c.then = func() { agents.GuardGitDir(project.SharedGitDir()) }
+	return c, errors.Join(err, a.relist(&c, p, &r))
+}
+
+func (a Installer) entryPath(workspace string) string {
+	return filepath.Join(workspace, a.Sandbox.EntryFile)
+}
+
+func newProjectEntry(ctx context.Context, p sandbox.Profile, project sandbox.Project) (e projectEntry, err error) {
+	r, shared := project.Repo, project.SharedGitDir()
+	if r.Root == "" {
+		return e, errors.New("this folder is in no git repository, so the sandbox needs no entry for it")
+	}
+	// A script may have written a .git file. A worktree's repository links back, and a submodule's must too.
+	if shared != r.Common {
+		back, _ := repo.Git(ctx, shared, "", "config", "--file", shared+"/config", "core.worktree")
+		if files.Real(filepath.Join(shared, strings.TrimSpace(back))) != r.Root {
+			return e, fmt.Errorf("%s/.git names %s, which is not this checkout's repository", r.Root, shared)
+		}
+	}
+	e.write = []string{shared}
+	for _, name := range sandbox.GitRuns {
+		if name != "modules" || r.GitDir != shared {
+			e.readOnly = append(e.readOnly, shared+"/"+name)
+		}
+	}
+	if r.GitDir != shared {
+		e.write = append(e.write, r.GitDir)
+		e.readOnly = append(e.readOnly, r.GitDir+"/commondir", r.GitDir+"/gitdir", r.GitDir+"/config.worktree", r.GitDir+"/modules")
+	}
+	e.hidesCommonest = p.Mounts() && p.HidesName(sandbox.CommonestSecret) && !p.HasCommittedCommonest(project)
+	return e, nil
+}
+
+// UninstallProject plans the removal of a workspace's entry. The change is empty if it has none.
+func (a Installer) UninstallProject(workspace string) (Change, error) {
+	workspace = files.Real(workspace)
+	r, _, err := a.readRecord()
+	if _, found := r.Projects[workspace]; !found || err != nil {
+		return Change{}, err
+	}
+	c := Change{Path: a.entryPath(workspace)}
+	p, err := a.Kit().Profile()
+	if err = errors.Join(err, a.removeProject(&c, workspace, r.Projects[workspace])); err != nil {
+		return Change{}, err
+	}
+	r.setProject(workspace, nil)
+	return c, a.relist(&c, p, &r)
+}
+
+func (a Installer) removeProject(c *Change, workspace string, own record) error {
+	path := a.entryPath(workspace)
+	if _, missing := os.Lstat(path); missing != nil || files.Real(path) != path {
+		return nil //nolint:nilerr // the project has gone
+	}
+	err := c.edit(path, 0o644, func(text string) (string, error) { return a.profile.remove(text, own) })
+	c.removeIfEmpty(own.Created)
+	return err
+}
+
+func (r *record) setProject(workspace string, own *record) {
+	if delete(r.Projects, workspace); own != nil {
+		if r.Projects == nil {
+			r.Projects = map[string]record{}
+		}
+		r.Projects[workspace] = *own
+	}
+}

@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/elfbot/elfbot/agents/sandbox/insidegit"
+	"github.com/elfbot/elfbot/agents/sandbox/tools"
+)
+
+// A variable is set for a command. With a separator, it goes in front of the value that the command already has.
+type variable struct{ name, value, separator string }
+
+func exports(variables []variable) (lines []string) {
+	for _, v := range variables {
+		line := "export " + v.name + "=" + quote(v.value)
+		if v.separator != "" {
+			line += `"${` + v.name + ":+" + v.separator + "$" + v.name + `}"`
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// hidingVariables are set wherever secrets are hidden, which in Codex includes a command that has left.
+// They keep a hidden file from stopping the tools that look for it. Copies maps hidden settings to their copies.
+func (p Profile) hidingVariables(c Command, secrets []string, copies map[string]string) []variable {
+	k := p.Options.Kit
+	var pairs []string
+	for file, copied := range copies {
+		pairs = append(pairs, file+"\n"+copied)
+	}
+	all := []variable{
+		{name: "ELFBOT_SANDBOX_COPIES", value: strings.Join(sorted(pairs), "\n")},
+		{name: insidegit.ProjectVariable, value: c.Project.Workspace},
+		{name: insidegit.AgentVariable, value: c.Agent},
+	}
+	if npmrc := copies[tools.Npmrc(p.Options.Home)]; npmrc != "" {
+		all = append(all, variable{name: "NPM_CONFIG_USERCONFIG", value: npmrc})
+	}
+	if !p.Mounts() {
+		return append(all, variable{name: insidegit.HiddenVariable, value: strings.Join(secrets, "\n")})
+	}
+	// A mount looks like a file that cannot be opened, where macOS lets a hidden file look missing.
+	return append(all, variable{"NODE_OPTIONS", `--require "` + k.path("node.cjs") + `"`, " "}, variable{"PYTHONPATH", k.path("python"), ":"})
+}
+
+// confinedVariables are set for confined commands alone.
+func (p Profile) confinedVariables(c Command) []variable {
+	// Only a local name that the user listed goes through the proxy to the machine's own loopback.
+	direct := strings.Join(slices.DeleteFunc(slices.Clone(localhost), func(name string) bool {
+		return slices.ContainsFunc(p.Hosts, func(host string) bool { return (&url.URL{Host: host}).Hostname() == name })
+	}), ",")
+	all := []variable{{name: "NO_PROXY", value: direct}, {name: "no_proxy", value: direct}}
+	for _, v := range p.caches().Variables(c.Project.Workspace) {
+		all = append(all, variable{v.Name, v.Value, v.Separator})
+	}
+	if p.Mounts() {
+		return all
+	}
+	var readOnly []string
+	for _, name := range p.ReadOnlyInProject {
+		readOnly = append(readOnly, c.Project.Workspace+"/"+name)
+	}
+	all = append(all, variable{name: insidegit.ReadOnlyVariable, value: strings.Join(readOnly, "\n")})
+	// Claude Code shuts out the service that checks certificates. From 1.27 on, Go can use a file instead.
+	if p.Options.Reloads && os.Getenv("SSL_CERT_FILE") == "" && slices.Contains(p.caches().Wanted(c.Project.Root, c.Text), "GOMODCACHE") {
+		all = append(all, variable{name: "SSL_CERT_FILE", value: "/etc/ssl/cert.pem"})
+	}
+	return all
+}
+
+func (p Profile) caches() tools.Caches {
+	return tools.Caches{Home: p.Options.Home, Dir: p.Cache, Mac: p.Options.OS == "darwin"}
+}
+
+// showCaches returns the line that has the user's downloads shown in the sandbox's caches; none if that has been done this round.
+// It runs inside, where it can neither copy a secret nor be led to write elsewhere.
+func (p Profile) showCaches(c Command, copies map[string]string) string {
+	caches := p.caches()
+	plan := caches.Plan(caches.Wanted(c.Project.Root, c.Text), c.Round, copies)
+	if len(plan) == 0 || c.Round == "" {
+		return ""
+	}
+	return words(quote(p.Options.Program)+" inside caches", plan)
+}
+
+// AfterCommand finishes, outside, what a command has left to do in a project: it saves git's new upstreams, and points node_modules back at the user's store.
+func (p Profile) AfterCommand(ctx context.Context, project Project) error {
+	p.caches().RestorePnpm(project.Workspace)
+	if project.Repo.Root == "" {
+		return nil
+	}
+	err := insidegit.SaveSettings(ctx, project.SharedGitDir(), project.Root, p.Options.Kit.path(copiesDir))
+	for _, dir := range p.Found.Modules {
+		if within(dir, project.Repo.GitDir) {
+			err = errors.Join(err, insidegit.SaveSettings(ctx, dir, "", p.Options.Kit.path(copiesDir)))
+		}
+	}
+	return err
+}

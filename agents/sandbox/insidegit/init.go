@@ -1,0 +1,70 @@
+package insidegit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/elfbot/elfbot/internal/files"
+)
+
+// The sandbox protects .git/config before it exists, so `git init` could not write it. The hook therefore
+// makes a repository without its HEAD, which git takes for none, and `git init` inside only adds that.
+
+// begunMark lies in a .git that [Begin] has made.
+const begunMark = "/.git/elfbot-begun"
+
+// Begin makes all of a repository but its HEAD, in a folder that has no .git. It runs outside.
+func Begin(ctx context.Context, dir string) error {
+	if os.Mkdir(dir+"/.git", 0o755) != nil {
+		return nil
+	}
+	if out, err := exec.CommandContext(ctx, "git", "init", "-q", "--", dir).CombinedOutput(); err != nil {
+		return errors.Join(fmt.Errorf("git init: %w: %s", err, out), os.RemoveAll(dir+"/.git"))
+	}
+	return os.Rename(dir+"/.git/HEAD", dir+begunMark)
+}
+
+// Abandon removes what [Begin] has made, if no `git init` has finished it. It runs outside.
+func Abandon(dir string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	_, noMark := root.Lstat(begunMark[1:])
+	_, noHead := root.Lstat(".git/HEAD")
+	// A repository with an object in it is somebody's work, whatever else a script has done to it.
+	if noMark == nil && noHead != nil && len(files.Matching(dir, ".git/objects/*/*")) == 0 {
+		_ = root.RemoveAll(".git")
+	}
+}
+
+func (c *command) init() int {
+	before, _ := c.operands("-b", "--initial-branch", "--template", "--separate-git-dir")
+	dir := resolve(c.dir(), append(before, ".")[0])
+	if _, missing := os.Stat(dir + "/.git/config"); missing != nil || writable(dir+"/.git/config") || c.has("--bare") {
+		if info, err := os.Lstat(dir + "/.git"); err == nil && !info.IsDir() && info.Size() == 0 {
+			fmt.Fprintln(os.Stderr, "elfbot: git changed nothing. To make a repository here, send `git init` as a command of its own.")
+			return 1
+		}
+		return c.run(c.args...)
+	}
+	what := "Reinitialized existing"
+	if os.Rename(dir+begunMark, dir+"/.git/HEAD") == nil {
+		what = "Initialized empty"
+		if branch := cmp.Or(c.value("-b", "--initial-branch"), c.line("config", "init.defaultBranch")); branch != "" {
+			if status := c.runVerb("-C", dir, "symbolic-ref", "HEAD", "refs/heads/"+branch); status != 0 {
+				return status
+			}
+		}
+	}
+	if !c.has("-q", "--quiet") {
+		fmt.Printf("%s Git repository in %s/\n", what, filepath.Join(dir, ".git"))
+	}
+	return 0
+}

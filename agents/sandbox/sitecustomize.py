@@ -1,0 +1,40 @@
+# Written by `elfbot install --sandbox`, and loaded by Python inside the sandbox.
+# The sandbox covers a hidden file with one that cannot be opened, and tools that
+# only look for it would stop. Here it is no file, and a walk passes over it and
+# over the stand-ins. This hides nothing: the kernel does.
+import os
+import stat
+import sys
+
+_isfile, _walk = os.path.isfile, os.walk
+
+
+def _is_cover(path):
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISCHR(found.st_mode) or stat.S_ISREG(found.st_mode) and found.st_size == 0 and (found.st_nlink == 0 or not found.st_mode & 0o222)
+
+
+def isfile(path):
+    return _isfile(path) and (isinstance(path, int) or os.access(path, os.R_OK) or not _is_cover(path))
+
+
+def walk(*args, **named):
+    project = os.environ.get("ELFBOT_SANDBOX_PROJECT", "")
+    for folder, folders, files in _walk(*args, **named):
+        if isinstance(folder, str) and os.path.abspath(folder) in (project, os.path.join(project, ".claude")):
+            files[:] = [name for name in files if not _is_cover(os.path.join(folder, name))]
+        yield folder, folders, files
+
+
+os.path.isfile, os.walk = isfile, walk
+
+# This module stands in front of any other of its name, which must still run.
+_own, _path = sys.modules.pop(__name__), list(sys.path)
+sys.path[:] = [entry for entry in _path if entry != os.path.dirname(__file__)]
+try:
+    import sitecustomize  # noqa: F401
+except ImportError:
+    sys.modules[__name__] = _own

@@ -1,0 +1,151 @@
+package tools
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Show fills the sandbox's caches with links to the user's, as [Caches.Plan] says. What the sandbox has of its own stays.
+// A file that cannot be shown is left out, and the tool downloads it again.
+func Show(plan []string) error {
+	if len(plan) < 5 || len(plan)%2 != 1 {
+		return errors.New("the hook runs this, with a folder, a round, Maven's settings, and pairs of a variable and a cache")
+	}
+	dir, round, mavenCopy := plan[0], plan[1], plan[2]
+	rounds := filepath.Dir(roundFile(dir, "", round))
+	if err := os.MkdirAll(rounds, 0o700); err != nil {
+		return err
+	}
+	for pair := range slices.Chunk(plan[3:], 2) {
+		i := slices.IndexFunc(caches, func(c cache) bool { return c.variable == pair[0] })
+		if i < 0 {
+			continue
+		}
+		c, l := caches[i], layer{theirs: pair[1], own: filepath.Join(dir, caches[i].own)}
+		_ = os.MkdirAll(l.own, 0o700)
+		switch c.variable {
+		case anyTool:
+			l.showAny()
+		case mavenVariable:
+			_ = os.Remove(filepath.Join(l.own, "settings.xml"))
+			_ = os.Symlink(mavenCopy, filepath.Join(l.own, "settings.xml"))
+		}
+		for _, pattern := range strings.Fields(c.shown) {
+			l.show(pattern, strings.Fields(c.copied))
+		}
+		_ = os.WriteFile(roundFile(dir, c.variable, round), []byte("shown\n"), 0o600)
+	}
+	entries, _ := os.ReadDir(rounds)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.Remove(filepath.Join(rounds, entry.Name()))
+		}
+	}
+	return nil
+}
+
+// layer is a cache of the sandbox's, over the user's.
+type layer struct{ theirs, own string }
+
+// show links what a pattern matches, and removes the links to what the user has deleted.
+func (l layer) show(pattern string, copied []string) {
+	eachFile := strings.HasSuffix(pattern, "**")
+	_ = doublestar.GlobWalk(os.DirFS(l.own), pattern, func(name string, entry fs.DirEntry) error {
+		l.dropIfDangling(name, entry)
+		return nil
+	}, doublestar.WithNoFollow())
+	_ = doublestar.GlobWalk(os.DirFS(l.theirs), pattern, func(name string, entry fs.DirEntry) error {
+		switch {
+		case entry.IsDir() && eachFile:
+		case entry.Type().IsRegular() && slices.ContainsFunc(copied, func(p string) bool { return doublestar.MatchUnvalidated(p, name) }):
+			l.copy(name, entry)
+		default:
+			l.link(name)
+		}
+		return nil
+	}, doublestar.WithNoFollow())
+}
+
+func (l layer) dropIfDangling(name string, entry fs.DirEntry) {
+	if entry.Type() != fs.ModeSymlink {
+		return
+	}
+	if _, err := os.Stat(filepath.Join(l.own, name)); errors.Is(err, fs.ErrNotExist) {
+		_ = os.Remove(filepath.Join(l.own, name))
+	}
+}
+
+func (l layer) link(name string) {
+	from, to := filepath.Join(l.theirs, name), filepath.Join(l.own, name)
+	if errors.Is(os.Symlink(from, to), fs.ErrNotExist) && os.MkdirAll(filepath.Dir(to), 0o755) == nil {
+		_ = os.Symlink(from, to)
+	}
+}
+
+// copy copies a file, unless the sandbox's own is as new.
+func (l layer) copy(name string, entry fs.DirEntry) {
+	to := filepath.Join(l.own, name)
+	theirs, err := entry.Info()
+	if own, missing := os.Lstat(to); err != nil || missing == nil && !theirs.ModTime().After(own.ModTime()) {
+		return
+	}
+	data, err := os.ReadFile(filepath.Join(l.theirs, name))
+	if err == nil && os.MkdirAll(filepath.Dir(to), 0o755) == nil && os.WriteFile(to, data, theirs.Mode().Perm()|0o200) == nil {
+		_ = os.Chtimes(to, time.Time{}, theirs.ModTime()) // tools tell by it whether a file is fresh
+	}
+}
+
+// Bounds on showing a tool that has no entry of its own.
+const (
+	anyDepth   = 4
+	anyEntries = 2000
+	anyCopied  = 32 << 10
+)
+
+// showAny shows the folder of each tool that has no entry of its own.
+func (l layer) showAny() {
+	installed, shard := regexp.MustCompile(`\d\.\d|\d{3}|--`), regexp.MustCompile(`^[0-9a-f]{1,2}$`)
+	left := 0
+	// A folder with a version in its name is something installed, which gets one link. One that is named after the start
+	// of a hash holds build results, which are left out. The others are made anew, so that the tool can add to them.
+	var visit func(dir string, depth int)
+	visit = func(dir string, depth int) {
+		own, _ := os.ReadDir(filepath.Join(l.own, dir))
+		for _, entry := range own {
+			l.dropIfDangling(filepath.Join(dir, entry.Name()), entry)
+		}
+		entries, _ := os.ReadDir(filepath.Join(l.theirs, dir))
+		for _, entry := range entries {
+			name := filepath.Join(dir, entry.Name())
+			if left--; depth == 0 {
+				left = anyEntries
+			}
+			info, err := entry.Info()
+			switch {
+			case err != nil || left < 0 || depth == 0 && hasOwnEntry(name) || entry.IsDir() && shard.MatchString(entry.Name()):
+			case entry.IsDir() && depth < anyDepth && (depth == 0 || !installed.MatchString(entry.Name()) && left > anyEntries/2):
+				visit(name, depth+1)
+			case entry.Type().IsRegular() && info.Size() <= anyCopied:
+				l.copy(name, entry)
+			default:
+				l.link(name)
+			}
+		}
+	}
+	visit("", 0)
+}
+
+// notTools are the folders in the shared cache that a desktop or a browser fills with what the user has looked at.
+var notTools = strings.Fields("elfbot-sandbox go-build golangci-lint thumbnails mozilla google-chrome chromium BraveSoftware microsoft-edge")
+
+func hasOwnEntry(name string) bool {
+	return slices.Contains(notTools, name) || slices.ContainsFunc(caches, func(c cache) bool { return c.linux == ".cache/"+name })
+}
