@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,12 +83,17 @@ func (s *server) answer(ctx context.Context, in *answerInput) (*reply[call.Decis
 	if err != nil {
 		return nil, err
 	}
-	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason, Option: body.Option}
+	a := gate.Answer{Request: in.ID, From: call.AdminToken, Reason: body.Reason, Options: body.Options}
+	if body.Option != 0 {
+		a.Options = append(a.Options, body.Option)
+	}
 	a.Kind, err = call.ParseAnswer(body.Answer)
 	if asked, _ := s.DB.Request(ctx, in.ID); asked.Terms.Question && a.Kind != call.AnswerDeny {
 		// Any word but deny is the answer itself, except that allow carries one as its reason.
-		a.Option = cmp.Or(a.Option, asked.Call.OptionSpelt(body.Answer))
-		if a.Option == 0 && a.Kind != call.AnswerAllow {
+		if len(a.Options) == 0 {
+			a.Options = asked.Call.OptionsSpelt(body.Answer)
+		}
+		if len(a.Options) == 0 && a.Kind != call.AnswerAllow {
 			a.Reason = strings.TrimSpace(body.Answer + "\n" + body.Reason)
 		}
 		a.Kind, err = call.AnswerAllow, nil

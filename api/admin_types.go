@@ -12,10 +12,11 @@ import (
 
 // Answer is the admin token's answer to a request.
 type Answer struct {
-	Answer string `json:"answer" required:"false" doc:"allow, deny, always, session or pattern. For a question, deny or the answer itself."`
-	Option int    `json:"option,omitzero" required:"false" doc:"For a question, the option chosen, from 1, in place of answer."`
-	Reason string `json:"reason,omitempty" doc:"Reaches the agent."`
-	For    string `json:"for,omitempty" doc:"How long a grant lasts." example:"1h"`
+	Answer  string `json:"answer" required:"false" doc:"allow, deny, always, session or pattern. For a question, deny or the answer itself."`
+	Option  int    `json:"option,omitzero" required:"false" doc:"For a question, the option chosen, from 1, in place of answer."`
+	Options []int  `json:"options,omitempty" doc:"The same, for a question that takes several."`
+	Reason  string `json:"reason,omitempty" doc:"Reaches the agent."`
+	For     string `json:"for,omitempty" doc:"How long a grant lasts." example:"1h"`
 }
 
 // OpenRequest is a request that waits for a person.

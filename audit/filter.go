@@ -83,12 +83,20 @@ func (q Query) Filter(zone *time.Location) (f Filter, err error) {
 	return f, err
 }
 
+// FieldError says which field of a Query is wrong.
+type FieldError struct {
+	Field, Text string
+	Err         error
+}
+
+func (e *FieldError) Error() string { return fmt.Sprintf("%q: %v", e.Field, e.Err) }
+
 func parseField[T any](field *T, name, text string, parse func(string) (T, error)) (err error) {
 	if text == "" {
 		return nil
 	}
 	if *field, err = parse(text); err != nil {
-		return fmt.Errorf("%q: %w", name, err)
+		return &FieldError{Field: name, Text: text, Err: err}
 	}
 	return nil
 }

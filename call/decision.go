@@ -45,6 +45,7 @@ type Decision struct {
 	Approvers []Person  `json:"approvers,omitempty" doc:"On an allow, everyone whose yes it rests on."`
 	Reason    string    `json:"reason"`
 	Answer    string    `json:"answer,omitempty" doc:"What a person answered to a question."`
+	Options   []string  `json:"options,omitempty" doc:"The options that were chosen, if the question takes several. The answer joins them with commas."`
 	Keyboard  bool      `json:"keyboard,omitzero" required:"false" doc:"While pending: the agent's own dialog may answer too."`
 	Risk      Risk      `json:"risk,omitempty" doc:"The guardian's rating, if it gave one."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" required:"false" doc:"The deadline of a request that was put to a person."`

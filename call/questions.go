@@ -11,10 +11,13 @@ import (
 
 // The tools that address a person, and do nothing themselves.
 const (
-	QuestionTool = "Question" // "question", and perhaps "options"
+	QuestionTool = "Question" // "question", and perhaps "options" and "multiple"
 	PlanTool     = "Plan"     // "plan"
 	NoticeTool   = "Notice"   // "text"; made by the gate, never asked
 )
+
+// SeveralField is true in the input of a question that takes several options.
+const SeveralField = "multiple"
 
 const (
 	maxOptions = 10
@@ -40,6 +43,7 @@ func (c Context) request(tool string, input Input) Request {
 type Question struct {
 	Question string   `json:"question"`
 	Options  []string `json:"options,omitempty" doc:"At most 10."`
+	Multiple bool     `json:"multiple,omitzero" required:"false" doc:"Several options may be chosen."`
 	Timeout  int      `json:"timeout,omitzero" required:"false" doc:"Seconds to wait. It can only shorten the agent's timeout."`
 	Context
 }
@@ -49,6 +53,9 @@ func (q Question) Request() Request {
 	r := q.request(QuestionTool, TextInput("question", q.Question))
 	if len(q.Options) > 0 {
 		r.Input["options"], _ = json.Marshal(q.Options) // if this fails, Clean says that the options are no list
+	}
+	if q.Multiple {
+		r.Input[SeveralField] = []byte("true")
 	}
 	r.Timeout = q.Timeout
 	return r
@@ -65,9 +72,31 @@ func (r Request) Options() (options []string) {
 	return options
 }
 
-// OptionSpelt is the one option, from 1, that the text spells out. It is zero if none does, or several do.
-func (r Request) OptionSpelt(text string) (n int) {
-	for i, option := range r.Options() {
+// TakesSeveral reports whether a question may be answered by more than one of its options.
+func (r Request) TakesSeveral() bool { return r.Input[SeveralField].Kind() == 't' && r.IsQuestion() }
+
+// OptionsSpelt lists the options, from 1, that the text spells out: one, or where the
+// question takes several, any number with commas or line ends between them. It is nil for any other text.
+func (r Request) OptionsSpelt(text string) (chosen []int) {
+	options := r.Options()
+	if n := optionSpelt(options, text); n > 0 {
+		return []int{n}
+	} else if !r.TakesSeveral() {
+		return nil
+	}
+	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(",，、\n", c) }) {
+		n := optionSpelt(options, part)
+		if n == 0 {
+			return nil
+		}
+		chosen = append(chosen, n)
+	}
+	return chosen
+}
+
+// optionSpelt is the one option, from 1, that the text spells out. It is zero if none does, or several do.
+func optionSpelt(options []string, text string) (n int) {
+	for i, option := range options {
 		if strings.TrimSpace(option) != strings.TrimSpace(text) {
 			continue
 		}
@@ -87,6 +116,10 @@ func (r Request) checkQuestion() error {
 		return errors.New(`"question" is required`)
 	case hasOptions && options == nil:
 		return errors.New(`"options" must be a list of strings`)
+	case r.Input[SeveralField] != nil && !r.TakesSeveral() && r.Input[SeveralField].Kind() != 'f':
+		return errors.New(`"multiple" must be true or false`)
+	case r.TakesSeveral() && len(options) == 0:
+		return errors.New(`"multiple" needs "options"`)
 	case len(options) > maxOptions:
 		return &LimitError{What: `"options"`, Limit: fmt.Sprint(maxOptions)}
 	}

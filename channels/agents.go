@@ -48,7 +48,7 @@ func (x invocation) agents(ctx context.Context, _ []string) (Response, error) {
 }
 
 func (l locale) agentState(agent store.Agent) Text {
-	state := l.say("in_mode", plain(string(agent.Mode)))
+	state := l.say("in_mode", l.mode(agent.Mode))
 	if agent.Paused {
 		state = join(" · ", state, l.say("is_paused").bold())
 	}
@@ -58,7 +58,16 @@ func (l locale) agentState(agent store.Agent) Text {
 	return state
 }
 
-func modeNames() (names []string) {
+// mode names a mode, with what the settings call it if that differs.
+func (l locale) mode(mode call.Mode) Text {
+	name := nameOf(l, modeNames, mode)
+	if name.String() == string(mode) {
+		return name
+	}
+	return plain(name.String() + " (" + string(mode) + ")")
+}
+
+func modeChoices() (names []string) {
 	for _, mode := range call.Modes {
 		names = append(names, string(mode))
 	}
@@ -66,10 +75,10 @@ func modeNames() (names []string) {
 }
 
 func (x invocation) mode(ctx context.Context, args []string) (Response, error) {
-	if len(args) != 2 {
+	if len(args) < 2 {
 		return Response{}, errUsage
 	}
-	agent, err := x.Admin.ChangeAgent(ctx, x.From, args[0], admin.AgentChange{Settings: settings.Changes{"mode": args[1]}})
+	agent, err := x.Admin.ChangeAgent(ctx, x.From, args[0], admin.AgentChange{Settings: settings.Changes{"mode": byName(modeNames, strings.Join(args[1:], " "))}})
 	switch {
 	case errors.Is(err, gate.ErrInvalid):
 		return Response{}, errUsage
@@ -78,13 +87,13 @@ func (x invocation) mode(ctx context.Context, args []string) (Response, error) {
 	case errors.Is(err, gate.ErrNotFound):
 		return x.tell("not_found", code(args[0], subjectLimit))
 	}
-	return x.doneToAgent(err, x.locale.say("mode_set", code(agent.Name, uncut), plain(string(agent.Mode))))
+	return x.doneToAgent(err, x.locale.say("mode_set", code(agent.Name, uncut), x.locale.mode(agent.Mode)))
 }
 
 // doneToAgent is done for a change that an agent's owner might have been entitled to.
 func (x invocation) doneToAgent(err error, lines ...Text) (Response, error) {
 	if errors.Is(err, gate.ErrNotEntitled) {
-		lines, err = []Text{x.locale.say("admins_only"), x.locale.say("owners_may", code("/pause NAME", uncut))}, nil
+		lines, err = []Text{x.locale.say("admins_only"), x.locale.say("owners_may", code("/pause "+x.locale.say("arg_agent").String(), uncut))}, nil
 	}
 	return x.list(lines), err
 }

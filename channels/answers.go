@@ -40,7 +40,7 @@ func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error)
 	if err != nil {
 		return Response{}, err
 	}
-	if !valid || p.Request.ID == "" || p.Request.ID != answer.Request || answer.Option > len(p.Request.Call.Options()) && p.Request.Open() {
+	if !valid || p.Request.ID == "" || p.Request.ID != answer.Request || slices.Max(append(answer.Options, 0)) > len(p.Request.Call.Options()) && p.Request.Open() {
 		return Response{Text: l.say("gone")}, nil
 	}
 	seen := store.Seen(t.Chat, "tap:"+t.ID)
@@ -49,8 +49,14 @@ func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error)
 			return Response{}, err
 		}
 	}
+	if answer.Options != nil && p.Request.Call.TakesSeveral() {
+		answer.Tick = "tap:" + t.ID
+	}
 	r, err := a.Gate.Answer(ctx, answer)
 	response, err := l.result(r, err)
+	if response.Counted && answer.Tick != "" {
+		response.Text = l.ownTicks(r, t.From)
+	}
 	if err == nil && mayChange(r) {
 		seen.Remember(ctx, a.DB, true, seenFor)
 	}
@@ -81,6 +87,8 @@ func (l locale) result(r store.Request, err error) (Response, error) {
 		return Response{Text: l.say("gone")}, nil
 	case errors.Is(err, gate.ErrNotEntitled):
 		return Response{Text: l.say("not_entitled")}, nil
+	case errors.Is(err, gate.ErrNoneTicked):
+		return Response{Text: l.say("none_ticked")}, nil
 	case errors.Is(err, gate.ErrNotOffered):
 		return Response{Text: l.say("not_offered")}, nil
 	case errors.Is(err, gate.ErrVoted):
@@ -182,7 +190,7 @@ func (a *answers) replied(ctx context.Context, x exchange, request store.Request
 	case request.Terms.ByButtonOnly() && request.Open():
 		return x.tell("button_only")
 	case !understood:
-		return x.tell("not_understood", code("y", uncut), code("n", uncut))
+		return x.tell("not_understood", x.locale.word("allow"), x.locale.word("deny"))
 	case r.Code != "" && r.Code != request.Code:
 		return a.askWhich(ctx, x)
 	}

@@ -23,6 +23,8 @@ const (
 	labelLimit = 40
 	// optionRows leaves the last of Discord's five rows for declining.
 	optionRows = 4
+	// sendButton answers with the options that its tapper has ticked.
+	sendButton = "send"
 )
 
 func (c card) buttons() [][]Button {
@@ -39,6 +41,9 @@ func (c card) buttons() [][]Button {
 		return [][]Button{{c.button(call.AnswerDeny, c.say("button_deny"))}}
 	case r.Call.IsLoss():
 		return [][]Button{{c.button(call.AnswerAllow, c.say("button_put_back")), c.button(call.AnswerDeny, c.say("button_leave"))}}
+	case r.Call.TakesSeveral():
+		send := Button{Kind: call.AnswerAllow, Label: c.say("button_send").String(), Data: sendButton + ":" + r.ID}
+		return append(c.optionButtons(), []Button{send, c.button(call.AnswerDeny, c.say("button_decline"))})
 	case r.Terms.Question:
 		return append(c.optionButtons(), []Button{c.button(call.AnswerDeny, c.say("button_decline"))})
 	}
@@ -82,7 +87,9 @@ func (c card) optionButtons() [][]Button {
 func parseButton(data string) (a gate.Answer, ok bool) {
 	name, request, _ := strings.Cut(data, ":")
 	if option, err := strconv.Atoi(name); err == nil {
-		return gate.Answer{Request: request, Kind: call.AnswerAllow, Option: option}, option > 0
+		return gate.Answer{Request: request, Kind: call.AnswerAllow, Options: []int{option}}, option > 0
+	} else if name == sendButton {
+		return gate.Answer{Request: request, Kind: call.AnswerAllow, Send: true}, true
 	}
 	kind, err := call.ParseAnswer(name)
 	return gate.Answer{Request: request, Kind: kind}, err == nil

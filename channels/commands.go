@@ -49,7 +49,7 @@ func Commands() []Command {
 		{"remove", []Arg{user}, invocation.remove},
 		{"audit", []Arg{text}, invocation.audit},
 		{"agents", nil, invocation.agents},
-		{"mode", []Arg{{Name: "agent", suggest: suggestAgents}, {Name: "mode", Choices: modeNames()}}, invocation.mode},
+		{"mode", []Arg{{Name: "agent", suggest: suggestAgents}, {Name: "mode", Choices: modeChoices()}}, invocation.mode},
 		{"pause", []Arg{agent}, invocation.pause},
 		{"resume", []Arg{agent}, invocation.resume},
 		{"language", []Arg{{Name: "language", Choices: settings.Languages}}, invocation.setLanguage},
@@ -59,13 +59,17 @@ func Commands() []Command {
 	}
 }
 
-func (c Command) usage() Text {
+func (c Command) usage(l locale) Text {
 	words := []string{"/" + c.Name}
 	for _, arg := range c.Args {
-		word := strings.ToUpper(arg.Name)
+		word := l.say("arg_" + arg.Name).String()
 		switch {
-		case arg.Person:
-			word = "ID"
+		case arg.Name == roleNames:
+			var names []string
+			for _, role := range arg.Choices {
+				names = append(names, arg.Label(string(l), role))
+			}
+			word = strings.Join(names, "|")
 		case arg.Choices != nil:
 			word = strings.Join(arg.Choices, "|")
 		case arg.Optional:
@@ -114,7 +118,7 @@ func (x invocation) run(ctx context.Context, c Command, args []string) (Response
 	response, err := c.run(x, ctx, args)
 	switch {
 	case errors.Is(err, errUsage):
-		return x.tell("usage", c.usage())
+		return x.tell("usage", c.usage(x.locale))
 	case errors.Is(err, errNotHere):
 		return x.tell("not_here")
 	case errors.Is(err, gate.ErrNotEntitled):
@@ -146,17 +150,18 @@ func (x invocation) done(err error, id string, args ...Text) (Response, error) {
 }
 
 func (x invocation) help(context.Context, []string) (Response, error) {
-	answers := join(", ", code("y", uncut), code("n", uncut), code("always", uncut), code("always 1h", uncut), code("session", uncut))
+	l := x.locale
+	answers := join(", ", l.word("allow"), l.word("deny"), l.word("always"), l.word("always", l.word("hour").String()), l.word("session"))
 	lines := []Text{x.locale.say("help", answers), x.locale.say("help_grants")}
 	for _, c := range Commands() {
-		lines = append(lines, join(" · ", c.usage(), x.locale.say("about_"+c.Name)))
+		lines = append(lines, join(" · ", c.usage(x.locale), x.locale.say("about_"+c.Name)))
 	}
 	return x.list(lines), nil
 }
 
 func (x invocation) whoami(ctx context.Context, _ []string) (Response, error) {
 	role, err := x.Admin.RoleOf(ctx, x.From)
-	return x.done(err, "whoami", code(string(x.From), uncut), plain(string(role)), code(x.home().Address(), uncut))
+	return x.done(err, "whoami", code(string(x.From), uncut), nameOf(x.locale, roleNames, role), code(x.home().Address(), uncut))
 }
 
 func (x invocation) away(ctx context.Context, args []string) (Response, error) {
@@ -165,7 +170,7 @@ func (x invocation) away(ctx context.Context, args []string) (Response, error) {
 		length = reply.Length(strings.Join(args, " "))
 	}
 	if length == 0 || length > settings.MaxTimeout {
-		return x.tell("away_usage", code("/away 8h", uncut), code("/away 2 days", uncut))
+		return x.tell("away_usage", code("/away "+x.locale.word("hours").String(), uncut), code("/away "+x.locale.word("days").String(), uncut))
 	}
 	until, err := x.Gate.SetAway(ctx, x.From, length)
 	if errors.Is(err, gate.ErrNotEntitled) {
@@ -213,7 +218,7 @@ func (x invocation) whom(args []string) (call.Person, error) {
 
 func (x invocation) role(ctx context.Context, args []string) (Response, error) {
 	for i, arg := range args {
-		role, err := roles.Parse(arg)
+		role, err := roles.Parse(byName(roleNames, arg))
 		if err != nil {
 			continue
 		}
@@ -222,7 +227,7 @@ func (x invocation) role(ctx context.Context, args []string) (Response, error) {
 			return Response{}, err
 		}
 		paused, err := x.Admin.SetRole(ctx, x.From, who, role)
-		return x.withPaused(x.locale.say("role_set", person(Name, who), plain(string(role))), paused), err
+		return x.withPaused(x.locale.say("role_set", person(Name, who), nameOf(x.locale, roleNames, role)), paused), err
 	}
 	return Response{}, errUsage
 }
@@ -240,7 +245,7 @@ func (x invocation) remove(ctx context.Context, args []string) (Response, error)
 	if err == nil && x.Admin.Maps(who.Platform()) {
 		// If the platform cannot say now, the role may still come back.
 		if role, unknown := x.Admin.RoleOf(ctx, who); unknown != nil || role != roles.Guest {
-			said = x.locale.say("removed_mapped", person(Name, who), code("/role "+who.ID()+" guest", uncut))
+			said = x.locale.say("removed_mapped", person(Name, who), code("/role "+who.ID()+" "+nameOf(x.locale, roleNames, roles.Guest).String(), uncut))
 		}
 	}
 	if slices.ContainsFunc(x.DB.Roster().People, func(m store.Member) bool { return m.Person.Platform() != who.Platform() && m.Role != roles.Guest }) {

@@ -55,7 +55,7 @@ func TestAuditFindsWhoApprovedACall(t *testing.T) {
 		if got := s.say(ada, "/audit 2"); strings.Count(got, " UTC") != 2 {
 			t.Errorf("two events are:\n%s", got)
 		}
-		s.has(s.say(ada, "/audit day:someday"), "is not a day")
+		s.has(s.say(ada, "/audit day:someday"), "write a day as")
 		s.has(s.say(ada, "/audit %"), "nothing to show")
 	})
 }

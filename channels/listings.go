@@ -3,6 +3,7 @@ package channels
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,7 +127,7 @@ func (x invocation) people(ctx context.Context, _ []string) (Response, error) {
 	}
 	var lines []Text
 	for _, m := range roster.People {
-		line := join(" · ", person(Name, m.Person), plain(string(m.Role)))
+		line := join(" · ", person(Name, m.Person), nameOf(x.locale, roleNames, m.Role))
 		if m.Mapped {
 			line = join(" · ", line, x.locale.say("mapped"))
 		}
@@ -204,7 +205,7 @@ func summary(tool, subject string) Text {
 	case subject == "":
 		return code(tool, subjectLimit)
 	}
-	return code(Line(tool, subjectLimit)+": "+Ends(subject, subjectLimit), uncut)
+	return Text{{Style: Code, Text: Line(tool, subjectLimit) + ": " + SubjectEnds(tool, subject, subjectLimit)}}
 }
 
 func (x invocation) audit(ctx context.Context, args []string) (Response, error) {
@@ -220,7 +221,7 @@ func (x invocation) audit(ctx context.Context, args []string) (Response, error) 
 	}
 	filter, err := query.Filter(time.UTC)
 	if err != nil {
-		return x.tell("bad_search", code(err.Error(), 300))
+		return x.tell("bad_search", x.locale.searchFault(err))
 	}
 	filter.Limit = min(count, mostEvents)
 	if !x.Private {
@@ -247,9 +248,18 @@ func (x invocation) audit(ctx context.Context, args []string) (Response, error) 
 	return x.listOr("no_events", lines)
 }
 
+// searchFault says which part of a search is wrong, and how to write it.
+func (l locale) searchFault(err error) Text {
+	examples := map[string]string{"person": "person:telegram:42", "event": "event:firewall_block", "day": "day:today, day:yesterday, day:2027-01-31"}
+	if bad, ok := errors.AsType[*audit.FieldError](err); ok && examples[bad.Field] != "" {
+		return join(" · ", code(bad.Text, subjectLimit), l.say("bad_search_"+bad.Field, code(examples[bad.Field], uncut)))
+	}
+	return l.say("bad_search_text")
+}
+
 // event says what happened and who did it, and below that to which call.
 func (l locale) event(e audit.Event) Text {
-	facts := []Text{date(e.Time), plain(string(e.Event))}
+	facts := []Text{date(e.Time), nameOf(l, eventNames, e.Event)}
 	if e.Agent != "" {
 		facts = append(facts, l.say("agent", code(e.Agent, subjectLimit)))
 	}
@@ -258,7 +268,7 @@ func (l locale) event(e audit.Event) Text {
 	} else if who := cmp.Or(e.Approver, e.Actor); who != "" {
 		facts = append(facts, l.say("by", person(Name, who)))
 	} else if e.By != "" {
-		facts = append(facts, l.say("by", plain(string(e.By))))
+		facts = append(facts, l.say("by", nameOf(l, causeNames, e.By)))
 	}
 	if e.Requester != "" {
 		facts = append(facts, l.say("for", person(Name, e.Requester)))

@@ -28,13 +28,21 @@ func TestEveryLanguageHasEveryMessageWithTheSameSlots(t *testing.T) {
 			t.Errorf("%s has %d messages, and English %d", language, len(messages), len(reference))
 		}
 		for id, text := range reference {
+			if language != "en" && messages[id] == text && regexp.MustCompile(`[a-z]{3}`).MatchString(text) {
+				t.Errorf("%s: %s is still in English", language, id)
+			}
 			if messages[id] == "" || !slices.Equal(slots(messages[id]), slots(text)) || len(locale(language).say(id)) == 0 {
 				t.Errorf("%s: %s is %q", language, id, messages[id])
 			}
 		}
 		for _, c := range Commands() {
-			if n := Length(locale(language).say("about_" + c.Name).String()); n == 0 || n > 100 {
+			if n := Length(c.About(language)); n == 0 || n > 100 {
 				t.Errorf("%s: the description of /%s has %d characters", language, c.Name, n)
+			}
+			for _, arg := range c.Args {
+				if n := Length(arg.About(language)); n == 0 || n > 100 || arg.Choices == nil && messages["arg_"+arg.Name] == "" {
+					t.Errorf("%s: the argument %s lacks a placeholder, or its description has %d characters", language, arg.Name, n)
+				}
 			}
 		}
 	}

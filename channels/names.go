@@ -23,7 +23,7 @@ func named(ctx context.Context, db *store.DB, text Text, f Format) Text {
 		if name == "" {
 			out = append(out, span)
 		} else {
-			out = slices.Concat(out, code(name, nameLimit), plain(" ("), Text{span}, plain(")"))
+			out = slices.Concat(out, prose(name, nameLimit), plain(" ("), Text{span}, plain(")"))
 		}
 	}
 	if f.Limit > 0 && (!f.fits(out, 0) || out.styled() > maxStyled) {

@@ -34,7 +34,7 @@ func brief(r store.Request) Text {
 
 // pending tells an open request from others, in two lines.
 func (l locale) pending(r store.Request) Text {
-	return join("\n", brief(r), join(" · ", code(SessionName(r), uncut), l.say("expires", l.deadline(r.ExpiresAt))))
+	return join("\n", brief(r), join(" · ", prose(SessionName(r), uncut), l.say("expires", l.deadline(r.ExpiresAt))))
 }
 
 func (c card) noticeHeading() Text {
@@ -46,6 +46,7 @@ func (c card) noticeHeading() Text {
 
 // takeNotice shows a notice's text, and returns what it lists as blocked and how many more were.
 func (v *View) takeNotice(r store.Request) (blocked []string, more int) {
+	v.forPeople = true
 	v.take(r.Call.Input, "text", "", "")
 	_ = json.Unmarshal(r.Call.Input["blocked"], &blocked)
 	if last := len(blocked) - 1; last >= 0 && strings.HasPrefix(blocked[last], "+") {
@@ -66,7 +67,7 @@ func (l locale) describeNotice(r store.Request) View {
 	if more > 0 {
 		blocked = append(blocked, l.say("more", number(more)).String())
 	}
-	if len(blocked) > 0 {
+	if len(blocked) > 0 { // these were escaped as commands
 		v.add(l.say("blocked").String(), "", strings.Join(blocked, "\n"))
 	}
 	return v

@@ -37,7 +37,7 @@ func agentName(r store.Request) string {
 // comes first, since a phone shows only the start and one project often has several sessions.
 func SessionName(r store.Request) string {
 	origin := r.Call.Origin
-	parts := []string{Line(origin.Task, 36), Line(projectName(r.Call), 20), Line(origin.Branch, 20), Line(origin.Program, 15), Line(agentName(r), 20)}
+	parts := []string{ProseLine(origin.Task, 36), Line(projectName(r.Call), 20), Line(origin.Branch, 20), Line(origin.Program, 15), Line(agentName(r), 20)}
 	if origin.Task == "" {
 		parts = append(parts, shortSession(r.Call.Session))
 	}
@@ -77,5 +77,5 @@ func (c card) origin() Text {
 	if r.Workspace != root && r.Workspace != r.Dir() {
 		lines = append(lines, c.about("workspace", r.Workspace))
 	}
-	return join("\n", append(lines, c.about("task", r.Origin.Task))...)
+	return join("\n", append(lines, c.aboutWords("task", r.Origin.Task))...)
 }

@@ -31,12 +31,12 @@ func (l locale) outcome(r store.Request) Text {
 	const reasonLimit = 60
 	ending := l.ending(r).bold()
 	if r.End.By == call.ByHuman && r.End.Reason != "" {
-		ending = join(" · ", ending, code(r.End.Reason, reasonLimit))
+		ending = join(" · ", ending, prose(r.End.Reason, reasonLimit))
 	}
 	if r.End.Remark != "" {
-		ending = join(" · ", ending, code(r.End.Remark, reasonLimit))
+		ending = join(" · ", ending, prose(r.End.Remark, reasonLimit))
 	}
-	return join("\n", ending, l.afterwards(r), l.reported(r.End.Result))
+	return join("\n", ending, l.ticks(r), l.afterwards(r), l.reported(r.End.Result))
 }
 
 // reported gives the agent's word on how the call went.
@@ -52,7 +52,7 @@ func (l locale) reported(result *call.Result) Text {
 	if result.Text == "" {
 		return said
 	}
-	return join(" ", said, code(result.Text, resultLimit))
+	return join(" ", said, prose(result.Text, resultLimit))
 }
 
 func (l locale) ending(r store.Request) Text {
@@ -85,7 +85,7 @@ func (l locale) ending(r store.Request) Text {
 	if end.Rule != "" {
 		return l.say("ended_rule", code(end.Rule, labelLimit))
 	}
-	return l.say("ended_other", code(string(end.By), uncut))
+	return l.say("ended_other", nameOf(l, causeNames, end.By))
 }
 
 // afterwards says what has become of an ended request: of its grant, of a late answer, or at the keyboard.

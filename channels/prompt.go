@@ -60,7 +60,9 @@ const (
 	maxParts     = 16 // Telegram drops the formatting of a message with too many spans
 	// growth is the room kept for the footer, pings, votes, the outcome and languages longer than English.
 	growth = 620
-	uncut  = 1 << 30
+	// ticksRoom is the further room for the lines that say what people have chosen.
+	ticksRoom = 350
+	uncut     = 1 << 30
 )
 
 // layout is how much of a request its message shows.
@@ -101,7 +103,7 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 		// A file has no code blocks, so the agent's text comes last, where no line of elfbot's follows it.
 		out.File = File{Name: c.fileName(), Text: join("\n\n", all.heading(), all.details(), c.say("call_follows"), all.blocks()).String() + "\n"}
 	}
-	out.Text, out.Buttons = join("\n", c.body(), c.footer(), c.pings(), c.votes()), c.buttons()
+	out.Text, out.Buttons = join("\n", c.body(), c.footer(), c.pings(), c.votes(), c.ticks(p.Request)), c.buttons()
 	if !p.Request.Open() && !p.Request.IsNotice() {
 		out.Text = join("\n\n", join("\n", c.body(), c.footer(), c.votes()), l.outcome(p.Request))
 	}
@@ -119,10 +121,14 @@ func (c card) choose(f Format) layout {
 	for _, part := range c.view.Parts {
 		size += len(part.Text)
 	}
+	spare := growth
+	if c.Request.Call.TakesSeveral() {
+		spare += ticksRoom
+	}
 	const mostBytesInAUnit = 3
 	mayFit := len(c.view.Parts) <= maxParts && size <= mostBytesInAUnit*f.Limit
 	for _, c.layout = range []layout{whole, {parts: true, detail: 160}, {detail: 160}, {detail: 60}} {
-		if (mayFit || !c.parts) && f.fits(c.body(), growth) {
+		if (mayFit || !c.parts) && f.fits(c.body(), spare) {
 			return c.layout
 		}
 	}
@@ -157,7 +163,7 @@ func (c card) heading() Text {
 	default:
 		first = join(" ", c.say("heading").bold(), Text{{Style: Quote, Text: c.view.Tool}})
 	}
-	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.about("title", c.view.Title))
+	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.aboutWords("title", c.view.Title))
 }
 
 func (c card) blocks() Text {
@@ -179,7 +185,7 @@ func (c card) excerpt() Text {
 	if c.view.Prose && len(c.view.Parts) > 0 {
 		return Text{{Style: Block, Text: Clip(c.view.Parts[0].Text, 4*c.detail)}}
 	}
-	return code(c.view.Subject, c.detail)
+	return prose(c.view.Subject, c.detail) // it is escaped already
 }
 
 func (c card) details() Text {
@@ -191,7 +197,7 @@ func (c card) details() Text {
 	default:
 		attached = c.say("attached", code(c.fileName(), uncut)).bold()
 	}
-	return join("\n", attached, c.warnings(), c.about("why", c.view.Reason), c.origin(),
+	return join("\n", attached, c.warnings(), c.aboutWords("why", c.view.Reason), c.origin(),
 		c.when(c.Delivery.Purpose == store.Escalation, "escalated"), c.grantWarnings())
 }
 
@@ -201,6 +207,14 @@ func (c card) about(id, value string) Text {
 		return nil
 	}
 	return c.say(id, code(value, c.detail))
+}
+
+// aboutWords is about for a value that is written for people.
+func (c card) aboutWords(id, value string) Text {
+	if value == "" {
+		return nil
+	}
+	return c.say(id, prose(value, c.detail))
 }
 
 func (c card) when(shown bool, id string) Text {
@@ -219,7 +233,7 @@ func (c card) warnings() Text {
 			risk = risk.bold()
 		}
 		if terms.RiskReason != "" {
-			risk = join(" · ", risk, code(terms.RiskReason, c.detail))
+			risk = join(" · ", risk, prose(terms.RiskReason, c.detail))
 		}
 	}
 	var loses, reaches Text
@@ -227,7 +241,7 @@ func (c card) warnings() Text {
 		loses, reaches = c.found("loses", disk.Loses), c.found("reaches", slices.Concat(disk.Deletes, disk.Writes, disk.Reads))
 	}
 	return join("\n", c.about("runs", terms.Runs).bold(), c.when(terms.Runs == "" && terms.RunsUnchecked, "runs_unchecked"),
-		c.about("flag", terms.Flag).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
+		c.about("flag", c.flag(terms)).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
 		c.when(c.view.Escaped, "escaped"), c.when(terms.Masked, "masked"), c.about("ask_rule", terms.AskRule),
 		c.when(c.Request.Call.Dialog == call.DialogByRule, "own_rule"))
 }
@@ -284,17 +298,19 @@ func (c card) how() Text {
 		return nil
 	case terms.Question && c.hearing == NoButtons:
 		return c.howToType(c.Request)
+	case c.Request.Call.TakesSeveral():
+		return c.say("how_several", code(severalExample, uncut))
 	case terms.Question:
 		return c.say("how_question")
 	case c.hearing != NoButtons:
 		return c.when(c.hearing == HearsReplies, "how_replies")
 	}
-	words := []Text{code("y", uncut), code("n", uncut)}
+	words := []Text{c.word("allow"), c.word("deny")}
 	if c.Offers(call.AnswerAlways) {
-		words = append(words, join("", code("always", uncut), plain(" ("), c.covers(call.AnswerAlways), plain(")")))
+		words = append(words, join("", c.word("always"), plain(" ("), c.covers(call.AnswerAlways), plain(")")))
 	}
 	if c.Offers(call.AnswerSession) {
-		words = append(words, join("", code("session "+c.Request.Code, uncut), plain(" ("), c.covers(call.AnswerSession), plain(")")))
+		words = append(words, join("", c.word("session", c.Request.Code), plain(" ("), c.covers(call.AnswerSession), plain(")")))
 	}
 	return c.say("how_typed", join(" / ", words...))
 }

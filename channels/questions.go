@@ -2,6 +2,7 @@ package channels
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,8 +57,15 @@ func (a *answers) answerQuestion(ctx context.Context, x exchange, question store
 	if strings.TrimSpace(text) == "" {
 		return x.explainQuestion(question), nil
 	}
-	answer := gate.Answer{Request: question.ID, From: x.From, Kind: call.AnswerAllow, Option: chosen(question.Call.Options(), text)}
-	if answer.Option == 0 {
+	answer := gate.Answer{Request: question.ID, From: x.From, Kind: call.AnswerAllow}
+	options, several := question.Call.Options(), question.Call.TakesSeveral()
+	typed := numbersIn(text, options)
+	switch offered := typed != nil && slices.Min(typed) >= 1 && slices.Max(typed) <= len(options); {
+	case offered && (len(typed) == 1 || several):
+		answer.Options = typed
+	case several && len(typed) > 1 && question.Open():
+		return x.tell("no_such_option", number(len(options)))
+	default:
 		answer.Reason = quoted(x.Quote) + text
 	}
 	response, err := x.locale.result(a.Gate.Answer(ctx, answer))
@@ -75,15 +83,53 @@ func quoted(words string) string {
 	return "> " + strings.ReplaceAll(words, "\n", "\n> ") + "\n"
 }
 
-// chosen is the option, from 1, whose number the text is, or else zero. Where options
-// start with numbers of their own, a number could mean either, and so stays as typed.
-func chosen(options []string, text string) int {
-	n, err := strconv.Atoi(strings.TrimRight(strings.TrimSpace(fold.Fold.String(text)), ".)。"))
+// betweenNumbers is what people put between and after the numbers of options.
+var betweenNumbers = regexp.MustCompile(`(?i)(?:[\s,;+&)、。・и和と]|and|\.(?:\s|$))+`)
+
+// numbersIn lists the numbers that the text consists of, or is nil. Where options start
+// with numbers of their own, a number could mean either, and so stays as typed.
+func numbersIn(text string, options []string) (found []int) {
 	numeric := func(option string) bool { return strings.IndexFunc(strings.TrimSpace(option), unicode.IsDigit) == 0 }
-	if err != nil || n < 1 || n > len(options) || slices.ContainsFunc(options, numeric) {
-		return 0
+	if slices.ContainsFunc(options, numeric) {
+		return nil
 	}
-	return n
+	for word := range strings.FieldsSeq(betweenNumbers.ReplaceAllString(fold.Fold.String(text), " ")) {
+		n, err := strconv.Atoi(word)
+		if err != nil {
+			return nil
+		}
+		found = append(found, n)
+	}
+	return found
+}
+
+// ticks says what each person has tapped and not sent, so that nobody's choice is lost without a word.
+func (l locale) ticks(r store.Request) (lines Text) {
+	const most = 3
+	id := "ticked"
+	if !r.Open() {
+		id = "ticked_unsent"
+	}
+	all := slices.DeleteFunc(slices.Clone(r.Terms.Ticks), func(t store.Ticks) bool { return len(t.Options) == 0 })
+	for _, t := range all[:min(len(all), most)] {
+		lines = join("\n", lines, l.say(id, person(Name, t.By), numbers(t.Options)))
+	}
+	return join(" ", lines, rest(len(all), most))
+}
+
+// ownTicks tells someone who has tapped an option what they would now send.
+func (l locale) ownTicks(r store.Request, who call.Person) Text {
+	if own := r.Terms.TickedBy(who); len(own) > 0 {
+		return l.say("you_ticked", numbers(own))
+	}
+	return l.say("none_ticked")
+}
+
+func numbers(all []int) (list Text) {
+	for _, n := range all {
+		list = join(", ", list, number(n))
+	}
+	return list
 }
 
 func (x exchange) explainQuestion(question store.Request) Response {
@@ -93,6 +139,12 @@ func (x exchange) explainQuestion(question store.Request) Response {
 	return Response{Text: x.locale.say("is_question", code(question.Code, uncut))}
 }
 
+const severalExample = "1, 2"
+
 func (l locale) howToType(question store.Request) Text {
-	return l.say("how_question_typed", code(question.Code, uncut), code("n "+question.Code, uncut))
+	how := l.say("how_question_typed", code(question.Code, uncut), l.word("deny", question.Code))
+	if question.Call.TakesSeveral() {
+		how = join(" ", how, l.say("how_several_typed", code(question.Code+" "+severalExample, uncut)))
+	}
+	return how
 }

@@ -64,7 +64,7 @@ func (r *Receiver) Hear(ctx context.Context, m Message, f Format) (response Resp
 // act carries out a command or an answer.
 func (r *Receiver) act(ctx context.Context, m Message, f Format) Response {
 	if overLimit(ctx, r.Config, m.From) {
-		return r.slowDown()
+		return r.slowDown(m.Chat)
 	}
 	c, args, isCommand := findCommand(m.Text)
 	var response Response
@@ -97,7 +97,7 @@ func (r *Receiver) act(ctx context.Context, m Message, f Format) Response {
 // so two replicas with the same tap decide it once.
 func (r *Receiver) Press(ctx context.Context, t Tap, f Format) Response {
 	if overLimit(ctx, r.Config, t.From) {
-		return r.slowDown()
+		return r.slowDown(t.Chat)
 	}
 	r.DB.LearnName(ctx, t.From, t.Name)
 	response, err := r.answers.tapped(ctx, t, r.renderer.locale(ctx, t.Chat))
@@ -108,8 +108,8 @@ func (r *Receiver) Press(ctx context.Context, t Tap, f Format) Response {
 	return response
 }
 
-func (r *Receiver) slowDown() Response {
-	return Response{Text: r.renderer.language.say("slow_down"), Limited: true}
+func (r *Receiver) slowDown(chat call.Chat) Response {
+	return Response{Text: r.renderer.lastLocale(chat).say("slow_down"), Limited: true}
 }
 
 var (
@@ -135,7 +135,7 @@ func (r *Receiver) failure(ctx context.Context, chat call.Chat, err error) Respo
 		return Response{}
 	}
 	r.Log.Error("handling a message", "chat", chat, "error", err)
-	return Response{Text: r.renderer.language.say("failed")}
+	return Response{Text: r.renderer.lastLocale(chat).say("failed")}
 }
 
 // exchange is one message being handled.

@@ -41,6 +41,9 @@ func plain(s string) Text { return Text{{Text: s}} }
 
 func code(s string, limit int) Text { return Text{{Style: Code, Text: Line(s, limit)}} }
 
+// prose is code for words that are written for people, and not for a machine.
+func prose(s string, limit int) Text { return Text{{Style: Code, Text: ProseLine(s, limit)}} }
+
 func person(style Style, who call.Person) Text { return Text{{Style: style, Text: string(who)}} }
 
 // deadline reads as "in 5 min", or with a date if it is far. A platform that can count down does so.

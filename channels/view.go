@@ -16,7 +16,7 @@ import (
 )
 
 // View is a call laid out for a person. Its Parts and its Reason hold every field of
-// the input, uncut. All its text is escaped by invisible.Escape, but is not HTML-safe.
+// the input, uncut. All its text is escaped by package invisible, but is not HTML-safe.
 type View struct {
 	Tool    string
 	Subject string // one short line, for lists
@@ -28,6 +28,8 @@ type View struct {
 	Always  policy.Binding // what the answer always would cover
 	Shell   bool           // a session's grant would cover other commands
 	Escaped bool           // a part holds characters that are shown as escapes
+
+	forPeople bool // texts that are not code keep their typesetting
 }
 
 // Syntax says how a Part could be coloured. Empty is plain text.
@@ -59,6 +61,7 @@ func DescribeRequest(r store.Request) View {
 		return Describe(r.Call)
 	}
 	v := heading(r.Call)
+	v.forPeople = false
 	v.take(r.Call.Input, "difference", "", Diff)
 	v.Subject = cmp.Or(string(r.Call.Requester), v.Subject)
 	return v
@@ -89,6 +92,9 @@ func Describe(r call.Request) View {
 		rest = v.takeEdit(rest)
 	case r.IsQuestion():
 		rest = v.takeOptions(v.take(rest, "question", "", ""), r.Options())
+		if r.TakesSeveral() {
+			rest = rest.Without(call.SeveralField) // the prompt says so in its own words
+		}
 	case r.IsLoss():
 		rest = v.takeLoss(r)
 	case tool.Name == call.PlanTool:
@@ -96,7 +102,7 @@ func Describe(r call.Request) View {
 	case tool.Name == call.NoticeTool:
 		rest = v.take(rest, "text", "", "")
 	}
-	v.Title, v.Reason = Line(r.Title, uncut), Line(reason, uncut)
+	v.Title, v.Reason = ProseLine(r.Title, uncut), ProseLine(reason, uncut)
 	v.takeRest(rest)
 	if len(r.Links) > 0 {
 		var pairs []string
@@ -111,17 +117,41 @@ func Describe(r call.Request) View {
 // heading is a View with only its tool and subject.
 func heading(r call.Request) View {
 	const toolLimit = 256 // as long as a request's can be, since no part repeats it
-	subject := strings.TrimSpace(r.Subject())
-	if subject == r.Input.Canonical() {
-		subject = strings.Join(fieldLines(r.Input, maxIndents), ", ")
+	v := View{Tool: Line(call.ToolOf(r).Name, toolLimit), forPeople: writesForPeople(r)}
+	shorten := func(text string, limit int, isCode bool) string {
+		if v.forPeople && !isCode {
+			return ProseEnds(text, limit)
+		}
+		return Ends(text, limit)
 	}
-	return View{Tool: Line(call.ToolOf(r).Name, toolLimit), Subject: Ends(subject, subjectLimit)}
+	subject, keys := strings.TrimSpace(r.Subject()), r.Input.Keys()
+	if subject != r.Input.Canonical() {
+		isCode := slices.ContainsFunc(keys, func(key string) bool { return holdsCode(key, r.Input[key]) })
+		v.Subject = shorten(subject, subjectLimit, isCode)
+		return v
+	}
+	var fields []string
+	for _, key := range keys {
+		line := strings.Join(fieldLines(call.Input{key: r.Input[key]}, maxIndents), ", ")
+		fields = append(fields, shorten(line, 2*subjectLimit, holdsCode(key, r.Input[key])))
+	}
+	v.Subject = shorten(strings.Join(fields, ", "), subjectLimit, false)
+	return v
+}
+
+// escape escapes a text, as prose unless it is code, and records whether that changed it.
+func (v *View) escape(text string, isCode bool) (shown string) {
+	if v.forPeople && !isCode {
+		shown = invisible.Prose(text)
+	} else {
+		shown = invisible.Escape(text)
+	}
+	v.Escaped = v.Escaped || shown != text
+	return shown
 }
 
 func (v *View) add(label string, syntax Syntax, text string) {
-	shown := invisible.Escape(text)
-	v.Escaped = v.Escaped || shown != text
-	v.Parts = append(v.Parts, Part{Label: invisible.Escape(label), Syntax: syntax, Text: shown})
+	v.Parts = append(v.Parts, Part{Label: invisible.Escape(label), Syntax: syntax, Text: v.escape(text, false)})
 }
 
 // take shows a text field as a part of its own. Anything else stays with the remaining fields.
@@ -130,12 +160,16 @@ func (v *View) take(in call.Input, key, label string, syntax Syntax) call.Input 
 	if strings.TrimSpace(text) == "" {
 		return in
 	}
-	v.add(label, syntax, text)
+	v.add(label, syntax, v.escape(text, syntax != Patch && holdsCode(key, in[key])))
 	return in.Without(key)
 }
 
 func (v *View) addFields(label string, in call.Input) {
-	v.add(label, Fields, cmp.Or(strings.Join(fieldLines(in, 0), "\n"), "{}"))
+	var fields []string
+	for _, key := range in.Keys() {
+		fields = append(fields, v.escape(strings.Join(fieldLines(call.Input{key: in[key]}, 0), "\n"), label == "links" || holdsCode(key, in[key])))
+	}
+	v.add(label, Fields, cmp.Or(strings.Join(fields, "\n"), "{}"))
 }
 
 // takeRest lists the remaining fields, and then gives each text of several lines a part of its own.
@@ -148,7 +182,7 @@ func (v *View) takeRest(in call.Input) {
 		v.addFields("", short)
 	}
 	for _, key := range long {
-		v.add(key, "", in.Text(key))
+		v.take(in, key, key, "")
 	}
 }
 
@@ -159,7 +193,7 @@ func (v *View) takeOptions(in call.Input, options []string) call.Input {
 	}
 	var lines []string
 	for i, option := range options {
-		v.Options = append(v.Options, Line(option, uncut))
+		v.Options = append(v.Options, ProseLine(option, uncut))
 		lines = append(lines, strconv.Itoa(i+1)+". "+v.Options[i])
 	}
 	v.add("", "", strings.Join(lines, "\n"))

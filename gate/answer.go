@@ -19,8 +19,11 @@ type Answer struct {
 	Request string
 	From    call.Person
 	Kind    call.Answer
-	Reason  string        // reaches the agent; for a question with no Option, the answer
-	Option  int           // for a question, the option chosen, from 1
+	Reason  string // reaches the agent; for a question with no Options, the answer
+	Options []int  // for a question, those chosen, from 1
+	// Tick names a tap that only adds its option to the person's choice, or takes it out. Send then answers with that choice.
+	Tick    string
+	Send    bool
 	Pointed bool          // given by a button or a reply, so it may count though it is late
 	For     time.Duration // how long a grant lasts; zero for the default
 }
@@ -36,6 +39,7 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	if len(a.Reason) > maxReason {
 		return r, Errorf(ErrInvalid, "the reason is over the limit of %d KiB; shorten it and answer again", maxReason>>10)
 	}
+	a.Options = inOrder(a.Options)
 	if err := g.syncPanel(ctx, a); err != nil {
 		return r, err
 	}
@@ -50,6 +54,9 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 		if r.End.By == call.ByTimeout && g.answerLate(tx, &r, a) {
 			return nil
 		}
+		if a.Send {
+			a.Options = r.Terms.TickedBy(a.From)
+		}
 		refusal = checkAnswer(tx.Roster(), r, a)
 		if refusal != nil {
 			event := aboutRequest(r, audit.AnswerRefused, audit.Warn)
@@ -57,7 +64,11 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 			tx.Audit(event)
 			return nil
 		}
-		g.apply(tx, &r, a)
+		if a.Tick != "" {
+			g.tick(tx, &r, a)
+		} else {
+			g.apply(tx, &r, a)
+		}
 		return nil
 	})
 	if err != nil {
@@ -105,9 +116,9 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 		return Errorf(ErrNotEntitled, "%s may not allow this, since self_approval is false: only named people on the asker's platform may, other than the requester and the owner", a.From)
 	case !r.Terms.Offers(a.Kind) || a.For < 0:
 		return Errorf(ErrNotOffered, `%q is not offered, because %s; answer "allow" or "deny"`, a.Kind, whyNotOffered(r, a.Kind))
-	case a.Option < 0 || a.Option > len(r.Call.Options()):
-		return Errorf(ErrNotOffered, "there is no option %d", a.Option)
-	case r.Terms.Question && a.Kind != call.AnswerDeny && a.Option == 0 && strings.TrimSpace(a.Reason) == "":
+	case checkOptions(r, a) != nil:
+		return checkOptions(r, a)
+	case r.Terms.Question && a.Kind != call.AnswerDeny && len(a.Options) == 0 && strings.TrimSpace(a.Reason) == "":
 		return Errorf(ErrNotOffered, "this is a question; choose an option, or write an answer")
 	case !panel.MayGive(a.Kind, who):
 		return Errorf(ErrNotEntitled, "only admins and the agent's owner may allow a pattern, or for a session")
@@ -155,7 +166,7 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 // apply carries out an answer that checkAnswer has passed.
 func (g *Gate) apply(tx *store.Tx, r *store.Request, a Answer) {
 	end := store.End{Decision: call.Allow, By: call.ByHuman, Approver: a.From, Answer: a.Kind}
-	recordWords(&end, *r, a)
+	dropSentTicks(tx, r, a.From, recordWords(&end, *r, a))
 	if a.Request != r.ID {
 		end.GivenOn = a.Request
 	}

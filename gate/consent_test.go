@@ -166,7 +166,7 @@ func TestTheAgentGetsItsOwnOptionAndTheWordsBesideIt(t *testing.T) {
 	run(t, options{}, func(t *testing.T, w *world) {
 		const own = "Use --password Zq8madeUpValue4Tests77xYz"
 		id := w.Open(call.Question{Question: "Which?", Options: []string{"Skip", own}}.Request())
-		w.Must(w.Gate.Answer(t.Context(), gate.Answer{Request: id, From: ada, Kind: call.AnswerAllow, Option: 2, Reason: "on staging"}))
+		w.Must(w.Gate.Answer(t.Context(), gate.Answer{Request: id, From: ada, Kind: call.AnswerAllow, Options: []int{2}, Reason: "on staging"}))
 		d, ending := w.Expect(id, "allow human"), w.Events(audit.Filter{Request: id})[1]
 		if d.Answer != own || d.Reason != "on staging" || ending.Reason != "Use --password [masked]\non staging" {
 			t.Errorf("the agent got %q and %q, and the log has %q", d.Answer, d.Reason, ending.Reason)

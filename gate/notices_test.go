@@ -13,7 +13,7 @@ import (
 func TestAQuestionIsAnsweredByAnOptionOrInWords(t *testing.T) {
 	run(t, options{Agent: settings.Changes{"quorum": "2"}}, func(t *testing.T, w *world) {
 		question := call.Question{Question: "Which database?", Options: []string{"SQLite", "Postgres"}}.Request()
-		for want, answer := range map[string]gate.Answer{"Postgres": {Option: 2}, "neither; use API_KEY=dummy123abcXYZ": {Reason: "neither; use API_KEY=dummy123abcXYZ"}} {
+		for want, answer := range map[string]gate.Answer{"Postgres": {Options: []int{2}}, "neither; use API_KEY=dummy123abcXYZ": {Reason: "neither; use API_KEY=dummy123abcXYZ"}} {
 			answer.Request, answer.From, answer.Kind = w.Open(question), ada, call.AnswerAllow
 			expectError(t, "a bare yes", w.Answer(answer.Request, ada, call.AnswerAllow), gate.ErrNotOffered)
 			expectError(t, "always", w.Answer(answer.Request, ada, call.AnswerAlways), gate.ErrNotOffered)

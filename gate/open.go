@@ -25,6 +25,10 @@ func (a *asking) terms(held []store.Grant) store.Terms {
 	t.Runs, t.RunsUnchecked = a.scrub(strings.Join(a.assessment.Code.Names, ", ")), a.assessment.Code.Unchecked
 	if a.flagged() {
 		t.FlagRule, t.Flag = a.assessment.Firewall.Rule, a.scrub(a.assessment.Firewall.Reason)
+		parts := a.assessment.Firewall.Flag
+		if parts.Name = a.scrub(parts.Name); parts.English() == t.Flag { // so the parts are masked as the sentence is
+			t.FlagParts = parts
+		}
 	}
 	if !a.grantable() {
 		return t

@@ -44,20 +44,44 @@ func sealOptions(agentKey []byte, own, shown []string) (sealed [][]byte) {
 	return sealed
 }
 
-// recordWords puts an answer's words into the ending. Words that spell one of a question's options choose it.
-func recordWords(end *store.End, r store.Request, a Answer) {
-	if n := r.Call.OptionSpelt(a.Reason); n > 0 && a.Option == 0 && a.Kind != call.AnswerDeny {
-		a.Option, a.Reason = n, ""
+// recordWords puts an answer's words into the ending, and returns the options that it chose. Words that spell a question's options choose them.
+func recordWords(end *store.End, r store.Request, a Answer) []int {
+	if spelt := r.Call.OptionsSpelt(a.Reason); spelt != nil && len(a.Options) == 0 && a.Kind != call.AnswerDeny {
+		a.Options, a.Reason = inOrder(spelt), ""
 	}
-	if a.Option == 0 || a.Kind == call.AnswerDeny {
+	if len(a.Options) == 0 || a.Kind == call.AnswerDeny {
 		end.Reason, end.Sealed = sealWords(r.Terms.AgentKey, a.Reason)
-		return
+		return nil
 	}
-	end.Reason = r.Call.Options()[a.Option-1]
-	if a.Option <= len(r.Terms.Options) {
-		end.Sealed = r.Terms.Options[a.Option-1]
+	var shown []string
+	chosen := make([]store.Chosen, len(a.Options))
+	for i, n := range a.Options {
+		chosen[i].Shown = r.Call.Options()[n-1]
+		if n <= len(r.Terms.Options) {
+			chosen[i].Sealed = r.Terms.Options[n-1]
+		}
+		shown = append(shown, chosen[i].Shown)
+	}
+	if end.Reason = strings.Join(shown, optionSeparator); r.Call.TakesSeveral() {
+		end.Chosen = chosen
+	} else {
+		end.Sealed = chosen[0].Sealed
 	}
 	end.Remark, end.SealedRemark = sealWords(r.Terms.AgentKey, a.Reason)
+	return a.Options
+}
+
+const optionSeparator = ", "
+
+// answerIn is a question's answer and the options that make it up, as the agent wrote them.
+func (c Caller) answerIn(end store.End) (answer string, options []string) {
+	for _, option := range end.Chosen {
+		options = append(options, c.unseal(option.Sealed, option.Shown))
+	}
+	if options == nil {
+		return c.unseal(end.Sealed, end.Reason), nil
+	}
+	return strings.Join(options, optionSeparator), options
 }
 
 // unseal returns a text as it was written, or as it is shown if it was not sealed or the token has been replaced since.

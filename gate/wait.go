@@ -151,7 +151,8 @@ func (g *Gate) decision(ctx context.Context, caller Caller, id string) (call.Dec
 		// That is the agent's own report, which must not come back to it as an allow.
 		return call.Decision{}, r, Errorf(ErrEnded, "the request was answered at the keyboard")
 	case r.Terms.Question && d.Allowed():
-		d.Answer, d.Reason = d.Reason, caller.unseal(r.End.SealedRemark, r.End.Remark)
+		d.Answer, d.Options = caller.answerIn(r.End)
+		d.Reason = caller.unseal(r.End.SealedRemark, r.End.Remark)
 	case d.By == call.ByHuman && d.Decision == call.Deny && d.Reason == "":
 		d.Reason = fmt.Sprintf("Denied by %s.", d.Approver)
 	}

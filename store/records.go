@@ -88,6 +88,8 @@ type End struct {
 	GivenOn    string       `json:"given_on,omitempty"` // the lapsed request whose late yes answered this one
 	At         time.Time    `json:"at"`
 
+	Chosen []Chosen `json:"chosen,omitempty"` // of a question that takes several options; Reason joins them
+
 	// Words that came beside a question's option, masked and sealed as Reason is.
 	Remark       string `json:"remark,omitempty"`
 	SealedRemark []byte `json:"sealed_remark,omitempty"`
@@ -99,6 +101,19 @@ type End struct {
 	LateNoBy  call.Person  `json:"late_no_by,omitempty"` // refused it after the deadline, before any late yes
 	Result    *call.Result `json:"result,omitempty"`     // the agent's word, cut to one line
 	GrantEnd  GrantEnd     `json:"grant_end,omitzero"`
+}
+
+// Chosen is one of the options that answer a question.
+type Chosen struct {
+	Shown  string `json:"shown"`
+	Sealed []byte `json:"sealed,omitempty"` // as the agent wrote it, if that differs
+}
+
+// Ticks is the options that one person has tapped and not sent. Each person has their own, so that two cannot make an answer that neither meant.
+type Ticks struct {
+	By      call.Person `json:"by"`
+	Options []int       `json:"options"` // from 1, in order
+	LastTap string      `json:"last_tap"`
 }
 
 // GrantEnd is how the grant or late yes given on a request ended before its time. It is zero until then.
@@ -120,6 +135,7 @@ type Terms struct {
 	AskRule    string    `json:"ask_rule,omitempty"`  // the ask rule that matched, as written
 	FlagRule   string    `json:"flag_rule,omitempty"` // the firewall's rule, if it flagged the call
 	Flag       string    `json:"flag,omitempty"`      // the flag, in plain English words
+	FlagParts  call.Flag `json:"flag_parts,omitzero"` // the same, for other languages to word
 	Risk       call.Risk `json:"risk,omitempty"`
 	RiskReason string    `json:"risk_reason,omitempty"`
 	Unreviewed bool      `json:"unreviewed,omitzero"` // the guardian is on and gave no rating
@@ -142,6 +158,17 @@ type Terms struct {
 
 	AgentKey []byte   `json:"agent_key,omitempty"` // the public key to which an approver's reason is sealed
 	Options  [][]byte `json:"options,omitempty"`   // a question's options, each sealed to that key if people see it otherwise
+	Ticks    []Ticks  `json:"ticks,omitempty"`     // the one part that changes as people answer
+}
+
+// TickedBy lists the options that a person has tapped and not sent.
+func (t Terms) TickedBy(who call.Person) []int {
+	for _, ticks := range t.Ticks {
+		if ticks.By == who {
+			return ticks.Options
+		}
+	}
+	return nil
 }
 
 // Proposal names a kind of request that elfbot itself puts to the admins.

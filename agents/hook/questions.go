@@ -26,15 +26,12 @@ type question struct {
 
 // request puts the options' descriptions in the text, so that the buttons stay short.
 func (q question) request(from call.Request) call.Request {
-	asked := call.Question{Question: q.Text}
+	asked := call.Question{Question: q.Text, Multiple: q.Several && len(q.Options) > 0}
 	for _, option := range q.Options {
 		asked.Options = append(asked.Options, option.Label)
 		if option.Description != "" {
 			asked.Question += "\n" + option.Label + ": " + option.Description
 		}
-	}
-	if q.Several {
-		asked.Question += "\nTo choose several, reply with their names."
 	}
 	asked.Session, asked.Workspace = from.Session, from.Workspace
 	return asked.Request()
@@ -52,8 +49,8 @@ func (r *run) askQuestions(ctx context.Context, request call.Request) agents.Ans
 		if !decision.Allowed() || err != nil {
 			return unanswered(decision, err)
 		}
-		answers[q.Text] = decision.Answer
-		told += fmt.Sprintf("\n%s\nAnswer: %s", q.Text, decision.Answer)
+		answers[q.Text] = strings.TrimSpace(decision.Answer + "\n" + decision.Reason) // with any words that came beside an option
+		told += fmt.Sprintf("\n%s\nAnswer: %s", q.Text, answers[q.Text])
 	}
 	if !r.sender.AnswersInDialog {
 		return agents.Answer{Reason: screen.Clean(told)} // only a denial's reason reaches the model

@@ -69,7 +69,7 @@ func TestQuestionsAreAnsweredAsEachAgentAllows(t *testing.T) {
 	} {
 		g := agenttest.UseGate(t, call.Deny, row.by)
 		if row.by == call.ByHuman {
-			g.Decision.Decision, g.Decision.Answer = call.Allow, "B"
+			g.Decision.Decision, g.Decision.Answer, g.Decision.Reason = call.Allow, "B", ""
 		}
 		got := agenttest.Hook(t, row.agent, row.call+input)
 		if r := g.Last(); !strings.Contains(got, row.want) || r.Subject() != "Which?\nA: the first" || !slices.Equal(r.Options(), []string{"A", "B"}) {
@@ -125,5 +125,15 @@ func TestAnEarlierInstallsEntriesStillHearOfAYesAtTheKeyboard(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, "hooks", "elfbot-dialogs")); (err == nil) != (start == guard) {
 			t.Errorf("with an entry that starts %q: %v", start, err)
 		}
+	}
+}
+
+func TestAMultiSelectQuestionTakesSeveralOptionsAndWordsBesideThem(t *testing.T) {
+	g := agenttest.UseGate(t, call.Allow, call.ByHuman)
+	g.Decision.Answer, g.Decision.Reason = "A, B", "B first"
+	got := agenttest.Hook(t, "claude", `{"hook_event_name":"PermissionRequest","tool_name":"AskUserQuestion",
+		"tool_input":{"questions":[{"question":"Which?","multiSelect":true,"options":[{"label":"A"},{"label":"B"}]}]}}`)
+	if !g.Last().TakesSeveral() || !strings.Contains(got, `"answers":{"Which?":"A, B\nB first"}`) {
+		t.Errorf("asked %+v and answered %s", g.Last(), got)
 	}
 }

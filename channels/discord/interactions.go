@@ -84,20 +84,20 @@ func (l *listener) onInteraction(i interaction) {
 			return l.services.Receiver.Hear(ctx, channels.Message{ID: i.ID, Chat: l.place(ctx, at), From: from, Name: name, Text: text, At: time.Now(), Private: true}, format)
 		}, l.acknowledger(i))
 	case discordgo.InteractionApplicationCommandAutocomplete:
-		l.inbox.Go(i.ID, func(ctx context.Context) { l.complete(ctx, i, from) })
+		l.inbox.Go(i.ID, func(ctx context.Context) { l.complete(ctx, i, from, at) })
 	default:
 	}
 }
 
 // complete answers at once, since suggestions cannot be deferred.
-func (l *listener) complete(ctx context.Context, i interaction, from call.Person) {
+func (l *listener) complete(ctx context.Context, i interaction, from call.Person, channel string) {
 	const within, mostChoices, nameLimit = 2 * time.Second, 25, 100
 	result := choices{Choices: []choice{}} // not nil, which would leave the list out
 	brief, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	if at := slices.IndexFunc(i.Data.Options, func(o option) bool { return o.Focused }); at >= 0 {
 		typed := i.Data.Options[at]
-		all := l.services.Receiver.Complete(brief, from, i.Data.Name, typed.Name, typed.text())
+		all := l.services.Receiver.Complete(brief, from, l.place(brief, channel), i.Data.Name, typed.Name, typed.text())
 		for _, s := range all[:min(len(all), mostChoices)] {
 			result.Choices = append(result.Choices, choice{Name: channels.Clip(s.Label, nameLimit), Value: s.Value})
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -123,44 +122,4 @@ func (l *listener) onReady(r ready, intents discordgo.Intent) {
 			l.menu.Store(l.register(ctx, cmp.Or(r.Application.ID, r.User.ID)))
 		}
 	})
-}
-
-type command struct {
-	Type         int       `json:"type"`
-	Name         string    `json:"name"`
-	Description  string    `json:"description"`
-	Required     bool      `json:"required,omitzero"`
-	Autocomplete bool      `json:"autocomplete,omitzero"`
-	Options      []command `json:"options,omitempty"`
-	Choices      []choice  `json:"choices,omitempty"`
-}
-
-type choice struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-// register sets no default permissions, since elfbot's roles are not the server's.
-func (l *listener) register(ctx context.Context, application string) bool {
-	var menu []command
-	for _, c := range channels.Commands() {
-		entry := command{Type: int(discordgo.ChatApplicationCommand), Name: c.Name, Description: l.services.Renderer.About(c)}
-		for _, arg := range c.Args {
-			option := command{Type: int(discordgo.ApplicationCommandOptionString), Name: arg.Name, Description: arg.Name, Required: !arg.Optional}
-			option.Autocomplete = arg.Completes()
-			if arg.Person {
-				option.Type = int(discordgo.ApplicationCommandOptionUser)
-			}
-			for _, value := range arg.Choices {
-				option.Choices = append(option.Choices, choice{value, value})
-			}
-			entry.Options = append(entry.Options, option)
-		}
-		menu = append(menu, entry)
-	}
-	_, err := l.retry(ctx, request{method: http.MethodPut, path: "applications/" + application + "/commands", body: encode(menu)})
-	if err != nil && ctx.Err() == nil {
-		l.log.Warn("registering commands with Discord; they still work when typed after a mention of the bot", "error", err)
-	}
-	return err == nil
 }

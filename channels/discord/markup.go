@@ -26,7 +26,7 @@ var format = channels.Format{
 
 func markdown(text channels.Text) string {
 	var out strings.Builder
-	for _, span := range text {
+	for _, span := range withBoldJoined(text) {
 		switch who, words := call.Person(span.Text), strings.TrimSpace(span.Text); {
 		case span.Style == channels.Bold && words != "":
 			// Markers next to a space are not read as bold.
@@ -48,6 +48,20 @@ func markdown(text channels.Text) string {
 		}
 	}
 	return out.String()
+}
+
+// withBoldJoined makes one span of bold neighbours, whose markers would otherwise meet and show as asterisks.
+func withBoldJoined(text channels.Text) (joined channels.Text) {
+	for _, span := range text {
+		switch last := len(joined) - 1; {
+		case span.Text == "" && (span.Style == channels.Plain || span.Style == channels.Bold):
+		case last >= 0 && span.Style == channels.Bold && joined[last].Style == channels.Bold:
+			joined[last].Text += span.Text
+		default:
+			joined = append(joined, span)
+		}
+	}
+	return joined
 }
 
 // inert reports whether text in the middle of a line can be neither markup, a mention nor a link.

@@ -91,3 +91,11 @@ func TestEveryPromptFitsAndShowsOrAttachesItsWholeCall(t *testing.T) {
 		t.Errorf("%d of %d prompts had a file, so only one kind was checked", attached, rounds)
 	}
 }
+
+func TestBoldNeighboursShareTheirMarkers(t *testing.T) {
+	bold := func(s string) channels.Span { return channels.Span{Style: channels.Bold, Text: s} }
+	text := channels.Text{bold("always ("), bold("this exact input"), {}, bold(") until "), {Style: channels.Code, Text: "x"}, bold("."), bold(" ")}
+	if got := markdown(text); got != "**always (this exact input) until** `x`**.** " {
+		t.Errorf("got %q", got)
+	}
+}

@@ -103,6 +103,10 @@ func (l *listener) onMessage(m *models.Message) <-chan struct{} {
 	}
 	return l.inbox.Go(heard.Chat.ID, func(ctx context.Context) {
 		l.tell(heard.Chat, heard.From, heard.ID, l.services.Receiver.Hear(ctx, heard, format))
+		// Any command will do, so that a menu set by an earlier release is renewed too.
+		if heard.From != "" && channels.IsCommand(heard.Text) {
+			l.inbox.Go("menu", func(ctx context.Context) { l.refreshMenu(ctx, heard.Chat) })
+		}
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
 	"github.com/elfbot/elfbot/channels"
@@ -19,6 +18,7 @@ type listener struct {
 	*Adapter
 	bot   *models.User
 	inbox *channels.Inbox
+	menus map[string]string // the language of each chat's own menu, as set in this spell; only the "menu" queue uses it
 
 	// An update is confirmed only once it and all before it have been handled, so a crash loses none.
 	offset     int64
@@ -35,7 +35,7 @@ type started struct {
 // Listen polls until ctx ends, or until Telegram refuses the token.
 func (a *Adapter) Listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	l := &listener{Adapter: a, inbox: channels.NewInbox(ctx, a.log)}
+	l := &listener{Adapter: a, inbox: channels.NewInbox(ctx, a.log), menus: map[string]string{}}
 	defer l.inbox.Wait()
 	defer cancel()
 	defer a.connection.SetBehind(true)
@@ -80,15 +80,7 @@ func (l *listener) start(ctx context.Context) (err error) {
 	if !l.bot.CanReadAllGroupMessages {
 		l.log.Info("Telegram's privacy mode is on: in a group where the bot is no admin, it hears only buttons, replies and commands", "fix", privacyFix)
 	}
-	l.inbox.Go("menu", func(ctx context.Context) {
-		var menu []models.BotCommand
-		for _, c := range channels.Commands() {
-			menu = append(menu, models.BotCommand{Command: c.Name, Description: l.services.Renderer.About(c)})
-		}
-		if _, err := l.api.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: menu}); err != nil && ctx.Err() == nil {
-			l.log.Warn("registering commands with Telegram; they still work when typed", "error", l.explain(err))
-		}
-	})
+	l.inbox.Go("menu", l.registerMenus)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -72,10 +73,12 @@ func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
 	a := gate.Answer{Request: r.PathValue("id"), From: v.Person, Kind: call.AnswerAllow, Pointed: true}
 	a.Reason = strings.ReplaceAll(r.PostFormValue("reason"), "\r\n", "\n") // a browser sends each line break as both
 	var err error
-	if r.PostFormValue("option") != "" {
-		a.Option, err = strconv.Atoi(r.PostFormValue("option"))
-	} else {
+	if r.PostFormValue("option") == "" || r.PostFormValue("answer") != "" {
 		a.Kind, err = call.ParseAnswer(r.PostFormValue("answer"))
+	}
+	for _, option := range r.PostForm["option"] {
+		n, notNumber := strconv.Atoi(option)
+		a.Options, err = append(a.Options, n), cmp.Or(err, notNumber)
 	}
 	if err != nil {
 		return badForm{err}

@@ -20,6 +20,9 @@ func (s *site) parseTemplates() templates {
 	base := template.Must(template.New("").Funcs(template.FuncMap{
 		// html/template keeps text from being markup; this keeps it from hiding or reordering other text.
 		"text":    invisible.Escape,
+		"prose":   invisible.Prose,
+		"words":   func(s string) string { return channels.ProseEnds(marked(s), lineLimit) },
+		"subject": func(tool, s string) string { return channels.SubjectEnds(tool, marked(s), lineLimit) },
 		"line":    line,
 		"name":    func(who call.Person) string { return invisible.EscapeLine(s.DB.NameOf(context.Background(), who)) },
 		"join":    strings.Join,
@@ -38,9 +41,11 @@ func (s *site) parseTemplates() templates {
 }
 
 // line shows a text's start and end on one line, with its line breaks marked.
-func line(s string) string {
-	return channels.Ends(strings.ReplaceAll(strings.TrimSpace(s), "\n", audit.LineBreak), 600)
-}
+func line(s string) string { return channels.Ends(marked(s), lineLimit) }
+
+const lineLimit = 600
+
+func marked(s string) string { return strings.ReplaceAll(strings.TrimSpace(s), "\n", audit.LineBreak) }
 
 func plural(n int, noun string) string {
 	if n != 1 {

@@ -107,3 +107,13 @@ func TestRealDialogs(t *testing.T) {
 		})
 	}
 }
+
+func TestRealMultiSelect(t *testing.T) {
+	r := newRig(t, "claude", nil)
+	r.install()
+	r.inTerminal()
+	r.try(step{Name: "AskUserQuestion", Input: map[string]any{"questions": []map[string]any{{
+		"question": "Which stores?", "header": "Stores", "multiSelect": true,
+		"options": []map[string]string{{"label": "SQLite", "description": "a file"}, {"label": "Postgres", "description": "a server"}, {"label": "Redis", "description": "a cache"}},
+	}}}}, false, "SQLite, Redis", "1, 3")
+}

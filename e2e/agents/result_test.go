@@ -2,12 +2,15 @@ package agents_test
 
 import (
 	"bufio"
+	"io"
 	"maps"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/testenv"
@@ -116,5 +119,31 @@ func TestHookReportsOnlyWhatAPersonApproved(t *testing.T) {
 	after = strings.Replace(before, `"BeforeTool"`, `"AfterTool","tool_response":{"error":{}}`, 1)
 	if r := m.elfbot(after, "hook", "gemini").result(); r != (testenv.Result{}) {
 		t.Errorf("with no server to report to, the hook ended with %+v", r)
+	}
+}
+
+func TestRunLetsATerminalsInterruptReachTheCommandOnce(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	cmd := m.command(testenv.Binary(t), "run", "--", "sh", "-c", `trap 'echo caught' INT; echo ready; until read -r line; do :; done; echo "read $line"; exit 4`)
+	keys, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keys.Close()
+	var screen testenv.Buffer
+	go func() { _, _ = io.Copy(&screen, keys) }()
+	shows := func(text string) {
+		testenv.Eventually(t, "the terminal to show "+text, func() bool { return strings.Contains(screen.String(), text) })
+	}
+	m.approve(call.AnswerAllow)
+	shows("ready")
+	_, _ = keys.WriteString("\x03")
+	shows("caught")
+	time.Sleep(200 * time.Millisecond) // for a second one to arrive, if it is passed on
+	_, _ = keys.WriteString("this\n")
+	shows("read this")
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 4 || strings.Count(screen.String(), "caught") != 1 {
+		t.Errorf("it ended with %v after %q", cmd.ProcessState, screen.String())
 	}
 }

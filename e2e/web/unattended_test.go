@@ -112,3 +112,20 @@ func TestThePageFollowsAnotherReplicaAndOutlastsADatabaseOutage(t *testing.T) {
 	b.sees(card+" .outcome", "Allowed")
 	testenv.Eventually(t, "the other replica to allow it", func() bool { return other.Peek(id).Allowed() })
 }
+
+func TestSeveralOptionsAreTickedAndThenSent(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	id := s.Open(call.Question{Question: "Which stores?", Options: []string{"Postgres", "SQLite", "Redis"}, Multiple: true}.Request())
+	card := b.settled(id)
+	b.click(card + " [value=allow]")
+	b.sees(card+" .problem", "choose an option")
+	b.click(b.settled(id) + ` [name=option][value="3"]`)
+	b.click(card + ` [name=option][value="1"]`)
+	b.fill(card+" [name=reason]", "both managed")
+	b.click(b.settled(id) + " [value=allow]")
+	if d := s.Await(id); d.Answer != "Postgres, Redis" || len(d.Options) != 2 || d.Reason != "both managed" {
+		t.Errorf("got %s", d)
+	}
+}

@@ -52,14 +52,10 @@ func escape(s string, p *prose) string {
 		if ' ' <= c && c <= '~' || c == '\n' || c == '\t' || i < flagEnd {
 			continue
 		}
-		for _, flag := range regionFlags {
-			if strings.HasPrefix(s[i:], flag) {
-				flagEnd = i + len(flag)
-			}
-		}
+		flagEnd = i + FlagSize(s[i:])
 		_, size := utf8.DecodeRuneInString(s[i:])
 		visible := size > 1 && !Is(c) && !unicode.Is(unicode.Zs, c) && marks <= maxMarks
-		if visible || spells(s[:i], c, s[i+size:]) || p != nil && p.keeps(s[:i], c, s[i+size:]) {
+		if visible || Spells(s[:i], c, s[i+size:]) || p != nil && p.keeps(s[:i], c, s[i+size:]) {
 			continue
 		}
 		out.WriteString(s[copied:i])

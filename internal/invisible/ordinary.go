@@ -1,6 +1,7 @@
 package invisible
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,9 +24,11 @@ const (
 
 var (
 	// joining scripts spell words with joiners, and unspaced ones mark where a line may break.
-	joining = []*unicode.RangeTable{unicode.Arabic, unicode.Syriac, unicode.Nko, unicode.Mongolian, unicode.Devanagari, unicode.Bengali, unicode.Gurmukhi,
+	joining = []*unicode.RangeTable{unicode.Arabic, unicode.Syriac, unicode.Nko, unicode.Adlam, unicode.Mongolian, unicode.Devanagari, unicode.Bengali, unicode.Gurmukhi,
 		unicode.Gujarati, unicode.Oriya, unicode.Tamil, unicode.Telugu, unicode.Kannada, unicode.Malayalam, unicode.Sinhala, unicode.Myanmar, unicode.Khmer}
 	unspaced = []*unicode.RangeTable{unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan}
+	// selfShaping scripts have invisible characters of their own.
+	selfShaping = []*unicode.RangeTable{unicode.Mongolian, unicode.Egyptian_Hieroglyphs, unicode.Khmer}
 
 	// regionFlags are the only emoji that are spelt with tags: England's, Scotland's and Wales's. Any other tags are hidden text.
 	regionFlags = []string{
@@ -42,9 +45,9 @@ func isPictograph(c rune) bool {
 	return inEmojiBlocks(c) || c != brailleBlank && c != utf8.RuneError && unicode.Is(unicode.So, c) || strings.ContainsRune("‼⁉ℹ↔⤴⤵◻◼◽◾〰〽", c)
 }
 
-// spells reports whether the invisible character c, between two texts, is part of an emoji or of a word's spelling.
+// Spells reports whether the invisible character c, between two texts, is part of an emoji or of a word's spelling.
 // Each needs a visible character before it, so no run of them, which could carry a message, passes.
-func spells(before string, c rune, after string) bool {
+func Spells(before string, c rune, after string) bool {
 	last, size := utf8.DecodeLastRuneInString(before)
 	next, _ := utf8.DecodeRuneInString(after)
 	switch {
@@ -58,13 +61,25 @@ func spells(before string, c rune, after string) bool {
 	case Is(last):
 		return false
 	case c == joiner || c == nonJoiner:
-		return unicode.In(last, joining...) || unicode.IsMark(last) && unicode.In(next, joining...)
+		return unicode.In(last, joining...) || (c == joiner || unicode.IsMark(last)) && unicode.IsLetter(next) && unicode.In(next, joining...)
 	case c == zeroWidthSpace:
 		return unicode.In(last, unspaced...) && unicode.In(next, unspaced...)
 	case 0xfe00 <= c && c <= 0xfe02, 0xe0100 <= c && c <= 0xe010f: // a variant of a kanji, as in names
-		return unicode.Is(unicode.Han, last)
+		return unicode.In(last, unicode.Han, unicode.Myanmar)
+	case c == '\u034f': // it keeps Hebrew's marks in their order
+		return unicode.Is(unicode.Hebrew, last) && unicode.IsMark(next)
 	}
-	return 0x180b <= c && c <= 0x180f && unicode.Is(unicode.Mongolian, last)
+	return ZeroWidth(c) && slices.ContainsFunc(selfShaping, func(script *unicode.RangeTable) bool { return unicode.Is(script, c) && unicode.Is(script, last) })
+}
+
+// FlagSize is the length in bytes of the region's flag that the text starts with, or zero.
+func FlagSize(text string) int {
+	for _, flag := range regionFlags {
+		if strings.HasPrefix(text, flag) {
+			return len(flag)
+		}
+	}
+	return 0
 }
 
 // prose knows what else is ordinary in a text that is written for people.
@@ -83,13 +98,14 @@ func (p *prose) keeps(before string, c rune, after string) bool {
 	case c == asEmoji:
 		return next == keycap && strings.ContainsRune("0123456789#*", last)
 	case c == rightToLeft: // it moves nothing when it touches a letter of its own direction
-		return !Is(last) && (isRightToLeft(last) || isRightToLeft(next))
+		return !Is(last) && (RightToLeft(last) && !unicode.IsDigit(last) || RightToLeft(next) && !unicode.IsDigit(next))
 	case !strings.ContainsRune(proseSpaces, c) || p.assigns || last == '\\' || strings.ContainsRune(syntax, next):
 		return false
 	}
 	return p.accented || !unicode.IsLetter(last) || !unicode.IsLetter(next)
 }
 
-func isRightToLeft(c rune) bool {
-	return unicode.IsLetter(c) && unicode.In(c, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko)
+// RightToLeft reports whether c is a visible character of a script that is written from the right.
+func RightToLeft(c rune) bool {
+	return !ZeroWidth(c) && unicode.In(c, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko, unicode.Adlam)
 }

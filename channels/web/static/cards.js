@@ -51,6 +51,7 @@ function redraw(card, fresh) {
   const hadFocus = card.contains(document.activeElement);
   card.dataset.rev = fresh.dataset.rev;
   if (freshFooter) {
+    for (const box of footer.querySelectorAll(':checked')) freshFooter.querySelector(`[name=option][value="${box.value}"]`).checked = true;
     refill(footer, freshFooter, footer.querySelector('.refuse'), freshFooter.querySelector('.refuse'));
     refill(card, fresh, footer, freshFooter);
     unsettle(card);

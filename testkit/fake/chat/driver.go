@@ -41,6 +41,7 @@ type Platform interface {
 	Drop()
 	Listening() bool
 	Menu() []string
+	Described(in call.Chat, appLanguage string) []string
 }
 
 // Driver is safe for concurrent use. Its methods that take a testing.TB wait, and fail that test if they wait in vain.

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
@@ -131,13 +132,14 @@ func (s *Server) respond(i *interaction, p payload) answer {
 }
 
 type command struct {
-	Name         string    `json:"name"`
-	Description  string    `json:"description"`
-	Type         int       `json:"type"`
-	Required     bool      `json:"required"`
-	Options      []command `json:"options"`
-	Choices      []choice  `json:"choices"`
-	Autocomplete bool      `json:"autocomplete"`
+	Name         string            `json:"name"`
+	Description  string            `json:"description"`
+	Descriptions map[string]string `json:"description_localizations"`
+	Type         int               `json:"type"`
+	Required     bool              `json:"required"`
+	Options      []command         `json:"options"`
+	Choices      []choice          `json:"choices"`
+	Autocomplete bool              `json:"autocomplete"`
 }
 
 var commandName = regexp.MustCompile(`^[-_a-z0-9]{1,32}$`)
@@ -147,6 +149,11 @@ func valid(list []command) bool {
 		n := utf8.RuneCountInString(c.Description)
 		if !commandName.MatchString(c.Name) || n < 1 || n > 100 || !valid(c.Options) || i > 0 && c.Required && !list[i-1].Required {
 			return false
+		}
+		for language, text := range c.Descriptions {
+			if n := utf8.RuneCountInString(text); n < 1 || n > 100 || !slices.Contains([]string{"en-US", "en-GB", "ru", "zh-CN", "zh-TW", "ja"}, language) {
+				return false
+			}
 		}
 		if !validChoices(c.Choices) || c.Autocomplete && len(c.Choices) > 0 {
 			return false
@@ -163,6 +170,18 @@ func (s *Server) setCommands(r request) answer {
 	s.commands = list
 	s.Acknowledge("menu")
 	return ok([]object{})
+}
+
+// Described lists the descriptions of the commands and their options, as someone whose app is in that language sees them.
+func (s *Server) Described(_ call.Chat, language string) (texts []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.commands {
+		for _, c := range append([]command{c}, c.Options...) {
+			texts = append(texts, cmp.Or(c.Descriptions[language], c.Description))
+		}
+	}
+	return texts
 }
 
 // Menu lists the registered commands.

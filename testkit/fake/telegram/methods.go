@@ -306,13 +306,42 @@ func (s *Server) setMyCommands(f form) (any, *refusal) {
 	if json.Unmarshal([]byte(f["commands"]), &list) != nil || len(list) > 100 {
 		return nil, s.invalid("BOT_COMMANDS_TOO_MUCH")
 	}
-	s.commands = nil
+	var scope struct {
+		Type string `json:"type"`
+		Chat string `json:"chat_id"`
+	}
+	if f["scope"] != "" && (json.Unmarshal([]byte(f["scope"]), &scope) != nil || scope.Type != "chat" || s.chats[scope.Chat] == nil) {
+		return nil, s.invalid("can't parse BotCommandScope")
+	}
+	if n := len(f["language_code"]); n != 0 && n != 2 {
+		return nil, s.invalid("invalid language code specified")
+	}
+	var names, descriptions []string
 	for _, c := range list {
 		if n := utf8.RuneCountInString(c.Description); !commandName.MatchString(c.Command) || n < 1 || n > 256 {
 			return nil, s.invalid("BOT_COMMAND_INVALID")
 		}
-		s.commands = append(s.commands, c.Command)
+		names, descriptions = append(names, c.Command), append(descriptions, c.Description)
 	}
-	s.Acknowledge("menu")
+	if s.menus == nil {
+		s.menus = map[[2]string][]string{}
+	}
+	s.menus[[2]string{scope.Chat, f["language_code"]}] = descriptions
+	if scope.Chat == "" && f["language_code"] == "" {
+		s.commands = names
+		s.Acknowledge("menu")
+	}
 	return true, nil
+}
+
+// Described lists the commands' descriptions, as someone whose app is in that language sees them in a chat.
+func (s *Server) Described(chat call.Chat, language string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, key := range [][2]string{{chat.ID, language}, {chat.ID, ""}, {"", language}} {
+		if menu := s.menus[key]; menu != nil {
+			return menu
+		}
+	}
+	return s.menus[[2]string{}]
 }

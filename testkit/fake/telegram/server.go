@@ -48,6 +48,7 @@ type Server struct {
 	arrived  chan struct{}
 	endPoll  context.CancelFunc // of the poll that is waiting
 	commands []string
+	menus    map[[2]string][]string // descriptions, by chat and language
 	webhook  string
 }
 

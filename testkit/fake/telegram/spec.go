@@ -20,7 +20,8 @@ type field struct {
 }
 
 type shapes map[string]struct {
-	Fields []field `json:"fields"`
+	Fields   []field  `json:"fields"`
+	Subtypes []string `json:"subtypes"` // of a type that is one of several
 }
 
 type specification struct {
@@ -93,9 +94,11 @@ func checkValue(kind string, value any) error {
 	case bool:
 		matches = kind == "Boolean"
 	case object:
-		if shape, known := spec().Types[kind]; known {
+		shape, known := spec().Types[kind]
+		if known && len(shape.Subtypes) == 0 {
 			return checkFields(shape.Fields, value)
 		}
+		matches = slices.ContainsFunc(shape.Subtypes, func(subtype string) bool { return checkValue(subtype, value) == nil })
 	case []any:
 		for _, item := range value {
 			if err := checkValue(element, item); err != nil {
