@@ -1,11 +1,6 @@
 package channels
 
 import (
-	"strconv"
-	"strings"
-
-	"github.com/go-json-experiment/json"
-
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -37,38 +32,17 @@ func (l locale) pending(r store.Request) Text {
 	return join("\n", brief(r), join(" · ", prose(SessionName(r), uncut), l.say("expires", l.deadline(r.ExpiresAt))))
 }
 
+// noticeHeading says what kind of notice it is, and gives a closing message's facts.
 func (c card) noticeHeading() Text {
 	if c.Request.Terms.Notice == "" {
 		return c.say("notice").bold()
 	}
-	return c.say("notice_" + string(c.Request.Terms.Notice)).bold()
+	return join("\n", c.say("notice_"+string(c.Request.Terms.Notice)).bold(), c.closingFacts())
 }
 
-// takeNotice shows a notice's text, and returns what it lists as blocked and how many more were.
-func (v *View) takeNotice(r store.Request) (blocked []string, more int) {
-	v.forPeople = true
-	v.take(r.Call.Input, "text", "", "")
-	_ = json.Unmarshal(r.Call.Input["blocked"], &blocked)
-	if last := len(blocked) - 1; last >= 0 && strings.HasPrefix(blocked[last], "+") {
-		if count, err := strconv.Atoi(blocked[last]); err == nil {
-			return blocked[:last], count
-		}
-	}
-	return blocked, 0
-}
-
-// describeNotice lays a notice out as Describe does a call.
+// describeNotice lays a notice's text out as Describe does a call.
 func (l locale) describeNotice(r store.Request) View {
-	v := View{Prose: true}
-	blocked, more := v.takeNotice(r)
-	for i, line := range blocked {
-		blocked[i] = Line(line, uncut)
-	}
-	if more > 0 {
-		blocked = append(blocked, l.say("more", number(more)).String())
-	}
-	if len(blocked) > 0 { // these were escaped as commands
-		v.add(l.say("blocked").String(), "", strings.Join(blocked, "\n"))
-	}
+	v := View{Prose: true, forPeople: true}
+	v.take(r.Call.Input, "text", "", "")
 	return v
 }
