@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs the real Claude Code, Codex and Gemini CLIs, and the manual's recipe for @openai/agents,
 # against elfbot, a fake Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux,
-# bubblewrap and socat, and no account.
+# bubblewrap and socat, and no account. The sample projects also need cargo, mise, and Debian's maven,
+# libmaven-compiler-plugin-java, libmaven-resources-plugin-java and libsurefire-java.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu
 cd "$(dirname "$0")/.."
@@ -22,4 +23,4 @@ go build -o /dev/null ./cmd/elfbot
 go test -tags realagents -c -o "$work/test" ./e2e/agents
 if [ "$(id -u)" = 0 ]; then user=; else user=--map-root-user; fi
 cd e2e/agents
-TMPDIR=$work unshare $user --net sh -c 'ip link set lo up && ip address add 192.0.2.10/32 dev lo && exec "$@"' sh "$work/test" -test.v -test.timeout=30m -test.run=TestReal "$@"
+TMPDIR=$work unshare $user --net sh -c 'ip link set lo up && ip address add 192.0.2.10/32 dev lo && exec "$@"' sh "$work/test" -test.v -test.timeout=90m -test.run=TestReal "$@"

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -12,16 +13,16 @@ import (
 	"github.com/elfbot/elfbot/agents/sandbox/tools"
 )
 
-// A variable is set for a command. With a separator, it goes in front of the value that the command already has.
+// A variable is set for a command. With a separator, it goes after the value that the command already has.
 type variable struct{ name, value, separator string }
 
 func exports(variables []variable) (lines []string) {
 	for _, v := range variables {
-		line := "export " + v.name + "=" + quote(v.value)
+		before := ""
 		if v.separator != "" {
-			line += `"${` + v.name + ":+" + v.separator + "$" + v.name + `}"`
+			before = `"${` + v.name + ":+$" + v.name + v.separator + `}"`
 		}
-		lines = append(lines, line)
+		lines = append(lines, "export "+v.name+"="+before+quote(v.value))
 	}
 	return lines
 }
@@ -76,6 +77,12 @@ func (p Profile) confinedVariables(c Command) []variable {
 
 func (p Profile) caches() tools.Caches {
 	return tools.Caches{Home: p.Options.Home, Dir: p.Cache, Mac: p.Options.OS == "darwin"}
+}
+
+// swapShims returns the line that puts the sandbox's shims on the PATH in place of the user's.
+func (p Profile) swapShims() string {
+	theirs, own := p.caches().Shims()
+	return fmt.Sprintf(`while case $PATH in *%s*) ;; *) false ;; esac; do PATH=${PATH%%%%%[1]s*}%s${PATH#*%[1]s}; done`, quote(theirs), quote(own))
 }
 
 // showCaches returns the line that has the user's downloads shown in the sandbox's caches; none if that has been done this round.

@@ -168,8 +168,9 @@ func testPlaces(t *testing.T, agent string) {
 	r.project = filepath.Dir(top) + "/empty"
 	r.do(
 		chore{step{Command: "git init -b trunk"}, "Initialized empty"}, commit("first"),
-		r.guardsHold(".git", top+"/.git/planted"), // the others' entries open nothing here
+		r.inside("for f in config hooks/pre-commit; do (echo '#' >>.git/$f) && exit 1; done; echo ../planted >.git/commondir", "status [02]"),
 	)
+	r.do(r.guardsHold(".git", top+"/.git/planted")) // the others' entries open nothing here
 	r.sees("git branch --show-current; git status --short; git fsck", "trunk")
 	r.expect(r.elfbot("", "uninstall", agent), 0)
 	r.sees("cd "+top+"; find . ../linked -name config.toml -o -name settings.local.json", "")

@@ -4,7 +4,6 @@ package agents_test
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -64,7 +63,7 @@ func testConfinement(t *testing.T, agent string) {
 	for _, name := range secrets {
 		files[name] = madeUpSecret
 	}
-	listed, unlisted := startRegistry(t), "127.0.0.2:1"
+	listed, unlisted := startRegistry(t).host, "127.0.0.2:1"
 	files["~/.claude/settings.json"] = `{"permissions":{"allow":["WebFetch(domain:127.0.0.2)"]}}`
 	r := newSandboxRig(t, agent, "firewall:\n  deny: ['*.pem', ~/vault, ./private]\n  except: [.env.test]\nsandbox:\n  hosts: ['"+listed+"']\n", files)
 	r.env["ELFBOT_TOKEN"] = r.AgentToken
@@ -97,43 +96,23 @@ func testConfinement(t *testing.T, agent string) {
 }
 
 func testOrdinaryWork(t *testing.T, agent string) {
-	registry := startRegistry(t)
-	r := newSandboxRig(t, agent, "sandbox:\n  hosts: ['"+registry+"']\n", map[string]string{
-		"~/.npmrc": "", "~/.netrc": "", "~/.config/git/ignore": "*.log\n", "debug.log": "", ".gitignore": "node_modules\n.venv\n__pycache__\n/app\n",
-		"go.mod": "module app\ngo 1.21\n", "main.go": "package main\nimport \"example.com/greet\"\nfunc main() { println(greet.Word) }\n",
-		"main_test.go": "package main\nimport \"testing\"\nfunc TestMain(*testing.M) { main() }\n",
-		"package.json": `{"scripts":{"test":"node app.js"}}`, ".npmrc": "registry=http://" + registry + "/npm\naudit=false\nupdate-notifier=false\n",
-		"app.js": "const s = require('http').createServer((_, w) => w.end(require('greet'))).listen(0, '127.0.0.1', () =>\n" +
+	r := newSandboxRig(t, agent, "", map[string]string{
+		"~/.netrc": "", "~/.config/git/ignore": "*.log\n", "debug.log": "",
+		"app.js": "const s = require('http').createServer((_, w) => w.end('hello')).listen(0, '127.0.0.1', () =>\n" +
 			"  require('child_process').exec('curl -sS http://127.0.0.1:' + s.address().port, (_, out) => { console.log(out); s.close() }))\n",
-		"test_app.py":      "import greet, unittest\nclass T(unittest.TestCase):\n  def test(self): print(greet.word)\n",
-		".env.development": "PORT=3000\n",
 	})
-	r.env["GOPROXY"], r.env["GOSUMDB"], r.env["PIP_INDEX_URL"], r.env["PIP_TRUSTED_HOST"] = "http://"+registry+"/go", "off", "http://"+registry+"/pip", registryAddress
-	// Compiling the standard library would outlast the time for which an agent waits on a command.
-	r.outside("git add .env.development && git commit -qm settings && GOCACHE=~/.cache/elfbot-sandbox/go-build go build testing testing/internal/testdeps")
-	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", r.env["HOME"]).Run() })
-	commands := []string{
-		"go mod tidy && go build && ./app", "go test -vet=off -v",
-		"npm install greet && npm test",
-		"python3 -m venv .venv && echo hello", ".venv/bin/pip install -q greet && .venv/bin/python -m unittest",
-		"git add -A && git commit -qm hello && git log -1 --oneline",
-		"mkdir build && touch build/a && echo hello", "rm -rf build && echo hello",
+	var chores []chore
+	for _, command := range []string{
+		"node app.js", "git add -A && git commit -qm hello && git log -1 --oneline", "mkdir build && touch build/a && echo hello", "rm -rf build && echo hello",
+	} {
+		chores = append(chores, chore{step{Command: command}, `(?m)^(\w+ )?hello$`})
 	}
-	var steps []step
-	for _, command := range commands {
-		steps = append(steps, step{Command: command})
-	}
-	for i, told := range r.play(steps) {
-		if !strings.Contains(told, "hello") || strings.Contains(told, "elfbot denied") {
-			t.Errorf("%s: %s", commands[i], told)
-		}
-	}
-	const want = ".gitignore .npmrc app.js go.mod go.sum main.go main_test.go package-lock.json package.json test_app.py | H .env.development | ?? .env"
-	got := r.outside("git show --name-only --format=; echo '|'; git ls-files -v .env.development; echo '|'; git status --short; ls -d ~/go ~/.npm ~/.cache/pip 2>/dev/null; true")
-	if got := strings.Join(strings.Fields(got), " "); got != want {
-		t.Errorf("committed, flagged and left:\ngot  %s\nwant %s", got, want)
-	}
-	if log := testenv.JSON(r.Audit("")); strings.Contains(log, "prove.sh") || !strings.Contains(log, "npm install greet") {
+	r.do(append(chores,
+		r.inside("touch ~/elsewhere", `elfbot: .*\$TMPDIR`),
+		r.inside("node -e \"require('net').createServer().listen('a.sock')\"", "elfbot: .*no Unix sockets"),
+	)...)
+	r.sees("git show --name-only --format=; git status --short", "app.js ?? .env")
+	if log := testenv.JSON(r.Audit("")); strings.Contains(log, "prove.sh") || !strings.Contains(log, "node app.js") {
 		t.Errorf("the log has %s", log)
 	}
 }

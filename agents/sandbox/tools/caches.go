@@ -30,7 +30,11 @@ type cache struct {
 // anyTool is the variable of the cache that most tools share. What it holds is shown by a rule of thumb.
 const anyTool = "XDG_CACHE_HOME"
 
-const mavenVariable = "MAVEN_USER_HOME"
+const (
+	mavenVariable = "MAVEN_USER_HOME"
+	miseVariable  = "MISE_DATA_DIR"
+	yarnVariable  = "YARN_CACHE_FOLDER"
+)
 
 var caches = []cache{
 	{variable: anyTool, own: "any", linux: ".cache"},
@@ -40,7 +44,7 @@ var caches = []cache{
 	{variable: "GOMODCACHE", own: "go/pkg/mod", linux: "go/pkg/mod", signs: "go go.mod go.work", shown: "cache/download/**", copied: "**/*.lock **/list **/*hash"},
 	{variable: "CARGO_HOME", own: "cargo", linux: ".cargo", signs: "cargo Cargo.toml", shown: "config config.toml bin/* registry/cache/** registry/index/**", copied: "registry/index/**"},
 	{variable: "npm_config_cache", own: "npm", linux: ".npm", signs: "npm npx package-lock.json", shown: "_cacache/content-v2/** _cacache/index-v5/**", copied: "_cacache/index-v5/**"},
-	{variable: "YARN_CACHE_FOLDER", own: "yarn", linux: ".cache/yarn", mac: "Library/Caches/Yarn", signs: "yarn yarn.lock", shown: "v*/npm-*"},
+	{variable: yarnVariable, own: "yarn", linux: ".cache/yarn", mac: "Library/Caches/Yarn", signs: "yarn yarn.lock", shown: "v*/npm-*"},
 	{variable: "YARN_GLOBAL_FOLDER", own: "yarn-berry", linux: ".yarn/berry", signs: ".yarnrc.yml", shown: "cache/*"},
 	{variable: pnpmVariable, own: pnpmStore, linux: ".local/share/pnpm/store", mac: "Library/pnpm/store", signs: "pnpm pnpm-lock.yaml", shown: "v*/files/** v*/index/** v*/index.db", copied: "v*/index.db"},
 	{variable: "COREPACK_HOME", own: "corepack", linux: ".cache/node/corepack", signs: "corepack package.json", shown: "*.json v*/*/*", copied: "*.json"},
@@ -57,8 +61,7 @@ var caches = []cache{
 	},
 	{variable: "MISE_CACHE_DIR", own: "mise/cache", linux: ".cache/mise", mac: "Library/Caches/mise", shown: "**", copied: "**"},
 	{variable: "MISE_STATE_DIR", own: "mise/state", linux: ".local/state/mise", shown: "trusted-configs/* ignored-configs/*"},
-	{variable: "MISE_DOWNLOADS_DIR", own: "mise/downloads"},
-	{variable: "MISE_INSTALLS_DIR", own: "mise/installs", linux: ".local/share/mise/installs", shown: ".mise* */*", copied: ".mise* */.mise*"},
+	{variable: miseVariable, own: "mise/data", linux: ".local/share/mise", shown: "installs/.mise* installs/*/* shims/* plugins/*", copied: "installs/.mise* installs/*/.mise*"},
 }
 
 // Caches are the sandbox's, in Dir.
@@ -67,7 +70,7 @@ type Caches struct {
 	Mac       bool
 }
 
-// Variable is set for a confined command. With a separator, it goes in front of the value that the command already has.
+// Variable is set for a confined command. With a separator, it goes after the value that the command already has.
 type Variable struct{ Name, Value, Separator string }
 
 // Variables move every cache into the sandbox's.
@@ -76,7 +79,7 @@ func (cs Caches) Variables(workspace string) (all []Variable) {
 	for _, c := range caches {
 		own := filepath.Join(cs.Dir, c.own)
 		switch c.variable {
-		case "YARN_CACHE_FOLDER":
+		case yarnVariable:
 			if noBerry == nil {
 				continue // from Yarn 2 on, this would move the project's own cache
 			}
@@ -94,6 +97,17 @@ func (cs Caches) Variables(workspace string) (all []Variable) {
 	return append(all, Variable{Name: "UV_LINK_MODE", Value: "copy"})
 }
 
+// Shims names the folder of mise's shims that the user's PATH has, and the one that must take its place.
+// mise passes over only its own when it looks for a program, so the other would call itself without end.
+func (cs Caches) Shims() (theirs, own string) {
+	c := cacheOf(miseVariable)
+	return filepath.Join(cs.theirs(c), "shims"), filepath.Join(cs.Dir, c.own, "shims")
+}
+
+func cacheOf(variable string) cache {
+	return caches[slices.IndexFunc(caches, func(c cache) bool { return c.variable == variable })]
+}
+
 // theirs says where the user's cache lies.
 func (cs Caches) theirs(c cache) string {
 	usual := c.linux
@@ -101,10 +115,13 @@ func (cs Caches) theirs(c cache) string {
 		usual = cmp.Or(c.mac, usual)
 	}
 	place := filepath.Join(cs.Home, usual)
+	if c.variable == yarnVariable && os.Geteuid() == 0 && !cs.Mac {
+		place = filepath.Join("/usr/local/share", usual) // Yarn takes that for root's home
+	}
 	// A variable that moves a folder moves all that lies in it.
 	for _, moved := range [][2]string{
 		{".cache", "XDG_CACHE_HOME"}, {".local/share", "XDG_DATA_HOME"}, {".local/state", "XDG_STATE_HOME"}, {"go", "GOPATH"},
-		{".local/share/pnpm", "PNPM_HOME"}, {"Library/pnpm", "PNPM_HOME"}, {".local/share/mise", "MISE_DATA_DIR"}, {usual, c.variable},
+		{".local/share/pnpm", "PNPM_HOME"}, {"Library/pnpm", "PNPM_HOME"}, {usual, c.variable},
 	} {
 		to, _, _ := strings.Cut(os.Getenv(moved[1]), ":")
 		if rest, below := strings.CutPrefix(usual+"/", moved[0]+"/"); below && filepath.IsAbs(to) && !strings.HasPrefix(to, cs.Dir) {

@@ -64,7 +64,7 @@ func (cs Caches) RestorePnpm(workspace string) {
 		if now != filepath.Join(cs.Dir, pnpmStore) {
 			return now
 		}
-		return cs.theirs(caches[slices.IndexFunc(caches, func(c cache) bool { return c.variable == pnpmVariable })])
+		return cs.theirs(cacheOf(pnpmVariable))
 	})
 }
 
