@@ -25,7 +25,7 @@ func TestWhatLosesSomethingAsksFirstAndAStalePageChangesNothing(t *testing.T) {
 	}
 	hasRoles := func(want string) {
 		t.Helper()
-		if got := strings.Join(strings.Fields(s.MustRun("roles"))[2:], " "); got != want {
+		if got := strings.Join(strings.Fields(s.MustRun("roles"))[3:], " "); got != want {
 			t.Errorf("the roles are %q; want %q", got, want)
 		}
 	}

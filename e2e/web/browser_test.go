@@ -138,6 +138,6 @@ func (b browser) click(selector string) {
 // settled waits until a request's card takes a consent, and returns its selector.
 func (b browser) settled(id string) string {
 	b.t.Helper()
-	b.until(find("#r-"+id+".open:not(.settling)") + "&& !" + find(".ended"))
+	b.until(`document.readyState === "complete" && ` + find("#r-"+id+".open:not(.settling)") + "&& !" + find(".ended"))
 	return "#r-" + id
 }

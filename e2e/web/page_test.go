@@ -132,7 +132,7 @@ func TestThePageAndTheChatFollowEachOtherAndNameTheAdmin(t *testing.T) {
 	inChat := s.Open(testenv.Bash("make one"))
 	card := b.settled(inChat)
 	d.Tap(other, d.Prompt(t, inChat), "Deny")
-	b.sees(card+" .outcome", "Denied by "+string(other))
+	b.sees(card+" .outcome", "Denied by Person "+string(other))
 
 	onPage := s.Open(testenv.Bash("make two"))
 	prompt := d.Prompt(t, onPage)

@@ -74,7 +74,7 @@ function showLink(live) {
   rearrange(() => Object.assign(link, { textContent, className: `tag ${live ? 'allow' : 'warn'}`, hidden: false }));
 }
 
-const person = document.querySelector('.who span').textContent;
+const { person } = document.querySelector('.who').dataset;
 
 // showSwitch says that another tab has signed in as someone else. It reloads as them, unless that would lose typed words.
 function showSwitch(who) {
