@@ -19,14 +19,16 @@ type Disk struct {
 	Writes  []string `json:"writes,omitempty" doc:"The same, for a bulk write."`
 	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
 	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
+	Missing []string `json:"missing,omitempty" doc:"Paths among the user's personal files that the call would only read, and that do not exist."`
 
 	Runs        []string `json:"runs,omitempty" doc:"For a command that leaves the sandbox: the hooks, files and settings that it would run, and that sandboxed code can write."`
 	RunsChecked bool     `json:"runs_checked,omitzero" doc:"The look saw all that such a command would run. Without it, no grant covers leaving."`
 
 	Links map[string]string `json:"links,omitempty" doc:"For each path from GET /v1/paths that goes through a symbolic link, where it leads."`
 
-	Complete bool `json:"complete,omitzero" doc:"The look saw all that the call would change, so the lists leave nothing out."`
-	Unsure   bool `json:"unsure,omitzero" doc:"The call may do more than its text says, as git would in a repository that is not the project's."`
+	Complete   bool `json:"complete,omitzero" doc:"The look saw all that the call would change, so the lists leave nothing out."`
+	SpareStash bool `json:"spare_stash,omitzero" doc:"The call starts by dropping the latest stash, which holds nothing that would be lost."`
+	Unsure     bool `json:"unsure,omitzero" doc:"The call may do more than its text says, as git would in a repository that is not the project's."`
 }
 
 // RulePaths is where the server's rules start, for the agent's machine to look up.
@@ -43,7 +45,7 @@ func (d *Disk) check() error {
 	if d == nil {
 		return nil
 	}
-	paths := slices.Concat(d.Paths(), d.Runs)
+	paths := slices.Concat(d.Paths(), d.Runs, d.Missing)
 	if len(paths) > maxDiskPaths {
 		return &LimitError{What: `"disk"`, Limit: fmt.Sprintf("%d paths", maxDiskPaths)}
 	}

@@ -37,6 +37,7 @@ type Request struct {
 	Reason    string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
 	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
 	Sandbox   Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
+	Courier   bool              `json:"courier,omitzero" required:"false" doc:"Set by elfbot's own hook and courier. On a command inside the sandbox: the courier will ask about its git and gh. On the tool Courier: this is that request."`
 	Title     string            `json:"title,omitempty" doc:"Heads the prompt, marked as the agent's words. The whole input still follows."`
 	Once      bool              `json:"once,omitzero" required:"false" doc:"No grant is offered or honoured."`
 	Origin    Origin            `json:"origin,omitzero" required:"false" doc:"Where the call comes from, so that people can tell sessions apart."`
@@ -156,6 +157,9 @@ func (r Request) Command() string {
 // Subject is the part of a call that says most about it: the command, the
 // paths, the URL or the query, and failing those the whole input. It is not cut.
 func (r Request) Subject() string {
+	if r.IsAct() {
+		return r.actSubject()
+	}
 	switch ToolOf(r).Kind {
 	case Shell:
 		return r.Command()
@@ -182,6 +186,9 @@ func (r Request) checkInput() error {
 	tool, named := ToolOf(r), LookupTool(r.Tool)
 	if tool != named {
 		return r.checkAsNamed()
+	}
+	if r.IsAct() {
+		return r.checkAct()
 	}
 	if r.IsQuestion() {
 		return r.checkQuestion()

@@ -64,12 +64,12 @@ func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error)
 }
 
 // mayChange reports whether an answer could still do something. If not, a repeated tap needs no record.
-func mayChange(r store.Request) bool { return r.Open() || r.End.By == call.ByTimeout }
+func mayChange(r store.Request) bool { return r.Open() || r.End.Lapsed() }
 
 // result puts the gate's answer into words. Only a store failure stays an error.
 func (l locale) result(r store.Request, err error) (Response, error) {
 	switch {
-	case err == nil && r.End.By == call.ByTimeout:
+	case err == nil && r.End.Lapsed():
 		// That is not what the person may think it is, so it is said.
 		return Response{Text: l.outcome(r)}, nil
 	case err == nil:

@@ -68,6 +68,8 @@ func (c card) covers(kind call.Answer) Text {
 		return c.say("covers_" + string(c.view.Always))
 	case kind == call.AnswerPattern:
 		return code(c.Request.Terms.Pattern, labelLimit)
+	case c.Request.Terms.File != "":
+		return c.say("covers_file")
 	case c.view.Shell:
 		return c.say("covers_commands")
 	}

@@ -79,6 +79,8 @@ func (l locale) ending(r store.Request) Text {
 		return l.say("ended_"+string(end.Answer), who, date(end.GrantUntil), code(r.Terms.Pattern, labelLimit))
 	case end.By == call.ByHuman:
 		return l.say("ended_"+string(end.Decision), who)
+	case end.GaveUp:
+		return l.say("ended_gave_up")
 	case end.By == call.ByTimeout || end.By == call.ByCancelled || end.By == call.ByPause || end.By == call.ByRole || end.By == call.ByUndeliverable:
 		return l.say("ended_" + string(end.By))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate/policy"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -93,6 +94,8 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 		c.view = l.describeNotice(p.Request)
 	case p.Request.Call.IsLoss():
 		c.view = l.labelLoss(Describe(p.Request.Call))
+	case p.Request.Call.IsAct():
+		c.view = l.labelAct(Describe(p.Request.Call))
 	default:
 		c.view = DescribeRequest(p.Request)
 	}
@@ -163,7 +166,7 @@ func (c card) heading() Text {
 	default:
 		first = join(" ", c.say("heading").bold(), Text{{Style: Quote, Text: c.view.Tool}})
 	}
-	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.aboutWords("title", c.view.Title))
+	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.facts(), c.aboutWords("title", c.view.Title))
 }
 
 func (c card) blocks() Text {
@@ -266,7 +269,8 @@ func (c card) grantWarnings() Text {
 		pattern = c.about("button_pattern", terms.Pattern)
 	}
 	lasting := c.Offers(call.AnswerAlways) || c.Offers(call.AnswerSession) || c.Offers(call.AnswerPattern)
-	return join("\n", pattern, c.when(lasting && c.Request.Call.Leaving(), "covers_leaving"))
+	return join("\n", pattern, c.when(lasting && c.Request.Call.Leaving(), "covers_leaving"),
+		c.when(c.Offers(call.AnswerAlways) && c.view.Always == policy.BindsProposing, "act_always"))
 }
 
 // footer gives the code, and while the request is open its deadline and any way to answer that is not plain to see.

@@ -23,6 +23,7 @@ type View struct {
 	Title   string // the agent's own heading; it must be marked as its words
 	Reason  string // the agent's reason, or else its description of a command
 	Parts   []Part
+	Facts   []Fact         // what is said of one of the courier's acts
 	Options []string       // a question's options, which a part lists too
 	Prose   bool           // the first part is written for a person: a question, a plan or a notice
 	Always  policy.Binding // what the answer always would cover
@@ -57,6 +58,9 @@ func DescribeRequest(r store.Request) View {
 	if r.Call.IsLoss() {
 		return english.labelLoss(Describe(r.Call))
 	}
+	if r.Call.IsAct() {
+		return english.labelAct(Describe(r.Call))
+	}
 	if r.Terms.Proposal == "" {
 		return Describe(r.Call)
 	}
@@ -74,6 +78,10 @@ func Describe(r call.Request) View {
 	v.Shell, v.Prose = tool.Kind == call.Shell, tool.Kind == call.ForPerson
 	reason := strings.TrimSpace(r.Reason)
 	switch {
+	case r.IsAct():
+		v.takeAct(r)
+		v.Title, v.Reason = Line(r.Title, uncut), Line(reason, uncut)
+		return v
 	case tool.Kind == call.Shell:
 		rest = v.take(rest, "command", "", Shell)
 		for _, key := range []string{"description", "justification", "explanation"} {

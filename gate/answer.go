@@ -51,7 +51,7 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 			return errNoRequest
 		}
 		refusal = nil
-		if r.End.By == call.ByTimeout && g.answerLate(tx, &r, a) {
+		if r.End.Lapsed() && g.answerLate(tx, &r, a) {
 			return nil
 		}
 		if a.Send {
@@ -146,6 +146,8 @@ func whyNotOffered(r store.Request, kind call.Answer) string {
 		return "the firewall flagged the call"
 	case t.AskRule != "":
 		return "an ask rule matches the call"
+	case r.Call.IsAct() && !t.Masked:
+		return "the courier offers only always, for looking or proposing on the project's own remote, when a running command names it"
 	case kind == call.AnswerSession && r.Call.Session == "":
 		return "the request names no session"
 	case t.Runs != "":

@@ -170,7 +170,9 @@ func (g *Gate) Withdraw(ctx context.Context, caller Caller, id string) (call.Dec
 	}
 	err = g.db.Do(ctx, func(tx *store.Tx) {
 		if r, found := g.load(tx, id); found && r.Open() {
-			g.end(tx, &r, denial(call.ByCancelled, "The agent withdrew the request."))
+			end := denial(call.ByCancelled, "The agent withdrew the request.")
+			end.GaveUp = r.Call.IsAct()
+			g.end(tx, &r, end)
 		}
 	})
 	if err != nil {

@@ -38,6 +38,12 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held,
 		want.Digest = a.assessment.Digest()
 	}
 	held, err = g.db.GrantsFor(ctx, want)
+	if shared := policy.SharedTool(a.masked); err == nil && shared != "" && shared != want.Tool {
+		var kin []store.Grant
+		want.Tool = shared
+		kin, err = g.db.GrantsFor(ctx, want)
+		held = append(held, slices.DeleteFunc(kin, func(grant store.Grant) bool { return !isShared(grant) })...)
+	}
 	held = slices.DeleteFunc(held, store.Grant.OneUse)
 	for err == nil {
 		used = nil
@@ -52,6 +58,11 @@ func (g *Gate) findGrants(ctx context.Context, a *asking, chat call.Chat) (held,
 		held = slices.DeleteFunc(held, func(grant store.Grant) bool { return grant.ID == lapsed })
 	}
 	return held, used, err
+}
+
+// isShared reports whether a grant is of a kind that is kept under its call's policy.SharedTool, if that has one.
+func isShared(grant store.Grant) bool {
+	return grant.Kind == call.AnswerPattern || grant.Kind == call.AnswerSession && grant.Covers != ""
 }
 
 // grantable reports whether a lasting grant may be honoured or offered for the call.
@@ -87,7 +98,7 @@ func coverage(grants []store.Grant) []policy.Grant {
 	covers := make([]policy.Grant, len(grants))
 	for i, g := range grants {
 		covers[i] = policy.Grant{Kind: g.Kind, Digest: g.Digest, Project: g.Project, Leaving: g.Leaving}
-		if g.Kind == call.AnswerPattern {
+		if g.Kind == call.AnswerPattern || g.Kind == call.AnswerSession {
 			covers[i].Pattern = g.Covers
 		}
 	}
@@ -114,7 +125,12 @@ func lastingGrant(r store.Request, a Answer) store.Grant {
 		grant.Digest, grant.Covers = r.Terms.Digest, policy.AlwaysCovers(r.Call)
 	case call.AnswerPattern:
 		grant.Covers, grant.Project = r.Terms.Pattern, r.Terms.Project
+	case call.AnswerSession:
+		grant.Covers = r.Terms.File
 	default:
+	}
+	if shared := policy.SharedTool(r.Call); shared != "" && isShared(grant) {
+		grant.Tool = shared
 	}
 	if grant.Digest == "" && grant.Project == "" {
 		grant.Session = r.Call.Session

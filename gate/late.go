@@ -13,7 +13,7 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
-// A yes that comes after the deadline leaves the request denied, and gives a grant for one use of that exact call.
+// A yes that comes after the deadline, or after the courier's caller has given up, leaves the request denied, and gives a grant for one use of that exact call.
 
 const (
 	lateYesLife = time.Hour
@@ -29,7 +29,7 @@ func (a *asking) exactDigest() string {
 	// The digest holds a whole input already, and of a command all but the description, which an agent words anew each time.
 	var input string
 	if binding, _ := policy.Binds(a.call); binding != policy.BindsInput && binding != policy.BindsCommand {
-		input = a.call.Input.Canonical()
+		input = policy.WholeInput(a.call)
 	}
 	return HashToken(fmt.Sprintf("%q", []string{
 		a.assessment.Digest(), input, a.call.Workspace, a.call.Home, fmt.Sprint(a.call.Links, a.call.Leaving(), a.call.Sandbox == call.SandboxInside),

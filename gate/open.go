@@ -34,7 +34,9 @@ func (a *asking) terms(held []store.Grant) store.Terms {
 		return t
 	}
 	offer := a.assessment.Offer(a.facts(), coverage(held))
-	t.Session = offer.Session.Kind != ""
+	if file := offer.Session.Pattern; redact.Text(file) == file {
+		t.Session, t.File = offer.Session.Kind != "", file
+	}
 	if !a.secrets { // no hash or part of a secret is stored
 		t.Digest, t.Pattern, t.Project = offer.Always.Digest, offer.Pattern.Pattern, offer.Pattern.Project
 	}

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// Lapsed lists up to limit requests that timed out after since, and still take a late yes or hold an unused one. The latest comes first.
+// Lapsed lists up to limit requests that lapsed after since, and still take a late yes or hold an unused one. The latest comes first.
 func (db *DB) Lapsed(ctx context.Context, since time.Time, limit int) (found []Request, err error) {
 	// The texts only spare reading most other requests.
 	states, err := all(ctx, db.scans(), requestFields, `SELECT `+requestColumns+withoutCall+` FROM requests r
-		WHERE ended_at > 0 AND ended_at > $1 AND outcome LIKE '%"by":"timeout"%' AND terms LIKE '%"exact":%' ORDER BY ended_at DESC`, micros(since))
+		WHERE ended_at > 0 AND ended_at > $1 AND (outcome LIKE '%"by":"timeout"%' OR outcome LIKE '%"gave_up":%') AND terms LIKE '%"exact":%' ORDER BY ended_at DESC`, micros(since))
 	if err != nil || len(states) == 0 {
 		return nil, err
 	}

@@ -45,9 +45,12 @@ const Told call.Outcome = "told"
 // IsNotice reports whether the request only tells people something.
 func (r Request) IsNotice() bool { return r.End.Decision == Told }
 
+// Lapsed reports whether the request ended only because the wait for it did.
+func (e End) Lapsed() bool { return e.By == call.ByTimeout || e.GaveUp }
+
 // OffersLateYes reports whether the request has lapsed, and a yes would still let the same call through once.
 func (r Request) OffersLateYes() bool {
-	return r.End.By == call.ByTimeout && r.Terms.Exact != "" && r.End.Late == "" && r.End.LateNoBy == "" && !r.End.RanAnyway
+	return r.End.Lapsed() && r.Terms.Exact != "" && r.End.Late == "" && r.End.LateNoBy == "" && !r.End.RanAnyway
 }
 
 // HoldsLateYes reports whether a late yes to the request is waiting to be used.
@@ -86,6 +89,7 @@ type End struct {
 	GrantUntil time.Time    `json:"grant_until,omitzero"`
 	Rule       string       `json:"rule,omitempty"`     // that refused it, if one was added while it waited
 	GivenOn    string       `json:"given_on,omitempty"` // the lapsed request whose late yes answered this one
+	GaveUp     bool         `json:"gave_up,omitzero"`   // the courier withdrew it because the command stopped waiting
 	At         time.Time    `json:"at"`
 
 	Chosen []Chosen `json:"chosen,omitempty"` // of a question that takes several options; Reason joins them
@@ -147,6 +151,7 @@ type Terms struct {
 
 	Digest  string `json:"digest,omitempty"`  // what "always" would bind; empty if it is not offered
 	Session bool   `json:"session,omitzero"`  // "session" is offered
+	File    string `json:"file,omitempty"`    // the one CI workflow that "session" would cover; empty for the whole tool
 	Pattern string `json:"pattern,omitempty"` // the pattern offered, such as "pytest *"
 	Project string `json:"project,omitempty"` // where the pattern would hold; empty if only in the session
 

@@ -5,11 +5,14 @@ package disk
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/agents/repo"
@@ -95,9 +98,13 @@ func (l *look) run(ctx context.Context) (err error) {
 	if l.req.Leaving() && l.req.Command() != "" {
 		l.findRuns()
 	}
+	if result.Rule == "personal-folder" {
+		l.findMissing()
+	}
 	l.sweepAll()
 	l.reportMeetings()
 	l.reportLosses()
+	l.checkStash()
 
 	_, missing := os.Stat(l.Machine.Cwd)
 	l.disk.Complete = result.NeedsLook && missing == nil && !l.partial && !l.disk.Unsure && l.ctx.Err() == nil
@@ -123,6 +130,26 @@ func (l *look) checkGitDirs() {
 			if rest == "" {
 				break
 			}
+		}
+	}
+}
+
+// findMissing lists the paths outside the project that do not exist, unless the call could make them first.
+func (l *look) findMissing() {
+	const most = 64
+	if slices.ContainsFunc(l.Commands, func(c effect.Command) bool { return !c.FilesOnly }) || l.Background ||
+		slices.ContainsFunc(l.Accesses, func(a effect.Access) bool { return a.Op.Changes() }) {
+		return
+	}
+	for _, a := range l.Accesses[:min(len(l.Accesses), most)] {
+		path := l.Machine.Abs(a.Path)
+		if _, inside := l.Machine.InProject(a.Path); inside || place.Wild(path) || !place.IsAbs(path) {
+			continue
+		}
+		// Agents' tools try other spellings of a name that they do not find, such as a screenshot's with another kind of space.
+		plain := !strings.ContainsFunc(path, func(c rune) bool { return c <= ' ' || c > '~' || c == '\'' })
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && (plain || !exists(parent(path))) && !strings.Contains(a.Written, "..") {
+			l.disk.Missing = append(l.disk.Missing, path)
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package disk
 
 import (
-	//nolint:gosec // git names a file's content with it
-
 	"fmt"
 	"slices"
 	"strings"
@@ -54,9 +52,10 @@ func (l *look) tracked(paths []string) map[string]bool {
 
 // An indexed file is what git's index says of one.
 type indexed struct {
-	blob    string
-	size    int64
-	changed time.Time
+	blob     string
+	size     int64
+	changed  time.Time
+	unmerged bool
 }
 
 // index reads git's index for the paths and all below them.
@@ -73,7 +72,7 @@ func (l *look) index(paths []string) map[string]indexed {
 				l.partial = true
 				break
 			}
-			file := indexed{blob: strings.Fields(fields)[1]}
+			file := indexed{blob: strings.Fields(fields)[1], unmerged: !strings.HasSuffix(fields, " 0")}
 			var seconds, nanoseconds int64
 			_, _ = fmt.Sscanf(lines[1]+lines[4], " mtime: %d:%d size: %d", &seconds, &nanoseconds, &file.size)
 			file.changed = time.Unix(seconds, nanoseconds)
@@ -81,6 +80,12 @@ func (l *look) index(paths []string) map[string]indexed {
 		}
 	}
 	return files
+}
+
+// asMerged returns the blob of a file in conflict as git wrote it, with its markers; empty if git has not kept that.
+func (l *look) asMerged(file string) string {
+	root := l.repoOf(file).Root
+	return strings.TrimSpace(l.git(root, "rev-parse", "--verify", "--quiet", "AUTO_MERGE:"+file[len(root)+1:]))
 }
 
 // staged lists the files at or below the paths whose changes are in the index, and in no commit.

@@ -83,6 +83,9 @@ func (l *look) reportLosses() {
 		}
 		kept, tracked := index[v.path]
 		info, err := os.Lstat(v.path)
+		if tracked && kept.unmerged { // the index holds both sides, and only what was resolved by hand can be lost
+			kept, staged[v.path] = indexed{blob: l.asMerged(v.path)}, false
+		}
 		switch {
 		case err != nil || slices.Contains(l.disk.Loses, v.path):
 			continue

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"context"
 	"maps"
 	"os"
 
@@ -12,22 +13,28 @@ import (
 
 // confinement is what must be done about the sandbox if a call is allowed.
 type confinement struct {
-	input call.Input // replaces the call's, with the proof in it
-	id    string     // of a call that carries the proof
-	pass  bool       // it asks to leave
+	input   call.Input // replaces the call's, with the proof in it
+	id      string     // of a call that carries the proof
+	pass    bool       // it asks to leave
+	carried string     // the id by which the courier knows the call; empty if it has no courier
 }
 
 // confine marks a command as inside only where the proof is sure to go with it.
 // It leaves the command in the request as the agent wrote it.
-func (r *run) confine(request *call.Request) (c confinement) {
+func (r *run) confine(ctx context.Context, request *call.Request) (c confinement) {
 	sender, e, p := r.sender, r.event, r.payload
 	command := request.Command()
-	if !r.Sandbox || sender.Sandbox == nil || command == "" {
+	if !r.Sandbox || sender.Sandbox == nil {
+		return c
+	}
+	// The courier starts before any call, so that it records the project's remotes before one can change them.
+	carrier, carries := r.startCourier(ctx)
+	if command == "" {
 		return c
 	}
 	kit := sender.Kit()
 	if e.Kind == agents.Dialog {
-		if original, id, found := kit.CutProof(command); found {
+		if original, id, withCourier, found := r.cutLines(command); found {
 			request.Input = withCommand(request.Input, original)
 			staysInside := sender.Sandbox.StaysInside
 			if request.Leaving() && (staysInside == nil || !staysInside(sender, *request)) {
@@ -37,7 +44,7 @@ func (r *run) confine(request *call.Request) (c confinement) {
 			if request.Leaving() {
 				request.Dialog = "" // it is the agent's caution about a command that stays inside, which the mode may answer
 			}
-			request.Sandbox = call.SandboxInside
+			request.Sandbox, request.Courier = call.SandboxInside, withCourier && mayNameAct(original)
 			return confinement{id: id}
 		}
 	} else if sender.Sandbox.Prepare != nil {
@@ -57,6 +64,9 @@ func (r *run) confine(request *call.Request) (c confinement) {
 		return confinement{}
 	case len(sender.RivalHooks(request.Workspace, r.TrustHook)) > 0 || kit.Prepare(home) != nil:
 		return confinement{}
+	case !c.pass && carries:
+		request.Sandbox, request.Courier, c.carried = call.SandboxInside, mayNameAct(command), r.courierCallID()
+		command = carrier.Line(c.carried) + command
 	case !c.pass:
 		request.Sandbox = call.SandboxInside
 	}

@@ -23,7 +23,7 @@ const summaryLimit = 300
 // ownRequest returns the payload's call as the agent wrote it, without the proof.
 func (r *run) ownRequest() call.Request {
 	request, _ := r.sender.Request(r.payload)
-	if original, _, found := r.sender.Kit().CutProof(request.Command()); found && r.event != r.sender.Events[0] {
+	if original, _, _, found := r.cutLines(request.Command()); found && r.event != r.sender.Events[0] {
 		request.Input = withCommand(request.Input, original)
 	}
 	return request

@@ -32,6 +32,8 @@ type Hook struct {
 	Agent  *agents.Agent
 	Server connection.Options
 	Options
+	// Program is elfbot's own binary, which the courier runs as. Empty means that there is no courier.
+	Program string
 	// Deadline bounds the whole run, withdrawal aside. Zero means one under the agent's default timeout.
 	Deadline time.Duration
 	// Detach starts [undo.Project.Prepare] in a process of its own. If it is nil, the hook waits for that.
@@ -115,6 +117,7 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 	case agents.BeforeTool, agents.Dialog:
 		return r.judge(ctx)
 	case agents.AfterTool:
+		r.endWithCourier(ctx)
 		err = errors.Join(r.reportRan(ctx), r.afterSandbox(ctx))
 		r.reportResult(ctx)
 		r.afterCall(ctx)
@@ -138,7 +141,11 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 	case agents.SessionStart:
 		r.startSession(ctx)
 		err = r.startSandbox(ctx)
+		r.startCourier(ctx)
 	case agents.SessionEnd:
+		if s, wanted := r.courier(); wanted {
+			s.Stop(ctx)
+		}
 		r.endCheckpoints(ctx)
 		err = connection.EndSession(ctx, r.Server, r.payload.SessionID())
 		r.forgetSession()

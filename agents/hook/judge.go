@@ -36,7 +36,7 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 	if inDialog {
 		request.Dialog = call.DialogPermission
 	}
-	confinement := r.confine(&request)
+	confinement := r.confine(ctx, &request)
 	if request.Dialog != "" && r.sender.RuleAsks(r.sender, request) {
 		request.Dialog = call.DialogByRule
 	}
@@ -58,6 +58,11 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 		// The gate may have been paused or changed during that wait, so it is asked again.
 		r.heldUp = true
 		return r.judge(ctx)
+	}
+	if confinement.carried != "" {
+		if err := r.beginWithCourier(ctx, confinement.carried, request); err != nil {
+			return v, err
+		}
 	}
 	v.Input = confinement.input
 	if err = r.readySandbox(ctx, request, confinement); err == nil && confinement.pass {

@@ -49,6 +49,9 @@ type codexConfig struct {
 	}
 }
 
+// codexHiddenVariables are the patterns that keep the secret variables from commands.
+var codexHiddenVariables = append([]string{"ELFBOT_*"}, sandbox.ForgeVariables...)
+
 func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, error) {
 	f, err := tomledit.Parse(text, tomledit.Among(nil))
 	if err != nil {
@@ -64,9 +67,11 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 	f.Unset("features", "network_proxy")
 	tomledit.Set(f, true, "features", "network_proxy", "enabled") // without it, the list of hosts does nothing
 	if config.Environment.Filters != nil {
-		tomledit.Set(f, "exclude", "shell_environment_policy", "filters", "ELFBOT_*")
+		for _, name := range codexHiddenVariables {
+			tomledit.Set(f, "exclude", "shell_environment_policy", "filters", name)
+		}
 	} else {
-		tomledit.Set(f, append(config.Environment.Exclude, "ELFBOT_*"), "shell_environment_policy", "exclude")
+		tomledit.Set(f, slices.Concat(config.Environment.Exclude, codexHiddenVariables), "shell_environment_policy", "exclude")
 	}
 
 	base := []string{"permissions", codexBaseProfile}
@@ -213,7 +218,8 @@ func removeCodexProfile(text string, r record) (string, error) {
 // inCodexProfile reports whether a profile can have made a change. It stands in for a record that lists no marks, or is lost.
 func inCodexProfile(m tomledit.Mark) bool {
 	path := strings.Join(m.Path, ".") + "."
-	return slices.ContainsFunc([]string{
+	filtered := func(name string) bool { return strings.HasPrefix(path, "shell_environment_policy.filters."+name+".") }
+	return slices.ContainsFunc(sandbox.ForgeVariables, filtered) || slices.ContainsFunc([]string{
 		"sandbox_mode.", "default_permissions.", "approval_policy.", "features.network_proxy.", "permissions." + codexProfile + ".", "permissions." + codexWorktreeProfile + ".",
 		"permissions." + codexBaseProfile + ".", "permissions." + codexModulesProfile + ".",
 		"shell_environment_policy.exclude.", "shell_environment_policy.filters.ELFBOT_*.",

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/elfbot/elfbot/agents/connection"
+	"github.com/elfbot/elfbot/agents/courier"
 	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/internal/doctor"
 )
@@ -49,7 +50,18 @@ func (a Installer) examineSandbox(ctx context.Context, args []string) (findings 
 	default:
 		report(doctor.OK, "a trial command was confined in its reading, writing and network, and could do ordinary work", "")
 	}
-	return findings
+	return append(findings, a.examineCourier(ctx, setup)...)
+}
+
+// examineCourier tries the courier in the folder that the doctor is run in.
+func (a Installer) examineCourier(ctx context.Context, setup Setup) []doctor.Finding {
+	here, err := os.Getwd()
+	s, sessionErr := courier.NewSession(a.Agent, "", here, setup.Options)
+	if err := errors.Join(err, sessionErr); err != nil {
+		return []doctor.Finding{{Level: doctor.Warn, What: "the courier was not tried: " + err.Error()}}
+	}
+	s.Program = setup.Program
+	return s.Try(ctx)
 }
 
 // tryInstalled runs the trial with the agent's own settings, which it leaves as they are.

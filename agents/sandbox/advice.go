@@ -26,6 +26,7 @@ func (a Advice) Rules() string {
 		"elfbot: your shell commands run in a sandbox, where most need no approval.",
 		"- They can write this project and $TMPDIR, which is the place for scratch files. They cannot write git's hooks and settings, or " + strings.Join(a.Profile.ReadOnlyInProject, ", ") + ".",
 		"- Secret files, such as .env, are hidden unless they are as committed. Package registries are open, and other hosts only if the user lists them.",
+		"- git fetch, pull and push on this project's remotes, signed commits, and gh's pr, issue, run and api commands all work inside. Do not leave for them: elfbot signs in for you, and asks a person where needed.",
 		"- " + a.ports(),
 		"- A git command that cannot do all its work changes nothing, and says so. Empty files under the names above are the sandbox's stand-ins: leave them.",
 		"- " + a.leaving(),

@@ -21,8 +21,11 @@ var registries = strings.Fields(`registry.npmjs.org registry.yarnpkg.com pypi.or
 	crates.io index.crates.io static.crates.io rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org`)
 
 // SecretVariables are kept out of sandboxed code's environment.
-var SecretVariables = strings.Fields(`ELFBOT_TOKEN ELFBOT_AGENT_TOKEN ELFBOT_ADMIN_TOKEN ELFBOT_TELEGRAM_TOKEN ELFBOT_DISCORD_TOKEN
-	ELFBOT_GUARDIAN_KEY ELFBOT_DATABASE_URL ELFBOT_REDIS_URL`)
+var SecretVariables = slices.Concat(ForgeVariables, strings.Fields(`ELFBOT_TOKEN ELFBOT_AGENT_TOKEN ELFBOT_ADMIN_TOKEN ELFBOT_TELEGRAM_TOKEN ELFBOT_DISCORD_TOKEN
+	ELFBOT_GUARDIAN_KEY ELFBOT_DATABASE_URL ELFBOT_REDIS_URL`))
+
+// ForgeVariables are those of them that hold gh's token, which only the courier needs.
+var ForgeVariables = strings.Fields("GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN")
 
 // SelfRun are the names at a project's root from which git, an editor or an agent runs things unasked.
 // The firewall knows more, but each name that is missing shows in the project as a stand-in while a command runs.

@@ -111,7 +111,7 @@ func (l *listener) backlogPlaces(ctx context.Context, now time.Time) (map[string
 	for _, p := range prompts {
 		if d, r := p.Delivery, p.Request; d.Chat.Platform == call.Discord && d.Message != "" {
 			from := cmp.Or(places[target(d.Chat)], gap)
-			if from.prompt == "" && (r.Open() || r.End.By == call.ByTimeout) {
+			if from.prompt == "" && (r.Open() || r.End.Lapsed()) {
 				from = start{since: slices.MinFunc([]time.Time{from.since, d.PostedAt}, time.Time.Compare), prompt: d.Message}
 			}
 			places[target(d.Chat)] = from

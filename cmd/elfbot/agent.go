@@ -55,6 +55,7 @@ func (c *hookCommand) Run() error {
 	ctx, stop := hook.Interruptible(context.Background())
 	defer stop()
 	h := hook.Hook{Agent: c.Agent.agent, Server: c.Options, Options: c.Hook, Deadline: c.Deadline.length, Detach: detachCheckpoint, Relist: install.Relist}
+	h.Program, _ = os.Executable()
 	if err := h.Run(ctx, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintf(os.Stderr, "elfbot denied this call: %v\n", err)
 		return exitStatus(2)

@@ -40,6 +40,9 @@ func main() {
 	if len(os.Args) > 2 && os.Args[1] == insideArgument {
 		os.Exit(runInside(os.Args[2], os.Args[3:]))
 	}
+	if len(os.Args) > 2 && os.Args[1] == "courier" {
+		os.Exit(runCourier(os.Args[2], os.Args[3:]))
+	}
 	parser := kong.Must(grammar(os.Args[1:]),
 		kong.Name("elfbot"),
 		kong.Description("The gate that AI agents ask before they run a tool."),

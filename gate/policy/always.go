@@ -15,6 +15,7 @@ import (
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
+	"github.com/elfbot/elfbot/security/forge"
 )
 
 // Binding names the part of a call that the answer always binds.
@@ -34,9 +35,21 @@ const (
 	BindsFolder Binding = "folder" // the files directly in one folder; for a search or a listing, that folder
 )
 
+// These are for the courier's acts, and hold throughout the project.
+const (
+	BindsLooking   Binding = "looking"
+	BindsProposing Binding = "proposing"
+)
+
 // Binds says what the answer always binds in a call, and names the host or the folder if it is one.
 func Binds(req call.Request) (binding Binding, name string) {
 	switch tool := call.ToolOf(req); {
+	case req.IsAct():
+		if act := new(firewall.Firewall).Check(req).Act; act != nil && act.Kind == forge.Look {
+			return BindsLooking, ""
+		} else if act != nil && act.Kind == forge.Propose {
+			return BindsProposing, ""
+		}
 	case tool.Kind == call.Shell:
 		return BindsCommand, ""
 	case tool.Kind == call.EditFile:
@@ -95,9 +108,19 @@ func AlwaysCovers(req call.Request) string {
 		what, where = "any search", firewall.MachineOf(req).Project
 	case BindsFolder:
 		what, where = "the folder "+name, firewall.MachineOf(req).Project
+	case BindsLooking, BindsProposing:
+		what, where = string(binding), firewall.MachineOf(req).Project
 	case BindsCommand, BindsPaths, BindsInput:
 	}
 	return strings.TrimSuffix(audit.Summarize(what)+" (in "+audit.Summarize(where)+")", " (in )")
+}
+
+// WholeInput is all of a call's input that a yes binds. An act is the same act however the command that names it was spelt.
+func WholeInput(req call.Request) string {
+	if req.IsAct() {
+		return req.Input.Without("named").Canonical()
+	}
+	return req.Input.Canonical()
 }
 
 // projectOf names a call's project for a grant. It is never empty.
@@ -124,8 +147,8 @@ func (a *Assessment) hashBinding() string {
 			parts = append(parts, "\x00link", req.Links[link])
 		}
 	case BindsInput:
-		parts = append(parts, req.Input.Canonical())
-	case BindsHost, BindsSearch, BindsFolder:
+		parts = append(parts, WholeInput(req))
+	case BindsHost, BindsSearch, BindsFolder, BindsLooking, BindsProposing:
 		parts = []string{"\x00" + string(binding), projectOf(a.Firewall.Effects.Machine), name} // no directory holds a NUL
 	}
 	sum := sha256.New()

@@ -37,6 +37,10 @@ func (a *Assessment) cover(mode call.Mode, rules []rule, session bool) (c *cover
 
 // whole reports whether every part of the call is covered, whatever the firewall says of it.
 func (c *coverage) whole() (whole bool) {
+	if c.Firewall.Act != nil {
+		_, whole = c.find(c.coversAct)
+		return whole
+	}
 	if _, alone := c.find(c.coversAlone); alone {
 		return true
 	}

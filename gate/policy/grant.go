@@ -11,7 +11,7 @@ import (
 type Grant struct {
 	Kind    call.Answer // always, session or pattern; empty in an Offer that lacks it
 	Digest  string      // always: the SHA-256 of what it binds
-	Pattern string      // pattern: such as "pytest *"
+	Pattern string      // pattern: such as "pytest *". session: the one file that it is for, if it is
 	Project string      // pattern: the project in which it holds; empty if it is bound to a session instead
 	Leaving bool        // it was given for leaving the sandbox
 }
@@ -24,9 +24,18 @@ func (a *Assessment) Offer(f Facts, held []Grant) Offer {
 	if !a.Decide(f).Grantable {
 		return Offer{}
 	}
+	switch {
+	case a.Firewall.Act != nil:
+		return a.offerForAct(held)
+	case a.workflow() != "":
+		return Offer{Session: Grant{Kind: call.AnswerSession, Pattern: a.workflow()}}
+	}
 	offer := Offer{Always: Grant{Kind: call.AnswerAlways, Digest: a.Digest(), Leaving: a.leaving}}
 	if a.req.Session != "" && !a.leaving && !a.actsRemotely() {
 		offer.Session = Grant{Kind: call.AnswerSession}
+	}
+	if pattern := a.readingPattern(); pattern != "" {
+		offer.Pattern = Grant{Kind: call.AnswerPattern, Pattern: pattern, Project: projectOf(a.Firewall.Effects.Machine)}
 	}
 	c, _ := a.coverWith(f, held)
 	if len(c.missing) == 0 {
@@ -46,11 +55,21 @@ func (a *Assessment) Granted(f Facts, held []Grant) (used []int, ok bool) {
 	if len(held) == 0 || !a.Decide(f).Grantable {
 		return nil, false
 	}
-	digest := a.Digest()
-	if i := slices.IndexFunc(held, func(g Grant) bool {
-		return g.Kind == call.AnswerAlways && g.Digest == digest && (g.Leaving || !a.leaving)
-	}); i >= 0 {
+	only := func(i int) ([]int, bool) {
+		if i < 0 {
+			return nil, false
+		}
 		return []int{i}, true
+	}
+	switch always, reading := a.heldAlways(held), a.heldReading(held); {
+	case a.workflow() != "":
+		return only(slices.IndexFunc(held, func(g Grant) bool { return g.Kind == call.AnswerSession && g.Pattern == a.workflow() }))
+	case a.Firewall.Act != nil && a.Firewall.Act.Unfamiliar():
+		return nil, false
+	case a.Firewall.Act != nil || always >= 0:
+		return only(always)
+	case reading >= 0:
+		return only(reading)
 	}
 	c, whole := a.coverWith(f, held)
 	if !whole {
@@ -67,7 +86,23 @@ func (a *Assessment) Granted(f Facts, held []Grant) (used []int, ok bool) {
 	return used, len(used) > 0
 }
 
-func isSession(g Grant) bool { return g.Kind == call.AnswerSession }
+// heldAlways is the index of the grant of always that binds the call, or -1.
+func (a *Assessment) heldAlways(held []Grant) int {
+	return slices.IndexFunc(held, func(g Grant) bool {
+		return g.Kind == call.AnswerAlways && g.Digest == a.Digest() && (g.Leaving || !a.leaving)
+	})
+}
+
+// heldReading is the index of the pattern that covers the call as one of an MCP server's reading tools, or -1.
+func (a *Assessment) heldReading(held []Grant) int {
+	pattern := a.readingPattern()
+	return slices.IndexFunc(held, func(g Grant) bool {
+		return g.Kind == call.AnswerPattern && pattern != "" && g.Pattern == pattern && a.runsIn(g.Project)
+	})
+}
+
+// isSession reports whether a grant is for all of a tool's unflagged calls in the session.
+func isSession(g Grant) bool { return g.Kind == call.AnswerSession && g.Pattern == "" }
 
 // coverWith adds the held patterns and session grants to the mode and the allow rules.
 func (a *Assessment) coverWith(f Facts, held []Grant) (*coverage, bool) {

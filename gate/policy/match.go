@@ -25,7 +25,7 @@ func (a *Assessment) touches(r rule) (surest certainty) {
 	e, named := a.Firewall.Effects, call.LookupTool(a.req.Tool) // its name counts, whatever the call's shape
 	switch {
 	case r.all:
-		return sure(r.names(a.Tool) || r.names(named) || r.tool.Name == "Bash" && named.Kind == call.Shell)
+		return sure(r.names(a.Tool) || r.names(named) || r.tool.Name == "Bash" && (named.Kind == call.Shell || a.req.IsAct()))
 	case r.tool.Kind == call.Shell:
 		if named.Kind == call.Shell && wildcard(r.command.text, strings.TrimSpace(a.req.Command())) {
 			return yes

@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
+	"github.com/elfbot/elfbot/security/forge"
 )
 
 // Policy is the firewall and the rules of one elfbot.yaml. It is immutable.
@@ -82,13 +83,16 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 			a.Firewall, a.loosest = wall.CheckContext(ctx, req), stricter(a.loosest, project.mode)
 		}
 	}
+	if a.isRoutine() {
+		a.Tool.Kind, rules.ask = call.ReadOnly, nil
+	}
 	for _, r := range rules.ask {
 		if ctx.Err() != nil {
 			break
 		}
 		match := a.matches(r)
 		r.unsure = match == maybe && r.when != nil
-		if match != no {
+		if match != no && !a.leftToCourier(r) {
 			a.asks = append(a.asks, r)
 		}
 	}
@@ -99,7 +103,7 @@ func (p *Policy) AssessContext(ctx context.Context, agent string, req call.Reque
 		switch match := a.matches(r); {
 		case match == yes && a.denyRule == "":
 			a.denyRule = r.text
-		case match == maybe:
+		case match == maybe && !a.leftToCourier(r):
 			// Only running the call would tell, so a person looks.
 			r.unsure = true
 			a.asks = append(a.asks, r)
@@ -149,15 +153,19 @@ func (a *Assessment) Decide(f Facts) Ruling {
 	}
 	flagged := a.Firewall.Verdict == firewall.Flag
 	ask := func(by call.Cause, reason string) Ruling {
-		return Ruling{Outcome: call.Pending, By: by, Reason: reason, Grantable: !flagged && !a.req.Once && !a.Code.Possible()}
+		return Ruling{Outcome: call.Pending, By: by, Reason: reason, Grantable: !flagged && !a.req.Once && !a.Code.Possible() && a.takesGrant()}
 	}
 	switch {
 	case a.AskRule != "":
 		return Ruling{Outcome: call.Pending, By: call.ByRule, Rule: a.AskRule, Reason: "The rule " + a.AskRule + " needs a person."}
 	case flagged && f.Mode != call.ModeBypass:
-		return Ruling{Outcome: call.Pending, By: call.ByFirewall, Rule: a.Firewall.Rule, Reason: a.Firewall.Reason}
+		return Ruling{Outcome: call.Pending, By: call.ByFirewall, Rule: a.Firewall.Rule, Reason: a.Firewall.Reason, Grantable: a.workflow() != "" && !f.GuardianAsks}
 	case f.GuardianAsks:
 		return Ruling{Outcome: call.Pending, By: call.ByGuardian, Reason: "The guardian wants a person to look."}
+	case a.onlyByPerson(f.Mode) != "":
+		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: a.onlyByPerson(f.Mode)}
+	case a.isRoutine():
+		return Ruling{Outcome: call.Allow, By: call.ByMode, Reason: "It changes nothing on the forge."}
 	case a.Tool.Kind == call.ForPerson:
 		return Ruling{Outcome: call.Pending, By: call.ByMode, Reason: "Only a person can answer this."}
 	case a.req.Dialog == call.DialogByRule:
@@ -222,6 +230,8 @@ func (a *Assessment) passesIn(mode call.Mode) bool {
 	switch {
 	case a.Tool.Safe() || a.writesPlan() || mode == call.ModeBypass:
 		return true
+	case a.Firewall.Act != nil:
+		return a.Firewall.Act.Kind == forge.Look && mode.AtLeast(call.ModeSandboxed)
 	case a.Tool.Kind == call.EditFile:
 		return mode.AtLeast(call.ModeAcceptEdits)
 	case a.Tool.Kind == call.OwnBusiness:

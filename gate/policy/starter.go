@@ -53,20 +53,28 @@ func StarterRules() []StarterGroup {
 		},
 		{
 			Comment: "Read the same through GitHub's MCP server.",
-			Rules:   []string{"mcp__github__get_*", "mcp__github__list_*", "mcp__github__search_*", "mcp__github__issue_read", "mcp__github__pull_request_read"},
+			Rules:   toolRules("github", "get_*", "list_*", "search_*", "issue_read", "pull_request_read"),
 		},
 		{
 			Comment: "Look up the documentation of libraries.",
-			Rules:   []string{"mcp__context7__resolve-library-id", "mcp__context7__get-library-docs", "mcp__context7__query-docs"},
+			Rules:   toolRules("context7", "resolve-library-id", "get-library-docs", "query-docs"),
 		},
 		{
 			Comment: "Look at the page that the browser has open, and save nothing. Going elsewhere and clicking still ask.",
-			Rules: []string{
-				"mcp__playwright__browser_snapshot", "mcp__playwright__browser_console_messages", "mcp__playwright__browser_wait_for",
-			},
-			When: `"filename" not in input`,
+			Rules:   toolRules("playwright", "browser_snapshot", "browser_console_messages", "browser_wait_for"),
+			When:    `"filename" not in input`,
 		},
 	}
+}
+
+// toolRules names some of an MCP server's tools, under its usual name and the one that it has as a plugin of Claude Code's.
+func toolRules(server string, tools ...string) (rules []string) {
+	for _, name := range []string{server, "plugin_" + server + "_" + server} {
+		for _, tool := range tools {
+			rules = append(rules, "mcp__"+name+"__"+tool)
+		}
+	}
+	return rules
 }
 
 // withoutUnsafeStarters drops the starter rules for a call that leaves the sandbox and may run the project's code.

@@ -96,7 +96,7 @@ func openAt(p store.Prompt, t Typed) bool {
 func Rivalled(found store.Prompt, messages []store.Prompt, t Typed) bool {
 	return slices.ContainsFunc(messages, func(m store.Prompt) bool {
 		at := m.Delivery.PostedAt
-		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.By == call.ByTimeout || m.Request.Terms.ByButtonOnly()) && mayShow(m, t) &&
+		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.Lapsed() || m.Request.Terms.ByButtonOnly()) && mayShow(m, t) &&
 			(!at.Before(found.Delivery.PostedAt) || !at.Before(t.Lookback()))
 	})
 }

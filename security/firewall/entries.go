@@ -46,6 +46,9 @@ func (j *judge) judgeEntry(a effect.Access, p located, e *entry, r reach) {
 	case r == mayHit:
 		j.flag(e.rule, call.Flag{Form: "{action} {name}, which may match {kind}", Action: verb(a), Name: show(p.abs), Kind: e.what})
 	case guard.asks:
+		if e.ci && r == hits && a.Op == effect.Write && p.inside && !place.Wild(a.Path) {
+			j.result.Workflow = p.abs
+		}
 		j.flag(e.rule, call.Flag{Form: "{action} {name}, {kind}", Action: verb(a), Name: show(p.abs), Kind: e.what})
 	case a.Unseen && !e.rooted && (e.use == anyUse || e.use == useByReading && a.Op == effect.Read):
 		j.flag("secret-use", call.Flag{Form: "{action} {name}, which is {kind}", Action: "uses", Name: show(p.abs), Kind: e.what})
@@ -98,6 +101,29 @@ func onlyNamed(_ *judge, c contact) bool { return c.Op == effect.Name }
 
 // ignoreList spares git's private list of files to ignore.
 func ignoreList(_ *judge, c contact) bool { return strings.HasSuffix(c.at.abs, "/.git/info/exclude") }
+
+// staleLock spares removing the lock that a killed git leaves on its index.
+func staleLock(_ *judge, c contact) bool {
+	return c.Op == effect.Delete && c.last == "index.lock" && c.at.inside && !place.Wild(c.Path)
+}
+
+// scratchRepository spares a repository in a temporary directory, which is not the project's.
+func scratchRepository(j *judge, c contact) bool {
+	_, temp := j.machine.InTemp(c.at.abs)
+	root, _, _ := strings.Cut(fold(c.at.abs), "/"+c.entry.names[0])
+	holdsProject := j.machine.Under(fold(j.machine.Workspace), root) || j.machine.Under(fold(j.machine.Project), root)
+	return temp && !c.at.inside && j.machine.Workspace != "" && !holdsProject && place.Known(c.Path) && !place.Wild(root)
+}
+
+// checkoutInGitDir spares the files of a workspace that itself lies in a .git, as some tools' worktrees do.
+func checkoutInGitDir(j *judge, c contact) bool {
+	_, below, found := strings.Cut(fold(j.machine.Workspace), "/.git/")
+	top, _, _ := strings.Cut(below, "/")
+	return found && c.entry.names[0] == ".git" && !slices.Contains(strings.Fields("hooks info modules objects refs worktrees"), top) &&
+		j.machine.Under(c.at.abs, j.machine.Workspace) && !slices.ContainsFunc(c.at.names[min(len(c.at.names), strings.Count(j.machine.Workspace, "/")):], func(name string) bool {
+		return meetName(name, ".git", true) != misses
+	})
+}
 
 // emptyFolder spares mkdir, which puts nothing there that could run.
 func emptyFolder(j *judge, c contact) bool {

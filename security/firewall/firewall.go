@@ -36,6 +36,10 @@ type Result struct {
 	Confined bool
 	// Plan says that the call only writes the agent's own plans.
 	Plan bool
+	// Workflow is the path of the project's CI file that an edit writes, if that is all that it does and all that is flagged.
+	Workflow string
+	// Act is set for a request of the courier's.
+	Act *Act
 	// NeedsLook says that a complete look at the disk could lift a flag, or show a command to be confined.
 	NeedsLook bool
 	// Effects is what the call would do, with its links followed.
@@ -122,10 +126,19 @@ func (f *Firewall) CheckContext(ctx context.Context, req call.Request) (result R
 	if req.Disk != nil {
 		j.disk = *req.Disk
 	}
-	readCall(e, req)
+	e.SpareStash = j.disk.SpareStash
+	e.Courier = req.Courier && req.Sandbox == call.SandboxInside && !req.Leaving() && call.ToolOf(req).Name == "Bash"
+	if req.IsAct() {
+		j.readAct(e, req)
+	} else {
+		readCall(e, req)
+	}
 	followLinks(e, req.Links)
 	addFound(e, j.disk)
 	j.judgeAll(ctx, e)
+	if j.result.Verdict != Flag || j.flags != 1 || len(e.Accesses) != 1 || call.ToolOf(req).Kind != call.EditFile {
+		j.result.Workflow = ""
+	}
 	return j.result
 }
 
@@ -194,12 +207,13 @@ type judge struct {
 	machine *place.Machine
 	result  Result
 	disk    call.Disk
-	strays  bool     // some command, it is not known which, may leave the project
+	strays  bool // some command, it is not known which, may leave the project
+	flags   int
 	names   []string // scratch space
 }
 
 func (j *judge) flag(rule string, why call.Flag) {
-	if j.result.Verdict == Pass {
+	if j.flags++; j.result.Verdict == Pass {
 		j.result.Verdict, j.result.Rule, j.result.Reason, j.result.Flag = Flag, rule, why.English(), why
 	}
 }

@@ -221,7 +221,7 @@ func (j *judge) judgePlace(a effect.Access, p located) {
 		}
 		return
 	}
-	if p.inHome != "" && isPersonal(p.inHome) && !a.Op.Changes() {
+	if p.inHome != "" && isPersonal(p.inHome) && !a.Op.Changes() && !slices.Contains(j.disk.Missing, p.abs) {
 		j.flag("personal-folder", call.Flag{Form: "{action} {name}, among the user's personal files", Action: verb(a), Name: show(p.abs)})
 	}
 	if !a.Op.Changes() {

@@ -16,6 +16,7 @@ type class struct {
 	level   level
 	secret  bool // its files hold secrets
 	inHome  bool // its files usually lie in a home, though they are protected anywhere
+	ci      bool // its files tell a forge's CI what to run
 	use     use
 	spares  []exemption
 	// paths are separated by commas, and match in any letter case. One that starts
@@ -135,7 +136,7 @@ var classes = []class{
 	},
 	{
 		rule: "git-internals", level: askToWrite, what: "part of git's own hooks, settings or history",
-		spares: []exemption{ignoreList},
+		spares: []exemption{ignoreList, staleLock, scratchRepository, checkoutInGitDir},
 		paths:  `.git/, .githooks/, .husky/`,
 	},
 	{
@@ -149,11 +150,15 @@ var classes = []class{
 			.zed/tasks.json, .zed/settings.json, .devcontainer/, .devcontainer.json, .exrc, .nvim.lua, .dir-locals.el, .envrc, mise.toml, .mise.toml,
 			mise.local.toml, lefthook.*, lefthook-local.*, .lefthook.*, .lefthook-local.*, .lefthook/, .pre-commit-config.yaml, .overcommit.yml,
 			.huskyrc, .huskyrc.*, .simple-git-hooks.*, .lintstagedrc, .lintstagedrc.*, lint-staged.config.*, .gitmodules,
-			.github/workflows/, .github/actions/, .gitea/workflows/, .forgejo/workflows/, .gitlab-ci.yml, .circleci/, .buildkite/, .travis.yml,
-			.drone.yml, .woodpecker/, .woodpecker.yml, Jenkinsfile, azure-pipelines.yml, bitbucket-pipelines.yml, cloudbuild.yaml, buildspec.yml,
 			.claude/agents/, .claude/commands/, .claude/skills/, .claude/launch.json, .claude/scheduled_tasks.json, .codex/agents/, .codex/skills/,
 			.agents/skills/, .gemini/agents/, .gemini/commands/, .gemini/skills/, .cursor/agents/, .cursor/environment.json, .cursor/worktrees.json,
 			.opencode/agent/, .opencode/agents/, .opencode/command/, .opencode/commands/, .opencode/tool/, .opencode/tools/, .github/agents/`,
+	},
+	{
+		rule: "runs-later", level: askToWrite, ci: true, what: "which another program runs later, outside this gate",
+		spares: []exemption{emptyFolder},
+		paths: `.github/workflows/, .github/actions/, .gitea/workflows/, .forgejo/workflows/, .gitlab-ci.yml, .circleci/, .buildkite/, .travis.yml,
+			.drone.yml, .woodpecker/, .woodpecker.yml, Jenkinsfile, azure-pipelines.yml, bitbucket-pipelines.yml, cloudbuild.yaml, buildspec.yml`,
 	},
 }
 

@@ -98,6 +98,7 @@ type Command struct {
 	FilesOnly bool // it does nothing but the accesses recorded for it
 	Open      bool // its arguments can make it run or destroy anything
 	Piped     bool // it reads from a pipe
+	Carried   bool // the courier will ask about what it does to the forge
 	Act       Act
 	Verb      int // index of the last word that tells its act; 0 if none does
 
@@ -128,6 +129,10 @@ type Effects struct {
 	GitDirs  []string // clean directories in which git runs
 	Budget
 
+	// SpareStash says that the stash which the call's first command drops holds nothing that would be lost.
+	SpareStash bool
+	// Courier says that the call runs inside the sandbox, with a courier.
+	Courier bool
 	// Background says that something goes on after the call has ended.
 	Background bool
 	// Outward says that the call depends on more than files, such as the environment.

@@ -76,7 +76,7 @@ var hazards = []hazard{
 		kubectl|oc scale --replicas=0; helm uninstall|delete|del|un; aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion;
 		gcloud|az|doctl|eksctl|hcloud|linode-cli|openstack|wrangler|kind|minikube|k3d|argocd|sam|oci|railway|supabase * delete|delete-batch|destroy|rm|purge;
 		fly|flyctl * destroy|delete; heroku *destroy; vercel remove|rm; netlify|firebase *:delete; serverless|sls remove; kubeadm reset;
-		docker stack|service rm; gh|glab repo delete|archive; gh|glab release|secret delete; gh repo edit --visibility; gh api * delete; gh api -XDELETE|--method=DELETE`},
+		docker stack|service rm; gh|glab repo delete|archive; gh|glab release|secret delete; gh repo edit --visibility; gh api * delete; gh api -XDELETE`},
 	{rule: "deploy", text: "deploys or changes live infrastructure", commands: `
 		terraform|tofu|terragrunt apply; terragrunt run-all apply; pulumi up|update; kubectl|oc apply|replace|patch; kubectl|oc set image; kubectl|oc rollout undo|restart;
 		helm install|upgrade|rollback; fly|flyctl|netlify|firebase|wrangler|serverless|sls|cdk|cdktf|sam|eb|kamal|vercel|sst deploy;
@@ -133,12 +133,15 @@ func (r *reader) findHazards(c *invocation, args []string) {
 			args[o.at] = strings.TrimSuffix(args[o.at], o.value)
 		}
 	}
-	if asksForHelp(args) {
+	if asksForHelp(args) || r.SpareStash && c.index == 0 && len(args) > 1 && args[0] == "stash" && args[1] == "drop" {
 		return
 	}
 	for _, p := range patterns {
 		if !HasArguments(args, p.want, true) || slices.ContainsFunc(p.unless, func(word string) bool { return HasArguments(args, []string{word}, true) }) {
 			continue
+		}
+		if r.Commands[c.index].Carried && (c.name != "git" || p.rule != "skip-checks") {
+			continue // the courier's own request is flagged, if what is really sent calls for it
 		}
 		if p.blacklisted {
 			r.Blacklist(p.rule, p.text+" ("+c.name+")")

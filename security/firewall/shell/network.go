@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
+	"github.com/elfbot/elfbot/security/forge"
 )
 
 // download records which files now hold what came from the network.
@@ -53,6 +54,7 @@ func download(r *reader, c *invocation) string {
 func (r *reader) request(c *invocation, method string, sends bool, urls []string) {
 	method = strings.ToUpper(method)
 	switch {
+	case r.Commands[c.index].Carried:
 	case len(urls) > 0 && !slices.ContainsFunc(urls, func(u string) bool { return !place.IsLocalHost(place.Host(u)) }):
 	case method == "DELETE":
 		r.Flag("destroy-data", "asks another machine to delete something")
@@ -97,14 +99,14 @@ func socket(r *reader, c *invocation) string {
 	return hidden
 }
 
-// forge reads -F, which is a file to most of gh and a field to gh api.
-func forge(r *reader, c *invocation) string {
+// forgeClient reads -F, which is a file to most of gh and a field to gh api.
+func forgeClient(r *reader, c *invocation) string {
 	for _, arg := range c.operands {
 		if _, file, ok := strings.Cut(arg, "=@"); ok {
 			r.touch(effect.Read, file, false)
 		}
 	}
-	if slices.ContainsFunc(c.given, func(o option) bool { return (o.name == "-q" || o.name == "--jq") && jqReadsEnvironment(o.value) }) {
+	if slices.ContainsFunc(c.given, func(o option) bool { return (o.name == "-q" || o.name == "--jq") && forge.ReadsEnvironment(o.value) }) {
 		r.Flag("credentials", "prints the environment, which may hold credentials")
 	}
 	if len(c.operands) > 0 && c.operands[0] == "api" {
@@ -120,4 +122,26 @@ func forge(r *reader, c *invocation) string {
 		r.act(c, effect.Looks, 1)
 	}
 	return hidden
+}
+
+// carries reports whether a command is sure to reach the forge only through the courier: the usual git or gh,
+// started here, and for git with one of the repository's remotes.
+func (r *reader) carries(index int) bool {
+	cmd := r.Commands[index]
+	if !r.Courier || forge.NameOf(cmd.Words) == "" {
+		return false
+	}
+	for i := index; i >= 0; i = r.Commands[i].Parent {
+		c := r.Commands[i]
+		rerouted := slices.ContainsFunc(c.Env, func(setting string) bool {
+			return strings.HasPrefix(setting, "PATH=") || strings.HasPrefix(setting, "GIT_") && !strings.HasPrefix(setting, "GIT_TRACE")
+		})
+		if rerouted || i != index && !inList("timeout time nice nohup command xargs sh bash zsh", c.Program) {
+			return false
+		}
+	}
+	verb, rest := forge.GitVerb(cmd.Words)
+	remote := slices.IndexFunc(rest, func(word string) bool { return !isOption(word) })
+	return verb == "" || !slices.Contains(cmd.Words, "-c") && !hasOption(rest, "--repo") &&
+		(remote < 0 || !strings.ContainsAny(rest[remote], "/:") && !strings.HasPrefix(rest[remote], "."))
 }

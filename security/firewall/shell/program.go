@@ -66,6 +66,7 @@ const (
 	remote                       // its command runs on another machine
 	inShell                      // its command may change the shell's own state
 	looseCase                    // its options ignore case and are never bundled, as in PowerShell
+	unbundled                    // a word with one dash is one option, as -count is
 	slashes                      // its options start with a slash, as in cmd
 	byVerb                       // its verbs tell what it does, as an unknown program's do
 	counts                       // it prints only a count or a checksum of what it reads
@@ -242,7 +243,7 @@ func (c *invocation) parseOption(i int) int {
 			}
 			c.doubtful = c.doubtful || strings.HasPrefix(full, name) && len(name) > 2 && name != "--color"
 		}
-	} else if !long && (!listed || len(name) == 2) && len(c.optionRoles) > 0 {
+	} else if !long && (!listed || len(name) == 2) && len(c.optionRoles) > 0 && !c.is(unbundled) {
 		return c.parseBundle(i)
 	}
 	switch {

@@ -240,6 +240,11 @@ func gitCheckout(r *reader, c *invocation) string {
 		if top, _, _ := strings.Cut(arg, "/"); slices.Contains([]string{"feature", "feat", "fix", "origin", "release", "dependabot", "renovate"}, top) {
 			looksLikeFile = false
 		}
+		if c.has("--ours", "--theirs") && looksLikeFile && ext != "" && strings.Trim(arg, "./") != "" && !place.Wild(arg) && !strings.HasPrefix(arg, ":") {
+			// Taking one side of a file in conflict is the usual way to settle it. As with rm, only the disk can tell that work would be lost.
+			r.access(effect.Access{Op: effect.Write, Written: arg, Loss: effect.Erased, Tree: true, Filter: &effect.Filter{TrackedOnly: true, SkipsLinks: true}})
+			continue
+		}
 		if c.name == "git restore" || i > 0 || looksLikeFile && (!c.dashes || c.args[0] == "--") || c.dashes && len(c.operands) == 1 && c.args[len(c.args)-1] != "--" {
 			r.revert(arg, fromRevision)
 			continue

@@ -53,13 +53,16 @@ func (r *reader) run(words []string, stdin string, how launch) string {
 		r.Commands[c.index].FilesOnly, r.parent = true, parent
 		return unknown
 	}
+	r.Commands[c.index].Carried = r.carries(c.index)
 	out += r.invoke(c)
 	r.parent = parent
 	if !Standard(words[0]) {
 		r.ownProgram(c, words)
 	}
 	r.findHazards(c, words[1:])
-	if c.is(byVerb) {
+	if cmd := &r.Commands[c.index]; cmd.Carried {
+		cmd.Act, cmd.Verb = effect.RunsCode, 0
+	} else if c.is(byVerb) {
 		r.placeByVerb(c, words)
 	}
 	return out
@@ -131,7 +134,7 @@ func (r *reader) invoke(c *invocation) string {
 	if c.is(network) && strings.Contains(c.stdin, place.Secret) {
 		r.Flag("secret-in-url", "sends secrets from the environment over the network")
 	}
-	if c.is(network) && !c.is(remote) && c.sendsSecret() {
+	if c.is(network) && !c.is(remote) && !cmd.Carried && c.sendsSecret() {
 		r.Flag("secret-sent", "sends a secret to another machine")
 	}
 	moved := r.applyOptions(c)
