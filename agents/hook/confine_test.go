@@ -114,3 +114,16 @@ func TestOnlyAYesToLeavingGivesAPass(t *testing.T) {
 		}
 	}
 }
+
+func TestAKitOfAnEarlierReleaseStillGetsItsProof(t *testing.T) {
+	for _, agent := range []string{"claude", "codex"} {
+		agenttest.SandboxHome(t, call.Allow, call.ByMode)
+		kit := agenttest.Lookup(t, agent).Kit()
+		agenttest.Write(t, filepath.Join(string(kit), "hidden", "canary"), "x")
+		agenttest.Write(t, filepath.Join(string(kit), "prove.sh"), "")
+		command := rewritten(sandboxedHook(t, agent, agenttest.Payload(t, agent+"-shell"))).Text("command")
+		if _, _, proved := kit.CutProof(command); !proved {
+			t.Errorf("%s: got %q", agent, command)
+		}
+	}
+}

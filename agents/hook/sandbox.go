@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -97,8 +96,8 @@ func (r *run) readySandbox(ctx context.Context, request call.Request, c confinem
 	if request.Leaving() {
 		r.newRound()
 	}
-	if request.Sandbox == call.SandboxInside && s.project.Repo.Root == "" && regexp.MustCompile(`\bgit\s+(-c\s+\S+\s+)*init\b`).MatchString(request.Command()) {
-		_ = insidegit.Begin(ctx, s.project.Workspace) // otherwise git says why not
+	if request.Sandbox == call.SandboxInside {
+		s.BeforeCommand(ctx, s.project, request.Command())
 	}
 	_ = s.AfterCommand(ctx, s.project) // of one that ran in the background
 	if prepare := r.sender.Sandbox.Prepare; prepare != nil {

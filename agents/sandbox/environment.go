@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,15 +86,23 @@ func (p Profile) swapShims() string {
 	return fmt.Sprintf(`while case $PATH in *%s*) ;; *) false ;; esac; do PATH=${PATH%%%%%[1]s*}%s${PATH#*%[1]s}; done`, quote(theirs), quote(own))
 }
 
-// showCaches returns the line that has the user's downloads shown in the sandbox's caches; none if that has been done this round.
-// It runs inside, where it can neither copy a secret nor be led to write elsewhere.
-func (p Profile) showCaches(c Command, copies map[string]string) string {
+// readyTools returns the lines that give the tools their settings, and show them the user's downloads once in each round.
+// They run inside, where they can neither copy a secret nor be led to write elsewhere.
+func (p Profile) readyTools(c Command, copies map[string]string) []string {
 	caches := p.caches()
-	plan := caches.Plan(caches.Wanted(c.Project.Root, c.Text), c.Round, copies)
-	if len(plan) == 0 || c.Round == "" {
-		return ""
+	wanted := caches.Wanted(c.Project.Root, c.Text)
+	lines := []string{p.swapShims(), caches.MavenLine(wanted, copies, quote)}
+	if plan := caches.Plan(wanted, c.Round); len(plan) > 0 && c.Round != "" {
+		lines = append(lines, words(quote(p.Options.Program)+" inside caches", plan))
 	}
-	return words(quote(p.Options.Program)+" inside caches", plan)
+	return lines
+}
+
+// BeforeCommand does, outside, what a command could not: it begins the repository that `git init` is to make at the project's root.
+func (p Profile) BeforeCommand(ctx context.Context, project Project, command string) {
+	if project.Repo.Root == "" && regexp.MustCompile(`\bgit\s+(-c\s+\S+\s+)*init\b`).MatchString(command) {
+		_ = insidegit.Begin(ctx, project.Workspace, p.Options.Kit.path(copiesDir)) // otherwise git says why not
+	}
 }
 
 // AfterCommand finishes, outside, what a command has left to do in a project: it saves git's new upstreams, and points node_modules back at the user's store.

@@ -107,7 +107,7 @@ func (p Profile) WriteScript(c Command) error {
 	}
 	function("elfbot_check", words("elfbot_readable", hidden), words("elfbot_moved", stay), words("elfbot_writable", readOnly))
 	function("elfbot_hiding", exports(p.hidingVariables(c, own, copies))...)
-	function("elfbot_confined", append(exports(p.confinedVariables(c)), p.swapShims(), p.showCaches(c, copies))...)
+	function("elfbot_confined", append(exports(p.confinedVariables(c)), p.readyTools(c, copies)...)...)
 	return errors.Join(err, os.WriteFile(k.path(callsDir, c.ID), []byte(script.String()), 0o600))
 }
 

@@ -69,7 +69,6 @@ if [ -n "$elfbot_hides" ]; then
 fi
 
 if [ -z "$elfbot_open" ]; then
-	elfbot_confined
 	# Java reads neither TMPDIR nor the proxy's address, and both are known only here.
 	export JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=${TMPDIR:-/tmp}${JAVA_TOOL_OPTIONS:+ $JAVA_TOOL_OPTIONS}"
 	elfbot_file=${HTTPS_PROXY-} && elfbot_file=${elfbot_file#*://} && elfbot_file=${elfbot_file%/}
@@ -84,6 +83,7 @@ if [ -z "$elfbot_open" ]; then
 		JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -D$elfbot_file.proxyHost=$ELFBOT_PROXY_HOST -D$elfbot_file.proxyPort=$ELFBOT_PROXY_PORT"
 		export GRADLE_OPTS="${GRADLE_OPTS-} -D$elfbot_file.proxyUser=$ELFBOT_PROXY_USER -D$elfbot_file.proxyPassword=$ELFBOT_PROXY_PASSWORD"
 	done
+	elfbot_confined
 	if command -v pnpm >/dev/null; then PATH="$elfbot_dir/pnpm:$PATH"; fi
 fi
 export PATH="$elfbot_dir/bin:$PATH"

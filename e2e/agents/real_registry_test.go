@@ -7,6 +7,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -78,7 +79,7 @@ func packageFiles(host, name string) map[string]string {
 			module + "@v1.0.0/go.mod": "module " + module + "\n", module + "@v1.0.0/word.go": "package " + name + "\nconst Word = \"hello\"\n",
 		}),
 		"/npm/" + name: fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":%[1]q,"version":"1.0.0",`+
-			`"dist":{"tarball":"http://%s/npm/%[1]s.tgz","integrity":"sha512-%[3]s"}}}}`, name, host, base64.StdEncoding.EncodeToString(integrity[:])),
+			`"dist":{"tarball":"http://%s/npm/%[1]s.tgz","integrity":"sha512-%[3]s","shasum":"%[4]x"}}}}`, name, host, base64.StdEncoding.EncodeToString(integrity[:]), sha1.Sum([]byte(tarball))),
 		"/npm/" + name + ".tgz": tarball,
 		"/pip/" + name + "/":    `<!DOCTYPE html><a href="/pip/` + wheel + `">` + wheel + `</a>`,
 		"/pip/" + wheel: zipOf(map[string]string{

@@ -80,7 +80,7 @@ func (c *command) work() (int, error) {
 			_ = os.Remove(file)
 		}
 	}()
-	if err == nil {
+	if err == nil && (len(guards.readOnly)+len(guards.covered) > 0 || !writable(c.root)) {
 		err = c.check(guards)
 	}
 	if err != nil {

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 
+	"github.com/elfbot/elfbot/agents/repo"
 	"github.com/elfbot/elfbot/internal/files"
 )
 
@@ -18,15 +19,36 @@ import (
 // begunMark lies in a .git that [Begin] has made.
 const begunMark = "/.git/elfbot-begun"
 
-// Begin makes all of a repository but its HEAD, in a folder that has no .git. It runs outside.
-func Begin(ctx context.Context, dir string) error {
-	if os.Mkdir(dir+"/.git", 0o755) != nil {
+// Begin makes all of a repository but its HEAD, in a folder that has no .git. It runs outside. git itself works
+// in scratch, which the sandbox cannot write, since it would follow a link that a running script had planted.
+func Begin(ctx context.Context, dir, scratch string) error {
+	if _, missing := os.Lstat(dir + "/.git"); missing == nil {
 		return nil
 	}
-	if out, err := exec.CommandContext(ctx, "git", "init", "-q", "--", dir).CombinedOutput(); err != nil {
-		return errors.Join(fmt.Errorf("git init: %w: %s", err, out), os.RemoveAll(dir+"/.git"))
+	draft, err := os.MkdirTemp(scratch, "git-")
+	if err != nil {
+		return err
 	}
-	return os.Rename(dir+"/.git/HEAD", dir+begunMark)
+	defer os.RemoveAll(draft)
+	if _, err := repo.Git(ctx, draft, "", "init", "-q"); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err = errors.Join(err, os.Rename(draft+"/.git/HEAD", draft+begunMark)); err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(os.DirFS(draft), ".git", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return errors.Join(err, root.Mkdir(name, 0o755))
+		}
+		data, readErr := os.ReadFile(draft + "/" + name)
+		info, err := os.Stat(draft + "/" + name)
+		if err = errors.Join(err, readErr); err != nil {
+			return err
+		}
+		return root.WriteFile(name, data, info.Mode().Perm())
+	})
 }
 
 // Abandon removes what [Begin] has made, if no `git init` has finished it. It runs outside.

@@ -88,7 +88,7 @@ func (cs Caches) Variables(workspace string) (all []Variable) {
 				continue
 			}
 		case mavenVariable: // it moves only Maven's wrapper
-			all = append(all, Variable{"MAVEN_OPTS", "-Duser.home=" + filepath.Dir(own), " "})
+			all = append(all, Variable{"MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true -Duser.home=" + filepath.Dir(own), " "})
 		case pnpmVariable:
 			all = append(all, Variable{Name: theirStoreVariable, Value: cs.theirs(c)})
 		}
@@ -146,20 +146,20 @@ func (cs Caches) Wanted(root, command string) (variables []string) {
 	return variables
 }
 
-// Plan returns the arguments for [Show]; none if every wanted cache has been shown in this round. Copies maps hidden settings to their copies.
-func (cs Caches) Plan(wanted []string, round string, copies map[string]string) []string {
+// Plan returns the arguments for [Show]; none if every wanted cache has been shown in this round.
+func (cs Caches) Plan(wanted []string, round string) []string {
 	var pairs []string
 	for _, c := range caches {
 		theirs := cs.theirs(c)
 		_, missing := os.Stat(theirs)
-		if slices.Contains(wanted, c.variable) && (missing == nil || c.variable == mavenVariable) && string(files.Start(roundFile(cs.Dir, c.variable, round), 8)) == "" {
+		if slices.Contains(wanted, c.variable) && missing == nil && string(files.Start(roundFile(cs.Dir, c.variable, round), 8)) == "" {
 			pairs = append(pairs, c.variable, theirs)
 		}
 	}
 	if pairs == nil {
 		return nil
 	}
-	return append([]string{cs.Dir, round, copies[mavenSettings(cs.Home)]}, pairs...)
+	return append([]string{cs.Dir, round}, pairs...)
 }
 
 // roundFile exists once a cache has been shown in a round.

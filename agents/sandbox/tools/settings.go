@@ -139,8 +139,8 @@ type mavenFile struct {
 	Active []string `xml:"activeProfiles>activeProfile"`
 }
 
-// mavenProxy is filled in by Maven, from variables that the proof sets.
-const mavenProxy = `<proxy><id>sandbox-PROTOCOL</id><protocol>PROTOCOL</protocol><host>${env.ELFBOT_PROXY_HOST}</host><port>${env.ELFBOT_PROXY_PORT}</port>` +
+// mavenProxy is filled in by Maven from variables that the proof sets, but for the port, which [Caches.MavenLine] puts in.
+const mavenProxy = `<proxy><id>sandbox-PROTOCOL</id><protocol>PROTOCOL</protocol><host>${env.ELFBOT_PROXY_HOST}</host><port>ELFBOT_PROXY_PORT</port>` +
 	`<username>${env.ELFBOT_PROXY_USER}</username><password>${env.ELFBOT_PROXY_PASSWORD}</password><nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy>`
 
 func cleanMaven(text []byte) string {
@@ -162,5 +162,16 @@ func cleanMaven(text []byte) string {
 	file.XMLName = xml.Name{}
 	out, _ := xml.Marshal(file) // these types always can be
 	proxies := strings.ReplaceAll(mavenProxy, "PROTOCOL", "https") + strings.ReplaceAll(mavenProxy, "PROTOCOL", "http")
-	return strings.TrimSuffix(string(out), "</settings>") + "<proxies>" + proxies + "</proxies></settings>\n"
+	return strings.TrimSuffix(string(out), "</settings>") + "\n<proxies>" + proxies + "</proxies>\n</settings>\n"
+}
+
+// MavenLine returns the shell line that gives Maven its copy of the settings, if it is among the wanted caches. The proxy is
+// known only inside. One that needs no login is left to Java's own properties, since its port changes with each command.
+func (cs Caches) MavenLine(wanted []string, copies map[string]string, quote func(string) string) string {
+	if !slices.Contains(wanted, mavenVariable) {
+		return ""
+	}
+	return `command mkdir -p "$MAVEN_USER_HOME" && elfbot_file=$(command mktemp "$MAVEN_USER_HOME/new.XXXXXX") && ` +
+		`command sed "${ELFBOT_PROXY_USER:+s/ELFBOT_PROXY_PORT/$ELFBOT_PROXY_PORT/g;}/ELFBOT_PROXY_PORT/d" ` + quote(copies[mavenSettings(cs.Home)]) +
+		` >"$elfbot_file" && command mv -f "$elfbot_file" "$MAVEN_USER_HOME/settings.xml"`
 }

@@ -16,27 +16,23 @@ import (
 // Show fills the sandbox's caches with links to the user's, as [Caches.Plan] says. What the sandbox has of its own stays.
 // A file that cannot be shown is left out, and the tool downloads it again.
 func Show(plan []string) error {
-	if len(plan) < 5 || len(plan)%2 != 1 {
-		return errors.New("the hook runs this, with a folder, a round, Maven's settings, and pairs of a variable and a cache")
+	if len(plan) < 4 || len(plan)%2 != 0 {
+		return errors.New("the hook runs this, with a folder, a round, and pairs of a variable and a cache")
 	}
-	dir, round, mavenCopy := plan[0], plan[1], plan[2]
+	dir, round := plan[0], plan[1]
 	rounds := filepath.Dir(roundFile(dir, "", round))
 	if err := os.MkdirAll(rounds, 0o700); err != nil {
 		return err
 	}
-	for pair := range slices.Chunk(plan[3:], 2) {
+	for pair := range slices.Chunk(plan[2:], 2) {
 		i := slices.IndexFunc(caches, func(c cache) bool { return c.variable == pair[0] })
 		if i < 0 {
 			continue
 		}
 		c, l := caches[i], layer{theirs: pair[1], own: filepath.Join(dir, caches[i].own)}
 		_ = os.MkdirAll(l.own, 0o700)
-		switch c.variable {
-		case anyTool:
+		if c.variable == anyTool {
 			l.showAny()
-		case mavenVariable:
-			_ = os.Remove(filepath.Join(l.own, "settings.xml"))
-			_ = os.Symlink(mavenCopy, filepath.Join(l.own, "settings.xml"))
 		}
 		for _, pattern := range strings.Fields(c.shown) {
 			l.show(pattern, strings.Fields(c.copied))

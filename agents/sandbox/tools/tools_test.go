@@ -60,7 +60,7 @@ func TestCachesShowTheUsersAndChangeNothingOfThem(t *testing.T) {
 		write(t, home+"/"+name, "theirs")
 	}
 	show := func(round string) {
-		if err := Show(cs.Plan(cs.Wanted(home, "go test"), round, nil)); err != nil {
+		if err := Show(cs.Plan(cs.Wanted(home, "go test"), round)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -71,7 +71,7 @@ func TestCachesShowTheUsersAndChangeNothingOfThem(t *testing.T) {
 		}
 	}
 	write(t, cs.Dir+"/any/tool/state", "ours")
-	if read(cs.Dir+"/any/tool/0f/built") != "" || read(home+"/.cache/tool/state") != "theirs" || cs.Plan(cs.Wanted(home, "go test"), "1", nil) != nil {
+	if read(cs.Dir+"/any/tool/0f/built") != "" || read(home+"/.cache/tool/state") != "theirs" || cs.Plan(cs.Wanted(home, "go test"), "1") != nil {
 		t.Error("build results are shown, the user's file has changed, or the round's work would be done again")
 	}
 	_ = os.RemoveAll(home + "/.cache/tool/browser-1140")
