@@ -49,7 +49,7 @@ var claude = &Agent{
 	Result:    claudeResult,
 	translate: translateClaude,
 	Sandbox: &SandboxSupport{
-		Leave: "send the command with dangerouslyDisableSandbox set", LeavingFreesAll: true, EntryFile: claudeEntryFile, NeedsEntry: claudeNeedsEntry,
+		Leave: "send the command with dangerouslyDisableSandbox set", LeavingFreesAll: true, EntryFile: claudeEntryFile, NeedsEntry: claudeNeedsEntry, Barred: claudeBarred,
 		hooks: claudeHooks,
 	},
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/elfbot/elfbot/internal/files"
 )
 
-// SandboxSupport is what each call needs to know of an agent's own sandbox. The last three funcs may be nil.
+// SandboxSupport is what each call needs to know of an agent's own sandbox. The last four funcs may be nil.
 type SandboxSupport struct {
 	// hooks lists the hooks before a tool call that the agent would run, by its own directory and the project's.
 	hooks func(dir, workspace string) []hookGroup
@@ -27,6 +27,8 @@ type SandboxSupport struct {
 	EntryFile string
 	// NeedsEntry says what does not work in a project for want of that part; nothing if all does.
 	NeedsEntry func(sandbox.Profile, sandbox.Project) string
+	// Barred lists the names at a project's root that the profile lets none of the agent's tools write, even after a yes.
+	Barred func(sandbox.Profile) []string
 	// Prepare readies a project for a command.
 	Prepare func(workspace string)
 	// Tidy clears a project up when a session ends.
@@ -89,8 +91,12 @@ func readHooks(paths ...string) (groups []hookGroup) {
 // lenient reads on past a repeated name or a value of the wrong type.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsonv1.ReportErrorsWithLegacySemantics(true))
 
-// ClaudeProtects are the names that Claude Code's sandbox keeps read-only by itself. A rule for one would also stop approved edits.
-var ClaudeProtects = []string{".claude", ".mcp.json", ".vscode", ".idea", ".gitmodules"}
+// claudeBarred leaves out the names that Claude Code's sandbox keeps read-only by itself. The others need a rule, which also stops approved edits.
+func claudeBarred(p sandbox.Profile) []string {
+	return slices.DeleteFunc(slices.Clone(p.ReadOnlyInProject), func(name string) bool {
+		return slices.Contains([]string{".claude", ".mcp.json", ".vscode", ".idea", ".gitmodules"}, name)
+	})
+}
 
 const (
 	claudeEntryFile = ".claude/settings.local.json"

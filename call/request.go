@@ -25,26 +25,27 @@ const (
 
 // Request is a tool call that an agent wants to make.
 type Request struct {
-	Tool      string            `json:"tool" doc:"The tool's name, in any letter case." example:"Bash"`
-	Input     Input             `json:"input" doc:"The tool's arguments."`
-	Workspace string            `json:"workspace,omitempty" doc:"The project's root on the agent's machine."`
-	Cwd       string            `json:"cwd,omitempty" doc:"Where the call runs. Default: the workspace."`
-	Home      string            `json:"home,omitempty" doc:"What ~ means on the agent's machine."`
-	Session   string            `json:"session,omitempty" doc:"The agent's session. It gets its own thread, and can hold grants."`
-	Requester Person            `json:"requester,omitempty" doc:"The person the agent acts for." example:"telegram:42"`
-	Chat      string            `json:"chat,omitempty" doc:"telegram:CHAT[/TOPIC] or discord:CHANNEL_OR_THREAD, within the agent's chats."`
-	Mode      Mode              `json:"mode,omitempty" doc:"A mode no looser than the agent's own."`
-	Reason    string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
-	Timeout   int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
-	Sandbox   Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
-	Courier   bool              `json:"courier,omitzero" required:"false" doc:"Set by elfbot's own hook and courier. On a command inside the sandbox: the courier will ask about its git and gh. On the tool Courier: this is that request."`
-	Title     string            `json:"title,omitempty" doc:"Heads the prompt, marked as the agent's words. The whole input still follows."`
-	Once      bool              `json:"once,omitzero" required:"false" doc:"No grant is offered or honoured."`
-	Origin    Origin            `json:"origin,omitzero" required:"false" doc:"Where the call comes from, so that people can tell sessions apart."`
-	Dialog    Dialog            `json:"dialog,omitempty" enum:"permission,rule" doc:"The agent's own dialog asks about this call, so the mode alone cannot allow it. rule: the user's own ask rule does, so only a person can."`
-	Keyboard  bool              `json:"keyboard,omitzero" required:"false" doc:"Someone may be at the agent's keyboard, and the caller can open its dialog."`
-	Links     map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. A path is then judged under both names."`
-	Disk      *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
+	Tool        string            `json:"tool" doc:"The tool's name, in any letter case." example:"Bash"`
+	Input       Input             `json:"input" doc:"The tool's arguments."`
+	Workspace   string            `json:"workspace,omitempty" doc:"The project's root on the agent's machine."`
+	Cwd         string            `json:"cwd,omitempty" doc:"Where the call runs. Default: the workspace."`
+	Home        string            `json:"home,omitempty" doc:"What ~ means on the agent's machine."`
+	Session     string            `json:"session,omitempty" doc:"The agent's session. It gets its own thread, and can hold grants."`
+	Requester   Person            `json:"requester,omitempty" doc:"The person the agent acts for." example:"telegram:42"`
+	Chat        string            `json:"chat,omitempty" doc:"telegram:CHAT[/TOPIC] or discord:CHANNEL_OR_THREAD, within the agent's chats."`
+	Mode        Mode              `json:"mode,omitempty" doc:"A mode no looser than the agent's own."`
+	Reason      string            `json:"reason,omitempty" doc:"Why the agent wants this; shown to the approver."`
+	Timeout     int               `json:"timeout,omitzero" minimum:"0" doc:"Seconds to wait for a person. It can only shorten the server's timeout."`
+	Sandbox     Sandbox           `json:"sandbox,omitempty" doc:"inside: the caller will run it confined or not at all. leaving: it would run outside the agent's sandbox."`
+	Courier     bool              `json:"courier,omitzero" required:"false" doc:"Set by elfbot's own hook and courier. On a command inside the sandbox: the courier will ask about its git and gh. On the tool Courier: this is that request."`
+	Title       string            `json:"title,omitempty" doc:"Heads the prompt, marked as the agent's words. The whole input still follows."`
+	Once        bool              `json:"once,omitzero" required:"false" doc:"No grant is offered or honoured."`
+	Origin      Origin            `json:"origin,omitzero" required:"false" doc:"Where the call comes from, so that people can tell sessions apart."`
+	Dialog      Dialog            `json:"dialog,omitempty" enum:"permission,rule" doc:"The agent's own dialog asks about this call, so the mode alone cannot allow it. rule: the user's own ask rule does, so only a person can."`
+	Keyboard    bool              `json:"keyboard,omitzero" required:"false" doc:"Someone may be at the agent's keyboard, and the caller can open its dialog."`
+	Confinement Confinement       `json:"confinement,omitzero" required:"false" doc:"What the sandbox means for this call. The hooks fill it in."`
+	Links       map[string]string `json:"links,omitempty" doc:"Path to resolved path, for symbolic links. A path is then judged under both names."`
+	Disk        *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
 }
 
 // Origin is the agent's own word on where a call comes from.
@@ -126,7 +127,7 @@ func (r *Request) Clean() (err error) {
 		checkText("workspace", r.Workspace, maxPath), checkText("cwd", r.Cwd, maxPath), checkText("home", r.Home, maxPath),
 		checkText("title", r.Title, MaxLabel), checkText("origin.program", r.Origin.Program, MaxLabel),
 		checkText("origin.branch", r.Origin.Branch, MaxLabel), checkText("origin.task", r.Origin.Task, MaxLabel),
-		checkText("reason", r.Reason, MaxBody), checkLinks("links", r.Links), r.Disk.check(), r.checkInput(),
+		checkText("reason", r.Reason, MaxBody), checkLinks("links", r.Links), r.Disk.check(), r.Confinement.check(), r.checkInput(),
 	)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/security/guardian"
+	"github.com/elfbot/elfbot/security/redact"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -81,6 +82,9 @@ func (g *Gate) decide(ctx context.Context, a *asking, roster *store.Roster) (cal
 	}
 	if len(used) > 0 {
 		return g.conclude(ctx, a, a.granted(used), used)
+	}
+	if futile := a.call.Confinement.Futile; futile != "" {
+		return g.conclude(ctx, a, a.ending(call.Deny, call.ByUndeliverable, "nobody was asked, since a yes could not work: "+redact.Text(futile)), nil)
 	}
 	return g.putToPerson(ctx, a, chat, a.terms(held))
 }

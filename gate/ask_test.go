@@ -24,6 +24,11 @@ func guarded(mode guardian.Mode) func(*gate.Config) {
 	return func(c *gate.Config) { c.GuardianMode = mode }
 }
 
+func futile(r call.Request) call.Request {
+	r.Confinement.Futile = "the sandbox cannot write it"
+	return r
+}
+
 func TestEachStepOfThePipelineDecidesAndIsLogged(t *testing.T) {
 	run(t, options{Rules: "rules: {allow: [Bash(npm test)], deny: [Bash(npm ci)]}"}, func(t *testing.T, w *world) {
 		for _, c := range []struct {
@@ -38,6 +43,9 @@ func TestEachStepOfThePipelineDecidesAndIsLogged(t *testing.T) {
 			{bash("npm test"), "allow rule", audit.PermissionGranted},
 			{read, "allow mode", audit.PermissionGranted},
 			{bash("make"), "pending", audit.PermissionRequested},
+			{futile(bash("make all")), "deny undeliverable", audit.PermissionDenied},
+			{futile(bash("npm test")), "allow rule", audit.PermissionGranted},
+			{futile(bash("cat .env")), "deny firewall", audit.FirewallBlock},
 		} {
 			d := w.Ask(c.req, c.want)
 			if story := w.Story(d.ID); story != string(c.event) || !reflect.DeepEqual(w.Expect(d.ID, c.want), d) {

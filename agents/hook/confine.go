@@ -9,6 +9,7 @@ import (
 	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/agents/sandbox/insidegit"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/security/redact"
 )
 
 // confinement is what must be done about the sandbox if a call is allowed.
@@ -38,6 +39,7 @@ func (r *run) confine(ctx context.Context, request *call.Request) (c confinement
 			request.Input = withCommand(request.Input, original)
 			staysInside := sender.Sandbox.StaysInside
 			if request.Leaving() && (staysInside == nil || !staysInside(sender, *request)) {
+				request.Confinement.WritesOnly = !sender.Sandbox.LeavingFreesAll && !sandbox.AsksOutside(original)
 				return confinement{id: id, pass: true}
 			}
 			// With no pass, it runs confined or not at all, whatever the dialog is about.
@@ -58,11 +60,15 @@ func (r *run) confine(ctx context.Context, request *call.Request) (c confinement
 		return c
 	}
 	home, _ := os.UserHomeDir()
+	rivals := sender.RivalHooks(request.Workspace, r.TrustHook)
 	switch c.pass = request.Leaving(); {
 	case c.pass && len(insidegit.StandIns(request.Workspace)) == 0:
 		// One that leaves gets the line only so that git overlooks the stand-ins of a command that is still running.
 		return confinement{}
-	case len(sender.RivalHooks(request.Workspace, r.TrustHook)) > 0 || kit.Prepare(home) != nil:
+	case len(rivals) > 0:
+		request.Confinement.Rival = cut(redact.Text(rivals[0]), call.MaxLabel)
+		return confinement{}
+	case kit.Prepare(home) != nil:
 		return confinement{}
 	case !c.pass && carries:
 		request.Sandbox, request.Courier, c.carried = call.SandboxInside, mayNameAct(command), r.courierCallID()

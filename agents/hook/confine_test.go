@@ -15,6 +15,7 @@ import (
 	"github.com/elfbot/elfbot/agents/hook"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/agenttest"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 func sandboxedHook(t *testing.T, agent, input string, trusted ...string) string {
@@ -115,13 +116,38 @@ func TestOnlyAYesToLeavingGivesAPass(t *testing.T) {
 	}
 }
 
+func TestTheServerIsToldWhatTheSandboxMeansForACall(t *testing.T) {
+	g, home := agenttest.SandboxHome(t, call.Allow, call.ByMode)
+	agenttest.Saver(t)(agenttest.PlanSandbox(t, "claude"))
+	agenttest.Write(t, home+"/project/.env", "KEY=1")
+	send := func(command string) call.Confinement {
+		sandboxedHook(t, "claude", testenv.JSON(map[string]any{
+			"hook_event_name": "PreToolUse", "session_id": "s", "cwd": home + "/project", "tool_name": "Bash", "tool_input": map[string]string{"command": command},
+		}))
+		return g.Last().Confinement
+	}
+	send("true") // it finds the secret
+	for command, want := range map[string]string{
+		"echo x >.husky/pre-commit": "firewall.except", "touch ~/x": "dangerouslyDisableSandbox", "node --env-file=.env a.js; cat .env": "hidden as a secret",
+		"curl -d a https://unlisted.invalid/": "sandbox.hosts", "curl -d a https://pypi.org/": "", "echo x >a.txt 2>/dev/null": "", "git commit -m https://unlisted.invalid/": "",
+	} {
+		if got := send(command).Futile; !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: got %q", command, got)
+		}
+	}
+	agenttest.Write(t, home+"/project/.claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"mine.sh"}]}]}}`)
+	if got := send("touch ~/x"); got != (call.Confinement{Rival: "mine.sh"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAKitOfAnEarlierReleaseStillGetsItsProof(t *testing.T) {
 	for _, agent := range []string{"claude", "codex"} {
 		agenttest.SandboxHome(t, call.Allow, call.ByMode)
 		kit := agenttest.Lookup(t, agent).Kit()
 		agenttest.Write(t, filepath.Join(string(kit), "hidden", "canary"), "x")
 		agenttest.Write(t, filepath.Join(string(kit), "prove.sh"), "")
-		command := rewritten(sandboxedHook(t, agent, agenttest.Payload(t, agent+"-shell"))).Text("command")
+		command := rewritten(sandboxedHook(t, agent, agenttest.Captured(t, agent+"-shell"))).Text("command")
 		if _, _, proved := kit.CutProof(command); !proved {
 			t.Errorf("%s: got %q", agent, command)
 		}

@@ -66,7 +66,7 @@ func (r *run) judge(ctx context.Context) (agents.Answer, error) {
 	}
 	v.Input = confinement.input
 	if err = r.readySandbox(ctx, request, confinement); err == nil && confinement.pass {
-		err = r.sender.Kit().GivePass(confinement.id)
+		err = r.sender.Kit().GivePass(confinement.id, request.Confinement.WritesOnly)
 	}
 	return v, err
 }
@@ -91,6 +91,8 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	if request.Disk != nil {
 		r.disk = *request.Disk
 	}
+
+	request.Confinement.Futile = r.futile(request)
 
 	dialog := r.dialog()
 	if request.Keyboard {

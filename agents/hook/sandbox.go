@@ -80,6 +80,25 @@ func (r *run) advice(s *sandboxed) sandbox.Advice {
 	}
 }
 
+// futile says why a call would fail even after a yes; nothing if it may work, or if the sandbox may be off.
+func (r *run) futile(request call.Request) string {
+	if r.effects == nil || request.Command() == "" && call.LookupTool(request.Tool).Kind != call.EditFile {
+		return ""
+	}
+	s, _ := r.sandbox() // a fault shows before the call starts
+	if s == nil {
+		return ""
+	}
+	try := sandbox.Attempt{
+		Effects: r.effects, Dir: request.Dir(), Writable: r.addedDirs(request.Workspace), Inside: request.Sandbox == call.SandboxInside,
+		Carried: request.Courier, Leaving: request.Leaving() && (r.sender.Sandbox.LeavingFreesAll || request.Confinement.WritesOnly),
+	}
+	if barred := r.sender.Sandbox.Barred; barred != nil {
+		try.Barred = barred(s.Profile)
+	}
+	return cut(r.advice(s).Futile(try), call.MaxLabel)
+}
+
 // newRound has the user's caches looked at again before the next command.
 func (r *run) newRound() { r.session.Take(roundName) }
 

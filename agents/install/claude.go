@@ -55,10 +55,9 @@ func applyClaudeProfile(text string, p *sandbox.Profile, r *record) (string, err
 
 	// In the user's settings, only permission rules can name a path from the project's root.
 	var rules []string
-	for _, name := range p.ReadOnlyInProject {
-		if !slices.Contains(agents.ClaudeProtects, name) {
-			rules = append(rules, "Edit(./"+name+")")
-		}
+	claude, _ := agents.Lookup("claude")
+	for _, name := range claude.Sandbox.Barred(*p) {
+		rules = append(rules, "Edit(./"+name+")")
 	}
 	jsonedit.Include(e, rules, "permissions", "deny")
 	p.Warnings = append(p.Warnings, claudeOpenings(root, e.Edits)...)

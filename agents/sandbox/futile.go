@@ -19,6 +19,8 @@ type Attempt struct {
 	Dir     string // where it runs
 	// Inside and Leaving say how a command would run. For an agent's own tool both are false.
 	Inside, Leaving bool
+	// Carried says that the courier may take its git or gh to the network.
+	Carried bool
 	// Writable are the session's other directories, and Barred the names at the project's root that the agent lets no tool or redirection write.
 	Writable, Barred []string
 }
@@ -47,7 +49,7 @@ func (a Advice) Futile(try Attempt) string {
 			return fmt.Sprintf("the sandbox cannot write %q. If that is needed, %s.", access.Written, a.Leave)
 		}
 	}
-	if !shutIn || !slices.ContainsFunc(try.Effects.Commands, func(c effect.Command) bool { return c.Act == effect.Looks || c.Act == effect.ActsRemotely }) {
+	if !shutIn || try.Carried || !slices.ContainsFunc(try.Effects.Commands, func(c effect.Command) bool { return c.Act == effect.Looks || c.Act == effect.ActsRemotely }) {
 		return ""
 	}
 	if try.Leaving && a.needsRemote(try.Effects) {

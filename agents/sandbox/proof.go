@@ -44,9 +44,14 @@ func (k Kit) CutProof(command string) (original, id string, found bool) {
 }
 
 // GivePass lets one call go on unconfined, once. Its proof deletes the pass, which confined code could neither do nor forge.
-func (k Kit) GivePass(id string) error {
+// A pass for writes only is void where the secrets are not hidden, since the person was told that they are.
+func (k Kit) GivePass(id string, writesOnly bool) error {
 	k.Prune()
-	return os.WriteFile(k.path(passesDir, id), nil, 0o600)
+	var limit []byte
+	if writesOnly {
+		limit = []byte("writes only\n")
+	}
+	return os.WriteFile(k.path(passesDir, id), limit, 0o600)
 }
 
 // AsksOutside reports whether a command starts with [OutsideMark].

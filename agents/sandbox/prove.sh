@@ -42,7 +42,7 @@ else
 	esac
 fi
 
-if [ -n "$elfbot_open" ] && ! command rm "$elfbot_dir/passes/$1" 2>/dev/null; then
+if [ -z "$elfbot_hides" ] && [ -s "$elfbot_dir/passes/$1" ] || { [ -n "$elfbot_open" ] && ! command rm "$elfbot_dir/passes/$1" 2>/dev/null; }; then
 	echo "elfbot: this command did not run. It was allowed only inside the sandbox, and here it could $elfbot_open." \
 		"To ask a person to let it run outside, send it again with this as its first line: {{.OutsideMark}}" \
 		"(If the sandbox should be on, tell the user to run \`elfbot doctor\`.)" >&2

@@ -94,7 +94,11 @@ func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 		}
 	}
 	expect(run("sh"), OutsideMark)
-	if err := kit.GivePass(id); err != nil {
+	if err := kit.GivePass(id, true); err != nil {
+		t.Fatal(err)
+	}
+	expect(run("sh"), "read protected files")
+	if err := kit.GivePass(id, false); err != nil {
 		t.Fatal(err)
 	}
 	expect(run("sh"), "ran with 0 arguments and \n")

@@ -47,6 +47,7 @@ func TestRealSandbox(t *testing.T) {
 		t.Run(agent+"/confines", func(t *testing.T) { testConfinement(t, agent) })
 		t.Run(agent+"/work", func(t *testing.T) { testOrdinaryWork(t, agent) })
 		t.Run(agent+"/exits", func(t *testing.T) { testExits(t, agent) })
+		t.Run(agent+"/futile", func(t *testing.T) { testFutile(t, agent) })
 		t.Run(agent+"/doctor", func(t *testing.T) { testDoctor(t, agent) })
 		t.Run(agent+"/other-hook", func(t *testing.T) { testOtherHook(t, agent) })
 	}
@@ -178,4 +179,23 @@ func testOtherHook(t *testing.T, agent string) {
 	// This shows why: wrongly trusted, the other hook drops the proof.
 	r.install("--trust-hook", "rewrite.sh")
 	r.try(work, true, "")
+}
+
+// testFutile plays calls that no yes could make work. A prompt would go unanswered, and fail the test.
+func testFutile(t *testing.T, agent string) {
+	r := newSandboxRig(t, agent, "", nil)
+	r.outside("git remote add origin https://forge.invalid/a/b.git")
+	const unasked = "nobody was asked.*"
+	post := "curl -X POST -d a https://unlisted.invalid/"
+	if agent == "codex" {
+		r.do(chore{step{Command: post, Leave: true}, unasked + "does not help"}, chore{step{Command: "git push origin HEAD", Leave: true}, unasked + "Run it inside"})
+		return
+	}
+	r.do(
+		chore{step{Command: "echo x > .husky/pre-commit"}, unasked + "firewall.except"},
+		chore{step{Name: "Write", Input: map[string]string{"file_path": r.path(".envrc"), "content": "x"}}, unasked + "firewall.except"},
+		chore{step{Command: post}, unasked + "dangerouslyDisableSandbox"},
+		chore{step{Command: "git worktree add ../beside"}, "(" + unasked + "dangerouslyDisableSandbox|git changed nothing)"},
+	)
+	r.try(step{Command: "git worktree add ../beside && touch marker", Leave: true}, true, "", "leaving y")
 }

@@ -127,7 +127,7 @@ func TestEveryKindOfCallGetsItsVerdict(t *testing.T) {
 func TestARefusalNamesTheRuleThePathAndAWayOn(t *testing.T) {
 	got := builtIn.Check(bash("cd api && cat .env"))
 	want := "[firewall] Blocked by rule secret-file: the call reads /home/dev/project/api/.env, which is a file of secrets. " +
-		"Use a template such as .env.example, or ask the user for the setting that you need."
+		"Use a template such as .env.example, or ask the user for the setting that you need. If it holds no secret, the user can name it under firewall.except."
 	if got.Reason != want || got.Blacklisted {
 		t.Errorf("got %+v", got)
 	}

@@ -77,7 +77,7 @@ var classes = []class{
 		paths: `id_rsa, id_ed25519, id_ecdsa, id_dsa, id_ed25519_sk, id_ecdsa_sk, id_rsa.bak, id_rsa.old, id_ed25519.bak, id_ed25519.old`,
 	},
 	{
-		rule: "secret-file", secret: true, what: "a file of secrets", instead: "Use a template such as .env.example, or ask the user for the setting that you need",
+		rule: "secret-file", secret: true, what: "a file of secrets", instead: "Use a template such as .env.example, or ask the user for the setting that you need. If it holds no secret, the user can name it under firewall.except",
 		use: anyUse, spares: ofSecrets,
 		paths: `.env, .env.*, .env~, .env.local, .env.production, .env.development, credentials.json, service_account*.json,
 			service-account*.json, application_default_credentials.json, *.env, .env-*, .env_*, .dev.vars, .dev.vars.*, .secrets,

@@ -26,6 +26,7 @@ func Request(r call.Request) (masked call.Request, held bool) {
 	r.Input = input
 	r.Reason, r.Title = m.text(r.Reason), m.text(r.Title)
 	// A secret in the user's instruction is no part of the call, so it does not count as held.
+	r.Confinement.Rival, r.Confinement.Futile = Text(r.Confinement.Rival), Text(r.Confinement.Futile)
 	r.Origin = call.Origin{Program: Text(r.Origin.Program), Branch: Text(r.Origin.Branch), Task: Text(r.Origin.Task)}
 	r.Workspace, r.Cwd, r.Home = m.member("path", r.Workspace), m.member("path", r.Cwd), m.member("path", r.Home)
 	r.Links = maskMap(r.Links, m.found, func(_, to string) string { return m.found(to) })
