@@ -41,8 +41,10 @@ type Agent struct {
 	RuleAsks func(*Agent, call.Request) bool
 	// Attended reports whether someone may be at the keyboard. It is for an agent whose dialog is open while the hook waits.
 	Attended func(Payload) bool
-	// WaitsAtKeyboard picks the notifications about something that the chat cannot answer.
-	WaitsAtKeyboard func(Payload) bool
+	// NoticeOf says which notice a notification is worth; empty for none.
+	NoticeOf func(Payload) call.NoticeKind
+	// CanWait reports whether a turn's end may be held for the next instruction, after so many in a row with no call between.
+	CanWait func(p Payload, inARow int) bool
 	// translate corrects the request where the agent's payload departs from the common shape.
 	translate func(Payload, *call.Request)
 	// sent recognises this agent's payload when it runs a hook that was installed for another agent.
@@ -92,6 +94,7 @@ const (
 	DirectoryAdded
 	Notification
 	TurnEnd
+	TurnFailure // in place of TurnEnd, when the model has failed
 	SessionStart
 	SessionEnd
 )

@@ -8,7 +8,6 @@ import (
 
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/files"
-	"github.com/elfbot/elfbot/internal/settings"
 )
 
 var claude = &Agent{
@@ -22,6 +21,7 @@ var claude = &Agent{
 		{Name: "UserPromptSubmit", Kind: Instruction, Tell: addContext},
 		{Name: "Notification", Kind: Notification},
 		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
+		{Name: "StopFailure", Kind: TurnFailure},
 		{Name: "DirectoryAdded", Kind: DirectoryAdded},
 		{Name: "SessionStart", Kind: SessionStart, Tell: addContext},
 		{Name: "SessionEnd", Kind: SessionEnd},
@@ -41,11 +41,10 @@ var claude = &Agent{
 	questionTool: "AskUserQuestion", PlanTool: "ExitPlanMode", AnswersInDialog: true,
 	RuleAsks: claudeRuleAsks,
 	Attended: func(p Payload) bool {
-		return settings.Env("CLAUDE_CODE_SESSION_ATTENDED") == "1" && (p.Event == "PermissionRequest" || p.Mode != "dontAsk" && !p.Planning())
+		return claudeInTerminal() && (p.Event == "PermissionRequest" || p.Mode != "dontAsk" && !p.Planning())
 	},
-	WaitsAtKeyboard: func(p Payload) bool {
-		return strings.HasPrefix(p.NotificationType, "elicitation") && strings.HasSuffix(p.NotificationType, "dialog")
-	},
+	NoticeOf:  claudeNotice,
+	CanWait:   claudeCanWait,
 	Result:    claudeResult,
 	translate: translateClaude,
 	Sandbox: &SandboxSupport{

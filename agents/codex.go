@@ -33,6 +33,7 @@ var codex = &Agent{
 	questionTool: "request_user_input",
 	RuleAsks:     codexRuleAsks,
 	Yields:       true,
+	CanWait:      codexCanWait,
 	LookUpResult: codexResult,
 	translate:    translateCodex,
 	Sandbox: &SandboxSupport{

@@ -31,10 +31,10 @@ var gemini = &Agent{
 	bookkeeping: `write_todos enter_plan_mode exit_plan_mode update_topic complete_task get_internal_docs
 		list_background_processes read_background_output tracker_create_task tracker_update_task tracker_get_task
 		tracker_list_tasks tracker_add_dependency tracker_visualize`,
-	questionTool:    "ask_user",
-	WaitsAtKeyboard: func(p Payload) bool { return p.NotificationType == "ToolPermission" },
-	Result:          geminiResult,
-	translate:       translateGemini,
+	questionTool: "ask_user",
+	NoticeOf:     geminiNotice,
+	Result:       geminiResult,
+	translate:    translateGemini,
 }
 
 // geminiFields are the members of a payload that only Gemini CLI sends.

@@ -40,6 +40,10 @@ type Payload struct {
 	Interrupted      jsontext.Value   `json:"is_interrupt"`
 	Transcript       string           `json:"transcript_path"`
 	Tasks            []backgroundTask `json:"background_tasks"`
+	Timers           []jsontext.Value `json:"session_crons"`
+	Prolonged        bool             `json:"stop_hook_active"`
+	ErrorDetails     jsontext.Value   `json:"error_details"`
+	Reason           jsontext.Value   `json:"reason"`
 
 	geminiFields
 	cursorFields

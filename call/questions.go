@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -131,50 +130,6 @@ func (r Request) checkQuestion() error {
 		problems = append(problems, checkText("options", option, maxOption))
 	}
 	return errors.Join(problems...)
-}
-
-// NoticeKind says why a notice is sent. Empty is anything that an agent wants to say.
-type NoticeKind string
-
-// The kinds that an agent may send.
-const (
-	NoticeWaiting NoticeKind = "waiting" // the agent waits at its keyboard, where chat cannot answer
-	NoticeClosing NoticeKind = "closing" // its last message of a turn, sent only while someone is away
-)
-
-// NoticeRulesRefused is elfbot's own notice that a changed elfbot.yaml could not be used.
-const NoticeRulesRefused NoticeKind = "rules_refused"
-
-// Notice is something that an agent tells people, and that needs no answer.
-type Notice struct {
-	Text string     `json:"text"`
-	Kind NoticeKind `json:"kind,omitempty" enum:"waiting,closing" doc:"waiting: it waits at its keyboard. closing: its last message, sent only while someone is away."`
-	Context
-}
-
-// Clean checks the notice, and returns it as the gate stores it.
-func (n *Notice) Clean() (r Request, err error) {
-	if n.Kind != "" {
-		if n.Kind, err = OneOf(string(n.Kind), NoticeWaiting, NoticeClosing); err != nil {
-			return r, fmt.Errorf(`"kind": %w`, err)
-		}
-	}
-	if strings.TrimSpace(n.Text) == "" && n.Kind != NoticeClosing {
-		return r, errors.New(`"text" is required`)
-	}
-	r = n.request(NoticeTool, TextInput("text", n.Text))
-	err = errors.Join(checkText("text", n.Text, MaxText), r.Clean())
-	return r, err
-}
-
-// Noticed is the gate's answer to a Notice.
-type Noticed struct {
-	ID     string `json:"id"`
-	Sent   bool   `json:"sent" doc:"It is in the log, and on its way to the chat."`
-	Reason string `json:"reason,omitempty" doc:"Why it was not sent."`
-
-	// RetryAfter travels as the Retry-After header of a 429, and is otherwise zero.
-	RetryAfter time.Duration `json:"-"`
 }
 
 // KeyboardReport is a hook's word on how the agent's own dialog was answered.

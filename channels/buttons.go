@@ -37,6 +37,8 @@ func (c card) buttons() [][]Button {
 		return nil
 	case r.Terms.Proposal == store.ProposeMember:
 		return [][]Button{{c.button(call.AnswerAllow, c.say("button_make_member")), c.button(call.AnswerDeny, c.say("button_keep_guest"))}}
+	case r.Terms.TakesInstruction():
+		return [][]Button{{c.button(call.AnswerDeny, c.say("button_let_stop"))}}
 	case !c.Offers(call.AnswerAllow):
 		return [][]Button{{c.button(call.AnswerDeny, c.say("button_deny"))}}
 	case r.Call.IsLoss():

@@ -11,6 +11,8 @@ func (c card) followUp() Text {
 	switch {
 	case c.Delivery.Purpose == store.RanAnyway:
 		return join("\n", c.say("ran_anyway").bold(), brief(r), c.ending(r), c.pings())
+	case c.Delivery.Purpose == store.Arrival:
+		return c.arrival(r, "instruction_not_taken")
 	case !r.Open():
 		return join("\n", brief(r), c.outcome(r))
 	case c.Delivery.Purpose == store.CallAdmins:

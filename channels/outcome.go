@@ -36,6 +36,9 @@ func (l locale) outcome(r store.Request) Text {
 	if r.End.Remark != "" {
 		ending = join(" · ", ending, prose(r.End.Remark, reasonLimit))
 	}
+	if r.Terms.TakesInstruction() {
+		return join("\n", ending, l.arrival(r, "instruction_sent"))
+	}
 	return join("\n", ending, l.ticks(r), l.afterwards(r), l.reported(r.End.Result))
 }
 
@@ -58,6 +61,8 @@ func (l locale) reported(result *call.Result) Text {
 func (l locale) ending(r store.Request) Text {
 	end, who := r.End, person(Mention, r.End.Approver)
 	switch {
+	case r.Terms.TakesInstruction():
+		return l.endOfWait(r)
 	case end.By == call.ByKeyboard:
 		return l.say("ended_keyboard_" + string(end.Decision))
 	case end.By == call.ByHuman && r.Call.IsLoss():

@@ -90,7 +90,7 @@ func render(p store.Prompt, l locale, f Format, hearing Hearing) Card {
 	case !p.Delivery.Purpose.IsPrompt():
 		out.Text = c.followUp()
 		return out
-	case p.Request.IsNotice():
+	case p.Request.IsNotice() || p.Request.Terms.TakesInstruction():
 		c.view = l.describeNotice(p.Request)
 	case p.Request.Call.IsLoss():
 		c.view = l.labelLoss(Describe(p.Request.Call))
@@ -152,7 +152,7 @@ func (c card) body() Text { return join("\n", c.heading(), c.blocks(), c.details
 func (c card) heading() Text {
 	var first Text
 	switch {
-	case c.Request.IsNotice():
+	case c.Request.IsNotice() || c.Request.Terms.TakesInstruction():
 		return c.noticeHeading()
 	case c.Request.Terms.Proposal == store.ProposeMember:
 		refused := c.Request.Call.Input
@@ -195,7 +195,7 @@ func (c card) details() Text {
 	var attached Text
 	switch {
 	case c.layout == whole:
-	case c.Request.IsNotice():
+	case c.Request.IsNotice() || c.Request.Terms.TakesInstruction():
 		attached = c.say("attached_notice", code(c.fileName(), uncut))
 	default:
 		attached = c.say("attached", code(c.fileName(), uncut)).bold()
@@ -300,6 +300,8 @@ func (c card) how() Text {
 	switch terms := c.Request.Terms; {
 	case terms.ByButtonOnly() || !c.Offers(call.AnswerAllow):
 		return nil
+	case terms.TakesInstruction():
+		return c.howToInstruct(c.Request, c.hearing == NoButtons)
 	case terms.Question && c.hearing == NoButtons:
 		return c.howToType(c.Request)
 	case c.Request.Call.TakesSeveral():
@@ -329,10 +331,15 @@ func (c card) votes() Text {
 	return join(" · ", c.tally(c.Request), people(c.Request.Votes, maxVoters))
 }
 
-func (c card) pinged() []call.Person { return c.Ping[:min(len(c.Ping), maxPings)] }
+func (c card) pinged() []call.Person {
+	if c.Delivery.Purpose == store.Arrival {
+		return nil
+	}
+	return c.Ping[:min(len(c.Ping), maxPings)]
+}
 
 func (c card) pingedRoles() []string {
-	if c.Delivery.Purpose == store.CallAdmins || c.Delivery.Purpose == store.RanAnyway {
+	if c.Delivery.Purpose == store.CallAdmins || c.Delivery.Purpose.FollowsEnd() {
 		return nil
 	}
 	return c.PingRoles[:min(len(c.PingRoles), maxRolePings)]

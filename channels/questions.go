@@ -68,7 +68,11 @@ func (a *answers) answerQuestion(ctx context.Context, x exchange, question store
 	default:
 		answer.Reason = quoted(x.Quote) + text
 	}
-	response, err := x.locale.result(a.Gate.Answer(ctx, answer))
+	after, err := a.Gate.Answer(ctx, answer)
+	if why := x.locale.notInstructed(err); why != nil && question.Terms.TakesInstruction() {
+		return Response{Text: why}, nil
+	}
+	response, err := x.locale.result(after, err)
 	if response.Counted && x.Attachment {
 		return x.tell("caption_only")
 	}
@@ -133,6 +137,9 @@ func numbers(all []int) (list Text) {
 }
 
 func (x exchange) explainQuestion(question store.Request) Response {
+	if question.Terms.TakesInstruction() {
+		return Response{Text: x.locale.say("is_waiting", code(question.Code, uncut))}
+	}
 	if x.Chat.Platform == call.Console {
 		return Response{Text: x.locale.howToType(question)}
 	}

@@ -43,6 +43,10 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 	if err := g.syncPanel(ctx, a); err != nil {
 		return r, err
 	}
+	a, screened, err := g.screenInstruction(ctx, a)
+	if err != nil {
+		return r, err
+	}
 	var refusal error
 	err = g.db.Write(ctx, func(tx *store.Tx) error {
 		var found bool
@@ -58,6 +62,9 @@ func (g *Gate) Answer(ctx context.Context, a Answer) (r store.Request, err error
 			a.Options = r.Terms.TickedBy(a.From)
 		}
 		refusal = checkAnswer(tx.Roster(), r, a)
+		if refusal == nil && r.Terms.TakesInstruction() && a.Kind != call.AnswerDeny && !screened {
+			refusal = Errorf(ErrNotEntitled, "the instruction could not be screened; send it again")
+		}
 		if refusal != nil {
 			event := aboutRequest(r, audit.AnswerRefused, audit.Warn)
 			event.Actor, event.Answer, event.Reason = a.From, a.Kind, refusal.Error()
@@ -108,6 +115,8 @@ func checkAnswer(roster *store.Roster, r store.Request, a Answer) error {
 		return Errorf(ErrEnded, "the request has already ended: %s by %s", r.End.Decision, cmp.Or(string(r.End.Approver), string(r.End.By)))
 	case !panel.MayDeny(who):
 		return Errorf(ErrNotEntitled, "%s (%s) may not answer this request", a.From, who.Role)
+	case r.Terms.TakesInstruction() && !panel.Seats(who):
+		return Errorf(ErrNotEntitled, "only an admin or the agent's owner may give it an instruction")
 	case a.Kind != call.AnswerDeny && !panel.Seats(who):
 		return Errorf(ErrNotEntitled, "%s asked for this, and may only refuse it", a.From)
 	case a.Kind != call.AnswerDeny && !panel.MayAllow(who) && panel.Quorum > 1:

@@ -49,6 +49,12 @@ func (g *Gate) SetAway(ctx context.Context, who call.Person, length time.Duratio
 // reschedule gives an open request the deadline that follows from who is away now.
 // Someone who comes back gets the usual time to answer.
 func (g *Gate) reschedule(tx *store.Tx, r store.Request) {
+	if r.Terms.TakesInstruction() {
+		deadline := withinOwnTimeout(r, waitsUntil(tx.Roster(), *tx.Roster().Agent(r.Agent), tx.Now))
+		tx.MoveDeadline(&r, deadline, deadline)
+		g.changed(tx, r)
+		return
+	}
 	usual := tx.Roster().Agent(r.Agent).Timeout.Duration()
 	back := awayUntil(tx.Roster(), r.Terms.Panel, tx.Now)
 	if !back.IsZero() {

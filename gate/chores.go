@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
@@ -26,7 +27,9 @@ func (g *Gate) chores() []chore {
 	if keep := g.cfg.AuditRetention; keep > 0 {
 		tidyEvery = min(tidyEvery, keep)
 	}
+	quiet := &quietWatch{gate: g, last: map[[2]string]audit.Event{}}
 	return []chore{
+		{"looking for sessions that have gone quiet", max(500*time.Millisecond, g.cfg.QuietAfter/40), quiet.look},
 		{"enforcing deadlines", 500 * time.Millisecond, g.enforceDeadlines},
 		{"finding prompts to deliver", 500 * time.Millisecond, g.findDueDeliveries},
 		{"catching missed wake-ups", time.Second, g.wakeUpCatcher()},

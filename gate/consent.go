@@ -93,6 +93,8 @@ func (g *Gate) demandOn(roster *store.Roster, r store.Request) demand {
 		d.refusal = denial(call.ByCancelled, "The agent was removed.")
 	case requester != "" && roster.RoleOf(requester) == roles.Guest:
 		d.refusal = denial(call.ByRole, fmt.Sprintf("%s is now a guest, and guests may use no tools.", requester))
+	case r.Terms.TakesInstruction():
+		d = demandOnWait(roster, r)
 	case g.basisChanged(roster, r):
 		a := g.recall(roster, r)
 		d = a.demand()

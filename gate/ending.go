@@ -113,9 +113,14 @@ func (g *Gate) end(tx *store.Tx, r *store.Request, end store.End) {
 		event.GivenOn = []string{end.GivenOn}
 	}
 	classify(&event)
+	if r.Terms.TakesInstruction() {
+		closeWait(tx, *r, &event)
+	}
 	tx.Audit(event)
 	tx.EndRequest(r)
-	webhook.Queue(tx, *r)
+	if !r.Terms.TakesInstruction() { // a receiver could take it for an allow
+		webhook.Queue(tx, *r)
+	}
 	g.changed(tx, *r)
 }
 

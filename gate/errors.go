@@ -24,6 +24,9 @@ var (
 	ErrPaused      = Errorf(nil, "paused")
 	ErrVoid        = Errorf(nil, "the yes no longer holds")
 	ErrTooMany     = Errorf(nil, "too many attempts; wait a minute")
+
+	ErrNoInstruction = Errorf(ErrNotOffered, "that is no instruction")
+	ErrBlocked       = Errorf(ErrForbidden, "the text was blocked")
 )
 
 var errNoRequest = Errorf(ErrNotFound, "there is no such request")

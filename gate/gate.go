@@ -52,6 +52,7 @@ type Config struct {
 
 	MaxPending     int           // open requests per channel
 	AuditRetention time.Duration // zero keeps every row
+	QuietAfter     time.Duration // with no call for so long, a session has gone quiet
 }
 
 // Gate is the ChannelPermissionGate. It decides calls, and sees each request that needs a person through to its end.
@@ -62,6 +63,7 @@ type Gate struct {
 	channels  map[call.Platform]Channel
 	behind    map[call.Platform]func() bool
 	directory Directory
+	screener  Screener
 	waiters   *waiters
 	outbox    *outbox
 	examining turns

@@ -35,31 +35,53 @@ func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n
 	}
 	a.masked, _ = redact.Request(a.call)
 	a.masked.Session = sessionName(a.call.Session)
-	panel := a.rules.Accepted().AgentPanel(panelOf(a.agent, a.call.Requester))
-	panel.Quorum, panel.NoSelfApproval = 1, false
+	r := a.notice(notice.Kind)
 
 	n = call.Noticed{ID: a.id, Reason: a.pause}
+	var lastCall time.Time
 	switch {
 	case a.role == roles.Guest:
 		n.Reason = "The requester is a guest, and guests may not use agents."
-	case n.Reason != "" || notice.Kind != call.NoticeClosing:
-	case awayUntil(roster, panel, time.Now()).IsZero():
-		n.Reason = "Closing messages are sent only while someone is away."
-	default:
-		if err := g.addFacts(ctx, a); err != nil {
-			return n, err
-		}
+	case n.Reason != "" || !notice.Kind.ForAway():
+	case awayUntil(roster, r.Terms.Panel, time.Now()).IsZero() && waitsUntil(roster, a.agent, time.Now()).IsZero():
+		n.Reason = "Closing messages and stops are sent only while someone is away."
+	case notice.Kind == call.NoticeIdle:
+		lastCall, err = g.lastCall(ctx, r.Agent, r.Call.Session)
+	case notice.Kind == call.NoticeClosing:
+		err = g.addFacts(ctx, a)
+		r.Call = a.masked
 	}
-	if n.Reason != "" {
-		return n, nil
+	if err != nil || n.Reason != "" {
+		return n, err
 	}
 	if excess := g.cfg.Limits.Prompt(ctx, a.asker()); excess != nil {
 		return g.throttleNotice(ctx, a, excess)
 	}
-	r, chat := store.Request{ID: a.id, Agent: caller.Agent, Call: a.masked, Terms: store.Terms{Panel: panel, Notice: notice.Kind}}, g.route(ctx, a)
-	err = g.db.Do(ctx, func(tx *store.Tx) { g.postNotice(tx, r, chat) })
-	n.Sent = err == nil
-	return n, err
+	chat := g.route(ctx, a)
+	err = g.db.Do(ctx, func(tx *store.Tx) {
+		n = call.Noticed{ID: a.id}
+		if notice.Kind == call.NoticeIdle && stopIsKnown(tx, r.Agent, r.Call.Session, lastCall) {
+			n.Reason = "The chat knows already why the session waits."
+			return
+		}
+		if notice.Kind.EndsTurn() {
+			g.endWaits(tx, r.Agent, r.Call.Session)
+		}
+		if n.Sent, n.Waiting = true, g.openWait(tx, a, r, chat); !n.Waiting {
+			g.postNotice(tx, r, chat)
+		}
+	})
+	if err != nil {
+		return call.Noticed{}, err
+	}
+	return n, nil
+}
+
+// notice is the masked call as a notice, for those who could answer its agent's requests.
+func (a *asking) notice(kind call.NoticeKind) store.Request {
+	panel := a.rules.Accepted().AgentPanel(panelOf(a.agent, a.call.Requester))
+	panel.Quorum, panel.NoSelfApproval = 1, false
+	return store.Request{ID: a.id, Agent: a.caller.Agent, Call: a.masked, Terms: store.Terms{Panel: panel, Notice: kind}}
 }
 
 func (g *Gate) throttleNotice(ctx context.Context, a *asking, excess *limits.Excess) (call.Noticed, error) {
@@ -79,6 +101,17 @@ func (g *Gate) TellAdmins(ctx context.Context, kind call.NoticeKind, text string
 
 func (g *Gate) postNotice(tx *store.Tx, r store.Request, chat call.Chat) {
 	r.Channel, r.CreatedAt, r.ExpiresAt = chat.Channel(), tx.Now, tx.Now
+	insertNotice(tx, r, chat)
+	r.End = store.End{Decision: store.Told, At: tx.Now}
+	tx.EndRequest(&r)
+	if r.Terms.Notice != "" {
+		markStopped(tx, r.Agent, r.Call.Session)
+	}
+	g.redraw(tx, r)
+}
+
+// insertNotice stores a notice with its delivery, and logs it.
+func insertNotice(tx *store.Tx, r store.Request, chat call.Chat) {
 	tx.InsertRequest(r, time.Time{})
 	if chat.Platform != call.Web {
 		tx.AddDelivery(store.Delivery{Request: r.ID, Chat: chat}, tx.Now)
@@ -86,7 +119,4 @@ func (g *Gate) postNotice(tx *store.Tx, r store.Request, chat call.Chat) {
 	event := aboutRequest(r, audit.NoticeSent, audit.Info)
 	event.Call, event.Notice = &r.Call, r.Terms.Notice
 	tx.Audit(event)
-	r.End = store.End{Decision: store.Told, At: tx.Now}
-	tx.EndRequest(&r)
-	g.redraw(tx, r)
 }

@@ -196,7 +196,7 @@ func (o *outbox) show(ctx context.Context, p store.Prompt) (d store.Delivery, er
 	switch {
 	case d.Message != "":
 		return d, channel.Update(ctx, p)
-	case p.Request.IsNotice() || d.Purpose == store.RanAnyway:
+	case p.Request.IsNotice() || d.Purpose.FollowsEnd():
 	case !p.Request.Open() || !d.Purpose.IsPrompt() && !time.Now().Before(p.Request.ExpiresAt):
 		return d, nil
 	default:

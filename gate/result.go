@@ -11,6 +11,7 @@ import (
 )
 
 // ReportResult records an agent's word on how an allowed call went, once, and shows it on the prompt that allowed it.
+// For an instruction, it says whether that has reached the model.
 func (g *Gate) ReportResult(ctx context.Context, caller Caller, id string, result call.Result) error {
 	result.Text = strings.TrimSpace(redact.Text(result.Text))
 	return g.db.Write(ctx, func(tx *store.Tx) error {
@@ -19,7 +20,7 @@ func (g *Gate) ReportResult(ctx context.Context, caller Caller, id string, resul
 		switch {
 		case r.Agent != caller.Agent && ending.Agent != caller.Agent || r.IsNotice():
 			return errNoRequest
-		case !ended || ending.Decision != call.Allow || r.Terms.Question:
+		case !ended || ending.Decision != call.Allow || r.Terms.Question && !r.Terms.TakesInstruction():
 			return Errorf(ErrConflict, "only a call that was allowed has a result")
 		case len(tx.EventsOf(id, audit.ResultReported)) > 0:
 			return Errorf(ErrConflict, "the call's result has been reported already")
@@ -34,6 +35,7 @@ func (g *Gate) ReportResult(ctx context.Context, caller Caller, id string, resul
 		if waited {
 			r.End.Result = &call.Result{OK: result.OK, Text: audit.Summarize(result.Text)}
 			tx.AmendEnd(&r)
+			tx.ScheduleDelivery(r, store.Arrival, tx.Now)
 			g.redraw(tx, r)
 		}
 		return nil

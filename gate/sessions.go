@@ -18,6 +18,7 @@ func (g *Gate) EndSession(ctx context.Context, caller Caller, session string) er
 	session = sessionName(named.Session)
 	return g.db.Write(ctx, func(tx *store.Tx) error {
 		grants, open := tx.DeleteSession(caller.Agent, session), tx.OpenInSession(caller.Agent, session)
+		markStopped(tx, caller.Agent, session)
 		RecordRevoked(tx, grants, "", "the session ended")
 		g.Cancel(tx, open, "The agent's session ended.")
 		if len(grants)+len(open) > 0 {

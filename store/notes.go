@@ -38,6 +38,11 @@ func WebhookHold(agent string) Note[string] { return Note[string]{"webhook-hold:
 // LastNo is when a call was last refused, by the hash of the call.
 func LastNo(hash string) Note[Moment] { return Note[Moment]{"refused:" + hash} }
 
+// Stopped is when a session's chat was last told that it had stopped, or the session ended.
+func Stopped(agent, session string) Note[Moment] {
+	return Note[Moment]{"stopped:" + agent + " " + session}
+}
+
 // Moment is a time, as a note holds it.
 type Moment string
 

@@ -185,6 +185,9 @@ const (
 	ProposeMember Proposal = "member" // make its call's requester a member; the input has the "agent" and "tool" that were refused
 )
 
+// TakesInstruction reports whether the request is a closing message whose agent waits for a reply.
+func (t Terms) TakesInstruction() bool { return t.Question && t.Notice != "" }
+
 // ByButtonOnly reports whether no typed word answers the request. A stray yes must not give a stranger a role.
 func (t Terms) ByButtonOnly() bool { return t.Proposal == ProposeMember }
 
@@ -213,10 +216,14 @@ const (
 	CallAdmins // the request's own people have not answered
 	Reminder   // a long wait is about to end
 	RanAnyway  // the call ran, though it was denied
+	Arrival    // whether an instruction has reached its agent
 )
 
 // IsPrompt reports whether the message shows the whole request.
 func (p Purpose) IsPrompt() bool { return p <= Escalation }
+
+// FollowsEnd reports whether the message is posted after its request has ended.
+func (p Purpose) FollowsEnd() bool { return p >= RanAnyway }
 
 // Delivery is where one of a request's messages goes, and what it shows.
 type Delivery struct {

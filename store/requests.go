@@ -92,6 +92,7 @@ type Slot struct {
 	Request  string
 	Deadline time.Time
 	Asker
+	notice call.NoticeKind
 }
 
 // Asker is an agent, and the person whom it asks for, if any.
@@ -100,13 +101,16 @@ type Asker struct {
 	Requester call.Person `json:"requester"`
 }
 
-// Slots lists the requests that count toward a channel's cap. elfbot's own do not.
+// Slots lists the requests that count toward a channel's cap. elfbot's own do not, nor do closing messages that wait.
 func (r reader) Slots(ctx context.Context, channel call.Chat) ([]Slot, error) {
 	type terms struct {
-		Panel *Asker `json:"panel"`
+		Panel  *Asker           `json:"panel"`
+		Notice *call.NoticeKind `json:"notice"`
 	}
-	return all(ctx, r, func(s *Slot) []any { return []any{&s.Request, asTime(&s.Deadline), &s.Agent, asJSON(&terms{&s.Asker})} },
-		`SELECT id, expires_at, agent, terms FROM requests WHERE channel = $1 AND ended_at = 0 AND agent <> ''`, channel.String())
+	slots, err := all(ctx, r, func(s *Slot) []any {
+		return []any{&s.Request, asTime(&s.Deadline), &s.Agent, asJSON(&terms{&s.Asker, &s.notice})}
+	}, `SELECT id, expires_at, agent, terms FROM requests WHERE channel = $1 AND ended_at = 0 AND agent <> ''`, channel.String())
+	return slices.DeleteFunc(slots, func(s Slot) bool { return s.notice != "" }), err
 }
 
 // Overdue lists some open requests that are past their deadline, or due to be escalated.

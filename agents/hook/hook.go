@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/elfbot/elfbot/agents"
@@ -88,13 +90,17 @@ func (r *run) inform(out, log io.Writer, err error) error {
 	if err != nil {
 		fmt.Fprintf(log, "elfbot: %v\n", err)
 	}
-	if r.event.Tell == nil || r.event.Kind == agents.TurnEnd && !r.answered {
+	if r.event.Tell == nil || r.event.Kind == agents.TurnEnd && !r.answered && r.instruction == "" {
 		return nil
 	}
-	if news := r.takeNews(); news != "" {
-		return r.event.Tell(r.event.Name, news).Write(out)
+	news := strings.TrimSpace(r.takeNews() + "\n\n" + r.instruction)
+	if news == "" {
+		return nil
 	}
-	return nil
+	if r.event.Kind == agents.TurnEnd {
+		_ = r.session.Append(prolongedName, "1")
+	}
+	return r.event.Tell(r.event.Name, news).Write(out)
 }
 
 // run is one event on its way through the hook.
@@ -109,12 +115,15 @@ type run struct {
 	disk     call.Disk       // what that look found
 	heldUp   bool            // the call has waited for an answer about a loss
 	answered bool            // a person has answered about a loss
+
+	instruction string // a person's reply to the turn's closing message, as the model is to read it
 }
 
 // handle does what the event's kind calls for.
 func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 	switch r.event.Kind {
 	case agents.BeforeTool, agents.Dialog:
+		r.session.Take(prolongedName)
 		return r.judge(ctx)
 	case agents.AfterTool:
 		r.endWithCourier(ctx)
@@ -122,32 +131,40 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		r.reportResult(ctx)
 		r.afterCall(ctx)
 	case agents.Instruction:
-		err = r.rememberTask()
+		if r.payload.FromUser() {
+			err = r.rememberTask(r.payload.Prompt)
+		}
 		r.newRound()
 		r.betweenCalls(ctx)
 	case agents.DirectoryAdded:
 		err = r.rememberAdded()
 	case agents.Notification:
-		if r.sender.WaitsAtKeyboard(r.payload) {
-			_, err = r.notify(ctx, call.NoticeWaiting, r.payload.Message)
+		if kind := r.sender.NoticeOf(r.payload); kind != "" {
+			_, err = r.notify(ctx, kind, r.payload.Message)
 		}
+	case agents.TurnFailure:
+		_, err = r.notify(ctx, call.NoticeFailed, r.payload.Failure())
 	case agents.TurnEnd:
 		r.session.RemoveAll(dialogKind)
 		r.lookUpResults(ctx)
 		r.betweenCalls(ctx)
 		if !r.answered && !r.event.Wordless { // after an answer the turn goes on
-			_, err = r.notify(ctx, call.NoticeClosing, cmp.Or(r.payload.LastMessage, r.payload.Response))
+			err = r.closeTurn(ctx)
 		}
 	case agents.SessionStart:
 		r.startSession(ctx)
 		err = r.startSandbox(ctx)
 		r.startCourier(ctx)
 	case agents.SessionEnd:
+		// Agents give this event only a moment, so the chat is told meanwhile.
+		var telling sync.WaitGroup
+		telling.Go(func() { _, _ = r.notify(ctx, call.NoticeEnded, r.payload.WhyEnded()) })
 		if s, wanted := r.courier(); wanted {
 			s.Stop(ctx)
 		}
 		r.endCheckpoints(ctx)
 		err = connection.EndSession(ctx, r.Server, r.payload.SessionID())
+		telling.Wait()
 		r.forgetSession()
 	}
 	return v, err

@@ -28,10 +28,10 @@ func (r *run) forgetSession() {
 }
 
 // rememberTask stores the first line of an instruction. It keeps the earlier task when the user
-// only says "yes" or "go on", or the agent sends itself a tagged message.
-func (r *run) rememberTask() error {
-	line, _, _ := strings.Cut(strings.TrimSpace(redact.Text(r.payload.Prompt)), "\n")
-	if r.NoTask || !r.payload.FromUser() || len(line) < len("go ahead, ok") && r.session.Read(taskName) != "" {
+// only says "yes" or "go on".
+func (r *run) rememberTask(instruction string) error {
+	line, _, _ := strings.Cut(strings.TrimSpace(redact.Text(instruction)), "\n")
+	if r.NoTask || len(line) < len("go ahead, ok") && r.session.Read(taskName) != "" {
 		return nil
 	}
 	return r.session.Write(taskName, cut(line, call.MaxLabel))
@@ -52,16 +52,26 @@ func (r *run) origin(workspace string) call.Origin {
 
 // notify tells the session's chat something that needs no answer.
 func (r *run) notify(ctx context.Context, kind call.NoticeKind, text string) (call.Noticed, error) {
+	return r.send(ctx, call.Notice{Kind: kind, Text: text})
+}
+
+// send masks a notice, and sends it in the session's name.
+func (r *run) send(ctx context.Context, n call.Notice) (call.Noticed, error) {
 	server, err := connection.Open(r.Server)
 	if err != nil {
 		return call.Noticed{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, connection.NoticeLimit)
+	limit := connection.NoticeLimit
+	if n.Wait > 0 {
+		limit = waitOpensLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	workspace := r.sender.Workspace(r.payload)
-	noticed, err := server.Client.Notify(ctx, call.Notice{Kind: kind, Text: cut(redact.Text(text), call.MaxText), Context: call.Context{
+	n.Text, n.Context = cut(redact.Text(n.Text), call.MaxText), call.Context{
 		Workspace: workspace, Session: r.payload.SessionID(), Requester: call.Person(r.Server.Requester), Chat: r.Server.Chat, Origin: r.origin(workspace),
-	}})
+	}
+	noticed, err := server.Client.Notify(ctx, n)
 	return noticed, server.Advise(err)
 }
 

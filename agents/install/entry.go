@@ -55,8 +55,9 @@ func (a Installer) newEntry(on *agents.Event, s Setup) (entry, error) {
 	}
 	args := []string{filepath.ToSlash(s.Program), "hook", a.Name}
 	flags := []string{"--data", filepath.ToSlash(s.Options.Data)}
-	// After a call and at a turn's end, the hook may wait for a person's answer about a loss.
-	waits := on.Answer != nil || !s.Hook.NoUndo && (on.Kind == agents.AfterTool || on.Kind == agents.TurnEnd)
+	// After a call and at a turn's end, the hook may wait for a person's answer about a loss, or for the next instruction.
+	turnEnds := on.Kind == agents.TurnEnd
+	waits := on.Answer != nil || !s.Hook.NoUndo && (on.Kind == agents.AfterTool || turnEnds) || turnEnds && a.CanWait != nil
 	if waits {
 		flags = append(flags, "--deadline", fmt.Sprintf("%.0fs", s.Deadline.Seconds()), "--mode", string(probe.Mode))
 	}

@@ -30,7 +30,7 @@ func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
 			"PreToolUse PreSkillShellCommand PermissionRequest":   grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
 			"PostToolUse PostToolUseFailure Stop":                 grouped(waiting, "390"),
 			"UserPromptSubmit":                                    grouped(plain, "30"),
-			"Notification DirectoryAdded SessionStart SessionEnd": grouped(plain, "3"),
+			"Notification StopFailure DirectoryAdded SessionStart SessionEnd": grouped(plain, "3"),
 		},
 		"codex": {
 			"PreToolUse PermissionRequest": grouped(guarded, `390,"onFailure":"block"`), "PostToolUse Stop": grouped(waiting, "390"),

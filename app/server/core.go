@@ -48,13 +48,14 @@ func newCore(s *settings.Settings, db *store.DB, keeper *rules.Keeper, shared co
 	}
 	c.Gate = gate.New(gate.Config{
 		DB: db, Coordinator: shared, Limits: rates, Observer: c.metrics, Log: log, Rules: keeper.InForce,
-		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditRetention: s.AuditRetention,
+		GuardianMode: mode, Guardian: model, MaxPending: s.MaxPending, AuditRetention: s.AuditRetention, QuietAfter: s.QuietAfter,
 	})
 	c.Admin = admin.New(db, c.Gate, log, func(token string) error { return settings.Local(s.Data).Write(settings.AgentTokenFile, token) })
 	keeper.Gate, keeper.Admin, keeper.Log = c.Gate, c.Admin, log
 	c.Pairing = &pairing.Pairing{DB: db, Gate: c.Gate, Admin: c.Admin, Buckets: shared, ChatsFixed: len(s.Chats) > 0}
 	c.SignIns = &signin.SignIns{DB: db, Admin: c.Admin, BaseURL: cmp.Or(s.PublicURL, serverURL)}
-	c.Screener = &screening.Screener{DB: db, Admin: c.Admin, Limits: rates, Observer: c.metrics, GuardianMode: mode, Guardian: model}
+	c.Screener = &screening.Screener{DB: db, Admin: c.Admin, Limits: rates, Observer: c.metrics, Words: keeper.Words, GuardianMode: mode, Guardian: model}
+	c.Gate.UseScreener(c.Screener)
 	return c
 }
 

@@ -50,13 +50,14 @@ const (
 // Bare finds the prompt that a word with no code and no reply means. It judges
 // by what was open when the word was typed, so that a late or repeated event
 // cannot land on another prompt. The prompt found may have ended since.
+// A closing message that waits takes no answer word, so it counts here as a notice does.
 func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Match) {
 	var open []store.Prompt
 	var overtaken time.Time // when a colleague last answered here, if only just
 	lapsed := false
 	for _, p := range prompts {
 		switch end := p.Request.End; {
-		case !mayShow(p, t):
+		case !mayShow(p, t) || p.Request.Terms.TakesInstruction():
 		case openAt(p, t):
 			open = append(open, p)
 		case end.By != call.ByHuman && !end.At.Before(t.Lookback()):
@@ -84,7 +85,9 @@ func Bare(prompts []store.Prompt, t Typed) (store.Prompt, Match) {
 
 // Showing lists the prompts that stood open before the writer, oldest first.
 func Showing(prompts []store.Prompt, t Typed) []store.Prompt {
-	return slices.DeleteFunc(slices.Clone(prompts), func(p store.Prompt) bool { return !mayShow(p, t) || !openAt(p, t) })
+	return slices.DeleteFunc(slices.Clone(prompts), func(p store.Prompt) bool {
+		return !mayShow(p, t) || !openAt(p, t) || p.Request.Terms.TakesInstruction()
+	})
 }
 
 func openAt(p store.Prompt, t Typed) bool {
@@ -96,7 +99,7 @@ func openAt(p store.Prompt, t Typed) bool {
 func Rivalled(found store.Prompt, messages []store.Prompt, t Typed) bool {
 	return slices.ContainsFunc(messages, func(m store.Prompt) bool {
 		at := m.Delivery.PostedAt
-		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.End.Lapsed() || m.Request.Terms.ByButtonOnly()) && mayShow(m, t) &&
+		return m.Request.ID != found.Request.ID && (m.Request.IsNotice() || m.Request.Terms.TakesInstruction() || m.Request.End.Lapsed() || m.Request.Terms.ByButtonOnly()) && mayShow(m, t) &&
 			(!at.Before(found.Delivery.PostedAt) || !at.Before(t.Lookback()))
 	})
 }

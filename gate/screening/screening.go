@@ -10,6 +10,7 @@ import (
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/gate/limits"
+	"github.com/elfbot/elfbot/gate/reply"
 	"github.com/elfbot/elfbot/roles"
 	"github.com/elfbot/elfbot/security/guardian"
 	"github.com/elfbot/elfbot/security/redact"
@@ -23,6 +24,7 @@ type Screener struct {
 	Admin        *admin.Admin
 	Limits       *limits.Limits
 	Observer     gate.Observer
+	Words        func() *reply.Words
 	GuardianMode guardian.Mode
 	Guardian     *guardian.Guardian // unused when the mode is off
 }

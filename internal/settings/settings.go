@@ -49,6 +49,7 @@ type Settings struct {
 	AgentGiven, AgentInFile Changes
 
 	MaxPending  int
+	QuietAfter  time.Duration
 	RateLimit   int
 	PromptLimit int
 

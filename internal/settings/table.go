@@ -76,6 +76,8 @@ var serverDefinitions = []definition{
 
 	{name: "max_pending", fallback: "5", example: "5", help: "Open requests per channel.",
 		set: into(func(s *Settings) *int { return &s.MaxPending }, count(1_000_000))},
+	{name: "quiet_after", fallback: "10m", example: "10m", help: "While someone is away, tell them of a session with no call for this long.",
+		set: into(func(s *Settings) *time.Duration { return &s.QuietAfter }, span(time.Second, day))},
 	{name: "rate_limit", fallback: "50", example: "50", help: "Requests a second per agent.",
 		set: into(func(s *Settings) *int { return &s.RateLimit }, count(1_000_000_000))},
 	{name: "prompt_limit", fallback: "20", example: "20", help: "Prompts a minute per requester.",

@@ -20,8 +20,11 @@ import (
 	"github.com/elfbot/elfbot/gate/admin"
 	"github.com/elfbot/elfbot/gate/limits"
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/gate/reply"
+	"github.com/elfbot/elfbot/gate/screening"
 	"github.com/elfbot/elfbot/internal/settings"
 	"github.com/elfbot/elfbot/roles"
+	"github.com/elfbot/elfbot/security/guardian"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -101,7 +104,7 @@ func newWorld(t *testing.T, r *Replica) *World {
 	r.Limits = &limits.Limits{Buckets: r.Buckets, DB: r.DB, CallsPerSecond: 50, PromptsPerMinute: 20}
 	config := gate.Config{
 		DB: r.DB, Coordinator: r.Buckets, Limits: r.Limits, Observer: &r.Metrics, Log: slog.New(slog.DiscardHandler),
-		Rules: r.policy.Load, Guardian: r.Guardian, MaxPending: 5,
+		Rules: r.policy.Load, Guardian: r.Guardian, MaxPending: 5, QuietAfter: 10 * time.Minute,
 	}
 	if r.options.Tune != nil {
 		r.options.Tune(&config)
@@ -109,6 +112,9 @@ func newWorld(t *testing.T, r *Replica) *World {
 	r.Gate = gate.New(config)
 	r.Gate.Attach(call.Telegram, r.Chat, r.Behind.Load)
 	r.Admin = admin.New(r.DB, r.Gate, config.Log, func(string) error { return nil })
+	words, err := reply.Load(nil)
+	w.Check(err)
+	r.Gate.UseScreener(&screening.Screener{DB: r.DB, Admin: r.Admin, Words: func() *reply.Words { return words }, GuardianMode: guardian.Off})
 	w.Check(r.Admin.Start(t.Context(), w.Setup(r.options.Agent)))
 	w.Start()
 	return w.As(agentToken)
