@@ -66,7 +66,7 @@ func (p Project) Undo(ctx context.Context, choice Choice) (r Reverted, err error
 	for _, e := range r.Entries {
 		changes, ids = append(changes, store.Changes(e.ID)...), append(ids, fmt.Sprint(e.ID))
 	}
-	if r.Plan, err = store.Plan(changes, unfinished(store), p.guard()); err != nil || choice.DryRun {
+	if r.Plan, err = store.Plan(changes, unfinished(store, r.Entries[0].ID), p.guard()); err != nil || choice.DryRun {
 		return r, err
 	}
 	if len(ids) > 2 {
@@ -79,10 +79,13 @@ func (p Project) Undo(ctx context.Context, choice Choice) (r Reverted, err error
 // stopped ends the summary of an undo that did not finish.
 const stopped = " (it was stopped midway)"
 
-// unfinished lists the changes of the undos that did not finish.
-func unfinished(store *checkpoint.Store) (changes []checkpoint.Change) {
+func putBackSummary(id int64) string { return fmt.Sprint("put back what ", id, " destroyed") }
+
+// unfinished lists the changes of the earlier tries at taking one entry back that did not finish.
+// A try at several entries needs no such help, since the same time picks that try as well.
+func unfinished(store *checkpoint.Store, id int64) (changes []checkpoint.Change) {
 	for _, e := range store.Entries() {
-		if e.Program == ownProgram && strings.HasSuffix(e.Summary, stopped) {
+		if e.Program == ownProgram && (e.Summary == fmt.Sprint("undo ", id, stopped) || e.Summary == putBackSummary(id)+stopped) {
 			changes = append(changes, store.Changes(e.ID)...)
 		}
 	}
@@ -163,7 +166,7 @@ func (p Project) guard() checkpoint.Guard {
 func (s Session) Unsettled(ctx context.Context) (entry checkpoint.Entry, found bool, err error) {
 	_, err = s.locked(ctx, func(store *checkpoint.Store) error {
 		for _, entry = range store.Unsettled(s.ID) {
-			plan, err := store.Plan(destroyed(store, entry), unfinished(store), checkpoint.Guard{})
+			plan, err := store.Plan(destroyed(store, entry), unfinished(store, entry.ID), checkpoint.Guard{})
 			if err != nil {
 				return err
 			}
@@ -228,10 +231,10 @@ func (s Session) PutBack(ctx context.Context, id int64) (r Reverted, err error) 
 	if r.Entries, _, err = (Choice{ID: id}).pick(store.Entries()); err != nil {
 		return r, err
 	}
-	if r.Plan, err = store.Plan(destroyed(store, r.Entries[0]), unfinished(store), s.guard()); err != nil {
+	if r.Plan, err = store.Plan(destroyed(store, r.Entries[0]), unfinished(store, id), s.guard()); err != nil {
 		return r, err
 	}
-	r.ID, err = s.apply(ctx, store, r.Plan, fmt.Sprint("put back what ", id, " destroyed"))
+	r.ID, err = s.apply(ctx, store, r.Plan, putBackSummary(id))
 	store.Settle(id)
 	return r, errors.Join(err, store.Save())
 }
