@@ -50,10 +50,22 @@ type Project struct {
 func FindProject(home, workspace string) Project {
 	workspace = files.Real(filepath.ToSlash(workspace))
 	project := Project{Workspace: workspace, Root: workspace}
-	if found := repo.Find(workspace); found.Root != "" && !holdsHome(found.Root, home) {
+	if found := checkout(workspace); found.Root != "" && !holdsHome(found.Root, home) {
 		project.Root, project.Repo = found.Root, found
 	}
 	return project
+}
+
+// checkout returns the one that holds a folder. It passes over a .git without a HEAD, which is a sandbox's stand-in.
+func checkout(dir string) repo.Repo {
+	found := repo.Find(dir)
+	switch {
+	case found.Root == "" || exists(found.GitDir+"/HEAD"):
+		return found
+	case found.Root == path.Dir(found.Root):
+		return repo.Repo{}
+	}
+	return checkout(path.Dir(found.Root))
 }
 
 // SharedGitDir returns the git directory that holds the project's settings.
@@ -199,7 +211,7 @@ func (p Profile) sift(ctx context.Context, found []string, project Project) (sec
 			secrets = append(secrets, actual)
 		case !info.Mode().IsRegular() || info.Size() == 0:
 		default:
-			r := repo.Find(path.Dir(actual))
+			r := checkout(path.Dir(actual))
 			byRepo[r] = append(byRepo[r], actual)
 		}
 	}

@@ -193,7 +193,7 @@ func testFutile(t *testing.T, agent string) {
 	}
 	r.do(
 		chore{step{Command: "echo x > .husky/pre-commit"}, unasked + "firewall.except"},
-		chore{step{Name: "Write", Input: map[string]string{"file_path": r.path(".envrc"), "content": "x"}}, unasked + "firewall.except"},
+		chore{step{Name: "Write", Input: map[string]string{"file_path": r.path(".envrc"), "content": "x"}}, "denied by your permission settings"},
 		chore{step{Command: post}, unasked + "dangerouslyDisableSandbox"},
 		chore{step{Command: "git worktree add ../beside"}, "(" + unasked + "dangerouslyDisableSandbox|git changed nothing)"},
 	)

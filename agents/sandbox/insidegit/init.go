@@ -19,10 +19,10 @@ import (
 // begunMark lies in a .git that [Begin] has made.
 const begunMark = "/.git/elfbot-begun"
 
-// Begin makes all of a repository but its HEAD, in a folder that has no .git. It runs outside. git itself works
+// Begin makes all of a repository but its HEAD, in a folder whose .git is missing or a stand-in. It runs outside. git itself works
 // in scratch, which the sandbox cannot write, since it would follow a link that a running script had planted.
 func Begin(ctx context.Context, dir, scratch string) error {
-	if _, missing := os.Lstat(dir + "/.git"); missing == nil {
+	if _, missing := os.Lstat(dir + "/.git/objects"); missing == nil || len(files.Start(dir+"/.git", 1)) > 0 {
 		return nil
 	}
 	draft, err := os.MkdirTemp(scratch, "git-")
@@ -38,9 +38,14 @@ func Begin(ctx context.Context, dir, scratch string) error {
 		return err
 	}
 	defer root.Close()
+	for _, standIn := range []string{".git/config", ".git/hooks", ".git/commondir", ".git/config.worktree", ".git/modules", ".git/worktrees", ".git"} {
+		if info, err := root.Lstat(standIn); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+			_ = root.Remove(standIn)
+		}
+	}
 	return fs.WalkDir(os.DirFS(draft), ".git", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
-			return errors.Join(err, root.Mkdir(name, 0o755))
+			return errors.Join(err, root.MkdirAll(name, 0o755))
 		}
 		data, readErr := os.ReadFile(draft + "/" + name)
 		info, err := os.Stat(draft + "/" + name)
@@ -69,11 +74,13 @@ func Abandon(dir string) {
 func (c *command) init() int {
 	before, _ := c.operands("-b", "--initial-branch", "--template", "--separate-git-dir")
 	dir := resolve(c.dir(), append(before, ".")[0])
-	if _, missing := os.Stat(dir + "/.git/config"); missing != nil || writable(dir+"/.git/config") || c.has("--bare") {
-		if info, err := os.Lstat(dir + "/.git"); err == nil && !info.IsDir() && info.Size() == 0 {
-			fmt.Fprintln(os.Stderr, "elfbot: git changed nothing. To make a repository here, send `git init` as a command of its own.")
+	for _, standIn := range []string{dir + "/.git", dir + "/.git/config"} {
+		if info, err := os.Lstat(standIn); err == nil && !info.IsDir() && info.Size() == 0 && !writable(standIn) {
+			fmt.Fprintln(os.Stderr, "elfbot: git changed nothing. To make a repository here, send `git init` again, as a command of its own. If this folder lies in a repository, ask to run that outside the sandbox.")
 			return 1
 		}
+	}
+	if _, missing := os.Stat(dir + "/.git/config"); missing != nil || writable(dir+"/.git/config") || c.has("--bare") {
 		return c.run(c.args...)
 	}
 	what := "Reinitialized existing"
