@@ -1,6 +1,16 @@
 // Package shell works out what a command would do, without running it. It
 // follows the shell's syntax, and knows what common programs do with their
 // arguments from the tables in the programs_*.go files.
+//
+// Most programs need no row: an unknown one is placed by its verbs (verbs.go),
+// and a protected path among its arguments is caught. To say more, add a row
+// with the role of each operand and option, and cases to ../testdata/cases:
+//
+//	{names: "shuf", operands: roles{read}, options: options{text: "-n -i", write: "-o --output"}},
+//
+// Give it the trait filesOnly only if it can do nothing else, since the workspace
+// mode then passes it, and add it to the grammar in agents/disk/differential_test.go.
+// Commands that are dangerous whatever paths they name are in hazards.go.
 package shell
 
 import (
