@@ -94,6 +94,9 @@ func (h history) check() (broken []string) {
 	endings, decided := map[string]audit.Event{}, map[*job]bool{}
 	openIn, channelOf := map[string]int{}, map[string]string{}
 	for _, e := range h.events {
+		if e.Tool == "Membership" {
+			continue // a guest who is put to the admins takes no place, and is no job
+		}
 		if e.Event == audit.PermissionRequested {
 			channelOf[e.Request] = e.Channel
 			openIn[e.Channel]++

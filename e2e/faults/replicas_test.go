@@ -111,7 +111,7 @@ func TestAChangeHoldsOnEveryReplicaOnceAcknowledged(t *testing.T) {
 	}
 	expect("a grant", testenv.Bash("make"), call.Allow, call.ByGrant)
 	one.MustRun("grants", "revoke", one.Audit("event=grant_created")[0].Grant)
-	for range 4 { // the fifth place is kept for the default agent
+	for range 5 {
 		expect("a revocation", testenv.Bash("make"), call.Pending, "")
 	}
 	expect("filling the channel without Redis", testenv.Bash("make"), call.Deny, call.ByCapacity)
