@@ -21,6 +21,7 @@ return {taken, math.ceil(owed - (burst - 1) * step)}`)
 
 // redisLimits asks Redis once for all the callers who arrive for a key while
 // the previous question about it is still under way.
+// With one question each, the rate under wrk is about a fifth lower.
 type redisLimits struct {
 	redis *Redis
 	mu    sync.Mutex

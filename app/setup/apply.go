@@ -30,7 +30,7 @@ func (w *wizard) apply(ctx context.Context) (err error) {
 		if err := save(w.settings, w.values, w.rules); err != nil {
 			return fmt.Errorf("nothing was changed, because the new settings would not work: %w", err)
 		}
-		w.say("\nWrote %s.", w.settings.File.Path)
+		w.say("\nWrote %s.", fromHome(w.settings.File.Path))
 	}
 	if w.settings, err = w.Load(); err != nil {
 		return err

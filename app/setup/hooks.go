@@ -67,14 +67,6 @@ func (w *wizard) trySandbox(ctx context.Context, agent *agents.Agent) bool {
 	return true
 }
 
-func describeHook(h hook, change install.Change) string {
-	what := "hook " + h.agent.Title
-	if h.sandbox {
-		what += " and turn on its sandbox"
-	}
-	return listed(what+", in", change.Files())
-}
-
 // installHook plans the change anew, since a sandbox's profile follows the elfbot.yaml that has just been written.
 func (w *wizard) installHook(h hook) error {
 	change, err := w.hookChange(h)

@@ -5,12 +5,10 @@ package setup
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/elfbot/elfbot/agents/install"
 	"github.com/elfbot/elfbot/app/server"
@@ -160,28 +158,24 @@ func (w *wizard) askForAgents(ctx context.Context) {
 		w.values["mode"] = string(mode)
 	}
 	if given["keyboard"] == "" && !w.yes {
-		w.values["keyboard"] = fmt.Sprint(w.confirm("When you sit at the agent, should its own dialog open too, so that you can answer at the keyboard?", false))
+		w.values["keyboard"] = fmt.Sprint(w.confirm("Should the agent's own dialog open too, so that you can answer at the keyboard?", false))
 	}
 }
 
 // askForRules offers the starter rules unless the file has had them, since those that are missing were then removed on purpose.
 func (w *wizard) askForRules() {
 	file, _ := os.ReadFile(w.settings.File.Path) // a missing file has none
-	var rules, shown string
+	var rules string
 	for _, group := range policy.StarterRules() {
 		if bytes.Contains(file, []byte(group.Comment)) {
 			return
 		}
 		group.Rules = slices.DeleteFunc(group.Rules, func(rule string) bool { return bytes.Contains(file, []byte(rule)) })
 		if len(group.Rules) > 0 {
-			rules, shown = rules+group.YAML(""), shown+group.YAML("  ")
+			rules += group.YAML("")
 		}
 	}
-	if rules == "" {
-		return
-	}
-	w.say("\nThese starter rules allow commands and tools that only look:\n%s", shown)
-	if w.confirm("Add these rules?", true) {
+	if rules != "" && w.confirm("Add starter rules, which allow fetching and reading GitHub, docs and the browser?", true) {
 		w.rules = rules
 	}
 }
@@ -193,56 +187,7 @@ func (w *wizard) askForService() {
 	sv, err := service.New(w.program, w.settings)
 	if err != nil {
 		w.say("\nNo service can be installed: %v.", err)
-	} else if w.confirm("\nRun the server as a service, so that it is still there after a reboot?", true) {
+	} else if w.confirm("Run the server as a service, so that it is still there after a reboot?", true) {
 		w.service = sv
 	}
-}
-
-func (w *wizard) agree() error {
-	var changes []string
-	if written := w.written(); len(written) > 0 {
-		changes = append(changes, listed("write into "+w.settings.File.Path, written))
-	}
-	if w.service != nil {
-		changes = append(changes, fmt.Sprintf("install %s, and start the server with it", w.service.File))
-	}
-	for _, h := range w.hooks {
-		change, err := w.hookChange(h)
-		if err != nil {
-			return err
-		}
-		if !change.Empty() {
-			changes = append(changes, describeHook(h, change))
-		}
-	}
-	if len(changes) == 0 {
-		w.say("\nNo file needs changing.")
-		return w.err
-	}
-	w.say("\nSetup will:\n  - %s", strings.Join(changes, "\n  - "))
-	if agreed := w.confirm("Go ahead?", true); w.err == nil && !agreed {
-		return errors.New("nothing was changed")
-	}
-	return w.err
-}
-
-// written lists what goes into elfbot.yaml, with no secret's value.
-func (w *wizard) written() []string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(w.values)) {
-		if settings.IsSecret(name) {
-			parts = append(parts, name)
-		} else {
-			parts = append(parts, name+": "+w.values[name])
-		}
-	}
-	if w.rules != "" {
-		parts = append(parts, "the starter rules")
-	}
-	return parts
-}
-
-// listed is one change, with its details on lines of their own.
-func listed(change string, details []string) string {
-	return strings.Join(append([]string{change + ":"}, details...), "\n      ")
 }

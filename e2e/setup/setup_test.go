@@ -131,8 +131,16 @@ func TestFromNothingToAPhoneThatApproves(t *testing.T) {
 			s.answer(`Found Gemini`, "")
 			s.answer(`at the keyboard\?`, "maybe")
 			s.answer(`Answer y or n`, "Y")
-			s.answer(`Add these rules`, "yes")
-			s.see(`Setup will`)
+			s.answer(`Add starter rules`, "yes")
+			summary := s.see(`(?s)What will change:(.*Setup will write:.*settings.json)`)
+			for _, want := range []string{"Gemini CLI will ask", "builds and tests ask", "waits in " + platform.Title(), "2.0 GB", "~/" + config} {
+				if !strings.Contains(summary, want) {
+					t.Errorf("the summary lacks %q", want)
+				}
+			}
+			if screen := s.screen.String(); strings.Count(summary, "\n") > 10 || strings.Contains(summary, "sandbox") || strings.Contains(screen, "Bash(") || strings.Contains(summary, token) {
+				t.Error("the summary is long, or shows a sandbox that Gemini CLI lacks, rules or the token")
+			}
 			if l.read(config) != "" {
 				t.Error("something was written before the person agreed")
 			}
@@ -181,7 +189,7 @@ func TestYesTakesItsAnswersFromTheSettingsAndKeepsWhatIsThere(t *testing.T) {
 	}
 	r := testenv.Run(t, env, "", "setup", "--yes")
 	if saved := l.read(config); r.Status != 0 || !strings.HasPrefix(saved, mine) || strings.Contains(saved, "workspace") ||
-		!strings.Contains(saved, env["ELFBOT_TELEGRAM_TOKEN"]) || strings.Contains(r.Stdout, env["ELFBOT_TELEGRAM_TOKEN"]) {
+		!strings.Contains(r.Stdout, "Your mode, default,") || !strings.Contains(saved, env["ELFBOT_TELEGRAM_TOKEN"]) || strings.Contains(r.Stdout, env["ELFBOT_TELEGRAM_TOKEN"]) {
 		t.Errorf("got %+v, and elfbot.yaml is\n%s", r, saved)
 	}
 }
