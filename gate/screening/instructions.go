@@ -2,6 +2,7 @@ package screening
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/elfbot/elfbot/audit"
@@ -11,11 +12,15 @@ import (
 	"github.com/elfbot/elfbot/store"
 )
 
+// quotedLines matches the words of the agent's that a reply starts by quoting.
+var quotedLines = regexp.MustCompile(`^(?:> .*\n)+`)
+
 // ScreenInstruction judges a reply to a closing message as Screen does any text, and logs it in that request's story.
 // A lone answer word is none, since it may be meant for a prompt, and would tell the agent that something was approved.
 func (s *Screener) ScreenInstruction(ctx context.Context, r store.Request, from call.Person, text string) (string, error) {
 	cleaned := screen.Clean(text)
-	if word, isAnswer := s.Words().Parse(cleaned); isAnswer && word.Reason == "" || strings.TrimSpace(cleaned) == "" {
+	own := quotedLines.ReplaceAllString(cleaned, "")
+	if word, isAnswer := s.Words().Parse(own); isAnswer && word.Reason == "" || strings.TrimSpace(own) == "" {
 		return "", gate.Errorf(gate.ErrNoInstruction, "a lone answer word is no instruction; write what the agent should do next")
 	}
 	event := audit.Event{Event: audit.PromptReview, Severity: audit.Info, Request: r.ID, Agent: r.Agent}
