@@ -1,9 +1,11 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -136,17 +138,33 @@ func (x *exchange) ask(ctx context.Context, name string, act call.Act) (decision
 	x.calls.mu.Lock()
 	request.Origin = x.calls.origin
 	x.calls.mu.Unlock()
-	server, err := connection.Open(x.Server)
-	if err == nil {
-		server.Client.OnPending = func(call.Decision) {
-			fmt.Fprintln(x.Err, "elfbot: waiting for a person's answer. If this command gives up first, a later yes covers its next try.")
-		}
-		decision, err = server.Ask(ctx, request)
-	}
+	decision, err = x.submit(ctx, request)
 	if err != nil || !decision.Allowed() {
 		return decision, errors.New(connection.Refusal(decision, err))
 	}
 	return decision, nil
+}
+
+// submit sends a request and waits for its decision.
+func (x *exchange) submit(ctx context.Context, request call.Request) (call.Decision, error) {
+	server, err := connection.Open(x.Server)
+	if err == nil {
+		_, err = server.Prepare(ctx, &request, nil)
+	}
+	if err != nil {
+		return call.Decision{}, err
+	}
+	// The project is the one that the courier started in, whatever .git a script or the sandbox has since put in the workspace.
+	disk := cmp.Or(request.Disk, &call.Disk{})
+	if disk.Project = ""; filepath.Base(x.project.gitDir) == ".git" && filepath.Dir(x.project.gitDir) != x.project.workspace {
+		disk.Project = filepath.Dir(x.project.gitDir)
+	}
+	request.Disk = disk
+	server.Client.OnPending = func(call.Decision) {
+		fmt.Fprintln(x.Err, "elfbot: waiting for a person's answer. If this command gives up first, a later yes covers its next try.")
+	}
+	decision, err := server.Client.Ask(ctx, request)
+	return decision, server.Advise(err)
 }
 
 // byPerson reports whether a person allowed an act, then or through a grant.

@@ -68,7 +68,11 @@ func (c *courier) kitFiles(s settings) map[string]string {
 	for _, r := range s.remotes {
 		fmt.Fprintf(&here, "[remote %s]\nvcs = elfbot\n", gitQuote(r.name))
 	}
-	fmt.Fprintf(&everywhere, "[gpg]\nprogram = %s\n[gpg \"ssh\"]\nprogram = %s\n", gitQuote(in("sign-gpg")), gitQuote(in("sign-ssh")))
+	signers := &here
+	if s.get("commit.gpgsign", "tag.gpgsign") != "" { // the user's choice, which then holds in every repository
+		signers = &everywhere
+	}
+	fmt.Fprintf(signers, "[gpg]\nprogram = %s\n[gpg \"ssh\"]\nprogram = %s\n", gitQuote(in("sign-gpg")), gitQuote(in("sign-ssh")))
 
 	kit := map[string]string{
 		"enter.sh": fmt.Sprintf(enterScript, wire.DoorVariable, quote(c.doorDir()), wire.CallVariable, wire.MarksVariable,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,10 +22,12 @@ type mirror struct {
 // openMirror makes the mirror of that kind if there is none. It fetches nothing.
 func (x *exchange) openMirror(ctx context.Context, r remote, kind string) (mirror, error) {
 	m := mirror{path: filepath.Join(x.project.dir, session.Name(kind, r.shown)+".git")}
-	m.programs = x.project.configured(append(slices.Clone(x.settings.trusted),
-		setting{"remote.origin.url", r.url}, setting{"gc.autoDetach", "false"}, setting{"maintenance.autoDetach", "false"},
-		setting{"core.hooksPath", os.DevNull}, setting{"uploadpack.allowFilter", "true"}, setting{"i18n.logOutputEncoding", "UTF-8"},
-	)...).with("GIT_DIR="+m.path, "GIT_ALLOW_PROTOCOL=https:http:ssh", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C",
+	own := []setting{
+		{"remote.origin.url", r.url}, {"core.hooksPath", os.DevNull}, {"gc.autoDetach", "false"}, {"maintenance.autoDetach", "false"},
+		{"uploadpack.allowFilter", "true"}, {"i18n.logOutputEncoding", "UTF-8"},
+		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "300"}, // a server that has fallen silent
+	}
+	m.programs = x.project.configured(append(own, x.settings.trusted...)...).with("GIT_DIR="+m.path, "GIT_ALLOW_PROTOCOL=https:http:ssh", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C",
 		"GIT_SSH_COMMAND="+x.settings.sshCommand(), "GIT_SSH_VARIANT=ssh")
 	if _, err := os.Stat(filepath.Join(m.path, "objects", "pack")); err == nil { // the last thing that init makes
 		return m, os.Chtimes(m.path, time.Time{}, time.Now())
@@ -46,7 +47,7 @@ func (m mirror) change(ctx context.Context, args ...string) error {
 	}
 	defer unlock()
 	// Under the lock no other git runs here, so any lock of git's own was left by one that was killed.
-	_ = filepath.WalkDir(m.path, func(path string, entry os.DirEntry, _ error) error {
+	_ = filepath.WalkDir(m.path, func(path string, _ os.DirEntry, _ error) error {
 		if strings.HasSuffix(path, ".lock") {
 			_ = os.Remove(path)
 		}

@@ -56,7 +56,7 @@ func isBelow(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/"
 // trusts reports whether a path is absolute, and neither it nor a folder above it leads where the sandbox can write.
 func (p programs) trusts(path string) bool {
 	for part := path; filepath.IsAbs(part); part = filepath.Dir(part) {
-		if real := files.Resolve(part); slices.ContainsFunc(p.writable, func(dir string) bool { return isBelow(real, dir) }) {
+		if resolved := files.Resolve(part); slices.ContainsFunc(p.writable, func(dir string) bool { return isBelow(resolved, dir) }) {
 			return false
 		} else if part == filepath.Dir(part) {
 			return true

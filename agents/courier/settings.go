@@ -37,7 +37,7 @@ type remote struct {
 
 var (
 	// ofTheUser are the settings that count if they are the user's or the system's. Hooks, aliases and push.* do not.
-	ofTheUser = pattern(`^(credential|http|ssh|gpg|user)\.|^core\.sshcommand$`)
+	ofTheUser = pattern(`^(credential|http|ssh|gpg|user)\.|^(core\.sshcommand|(commit|tag)\.gpgsign)$`)
 	// ofTheProject are the plain values that also count from the project's own file.
 	ofTheProject = pattern(`^(user\.(email|signingkey)|credential\.(.*\.)?(username|usehttppath))$`)
 	// choosesKey is an ssh command that does nothing but pick one of the keys in a .ssh folder.

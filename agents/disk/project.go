@@ -18,7 +18,7 @@ func (l *look) findProject(result firewall.Result) {
 	m, own := l.Machine, l.repoOf(l.realWorkspace)
 	main, ok := strings.CutSuffix(own.Common, "/.git")
 	// A worktree's project decides its rules. A folder's matters only to the grants that a prompt may offer.
-	mayAsk := call.LookupTool(l.req.Tool).Kind == call.Shell && !result.Confined || l.req.Dialog != ""
+	mayAsk := call.LookupTool(l.req.Tool).Kind == call.Shell && !result.Confined || l.req.Dialog != "" || call.ToolOf(l.req).Kind == call.Other
 	if ok && m.MayBeProject(m.Clean(main)) && (main != own.Root || main != l.realWorkspace && mayAsk) {
 		l.disk.Project = main
 	}

@@ -5,6 +5,7 @@ package agents_test
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ import (
 
 // newForgeRig has a clone of a stand-in forge for its project, a user who signs commits, and a pre-push hook that tells where it ran.
 func newForgeRig(t *testing.T, agent string, overSSH bool) (*rig, *forge.Forge) {
-	r := newRig(t, agent, testenv.Env{"ELFBOT_MODE": "sandboxed"})
+	r := newRig(t, agent, testenv.Env{"ELFBOT_MODE": "sandboxed", "ELFBOT_TIMEOUT": "15s"}) // so a prompt too many fails the test soon
 	f := forge.New(t, r.env["HOME"])
 	url, signing := f.URL(forge.Own), "gpg --batch -q --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519"
 	if overSSH {
@@ -39,6 +40,7 @@ func TestRealCourier(t *testing.T) {
 		for transport, overSSH := range map[string]bool{"https": false, "ssh": true} {
 			t.Run(agent+"/"+transport, func(t *testing.T) { testPullRequest(t, agent, overSSH) })
 		}
+		t.Run(agent+"/layouts", func(t *testing.T) { testLayouts(t, agent) })
 		t.Run(agent+"/script", func(t *testing.T) { testHostileScript(t, agent) })
 	}
 }
@@ -82,6 +84,34 @@ func testPullRequest(t *testing.T, agent string, overSSH bool) {
 		t.Errorf("the prompts were %+v; something left the sandbox: %v", asked, left)
 	}
 	testenv.Eventually(t, "the courier's end", func() bool { return !strings.Contains(r.outside("ls ~/.cache/elfbot-sandbox"), "courier") })
+}
+
+// testLayouts starts sessions in a linked worktree and in a subfolder. A push there may run in the background, and a pull says why it fails.
+func testLayouts(t *testing.T, agent string) {
+	r, f := newForgeRig(t, agent, false)
+	r.outside("git worktree add -q ../linked && mkdir sub")
+	root, answers := r.project, []string{"always"}
+	for _, name := range []string{"../linked", "sub"} {
+		r.project = filepath.Join(root, name)
+		r.install("--sandbox", "--project")
+		branch := filepath.Base(name) + "-work"
+		told := r.play([]step{{Command: "git fetch && git commit -q --allow-empty -m Empty && git push origin HEAD:" + branch}, {Command: "gh auth status"}}, answers...)
+		if answers = nil; !strings.Contains(told[1], "Logged in as dev") || f.Git("branch", "--list", branch) == "" {
+			t.Errorf("in %s the model was told %s", name, told)
+		}
+	}
+	r.project = root
+	if agent == "claude" {
+		r.play([]step{
+			{Name: "Bash", Input: map[string]any{"command": "sleep 2; git push origin main:behind; touch pushed", "run_in_background": true}},
+			{Command: "for i in $(seq 150); do [ -e pushed ] || sleep 0.1; done"},
+		})
+		f.Git("rev-parse", "behind")
+	}
+	r.write("~/.git-credentials", "")
+	if told := r.play([]step{{Command: "git pull"}}); !strings.Contains(told[0], "No login is stored") || strings.Contains(told[0], "likely cause") {
+		t.Errorf("the model was told %s", told)
+	}
 }
 
 func testHostileScript(t *testing.T, agent string) {
