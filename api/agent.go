@@ -94,6 +94,11 @@ func (s *server) agentRoutes() {
 	takes[call.Result](s, "/v1/requests/{id}/result")
 
 	route(s, agentToken, huma.Operation{
+		OperationID: "report-changes", Method: http.MethodPost, Path: "/v1/changes", Summary: "Report what a call has changed in a project, for the session's facts",
+	}, s.reportChanges)
+	takes[call.ChangeReport](s, "/v1/changes")
+
+	route(s, agentToken, huma.Operation{
 		OperationID: "wait", Method: http.MethodGet, Path: "/v1/requests/{id}", Summary: "Wait for a decision",
 		Responses: map[string]*huma.Response{"202": pending},
 	}, func(ctx context.Context, in *struct {
@@ -239,6 +244,18 @@ func (s *server) reportResult(ctx context.Context, in *reportInput) (*struct{}, 
 		return nil, invalid(err)
 	}
 	return done(s.Gate.ReportResult(ctx, caller(ctx), in.ID, result))
+}
+
+func (s *server) reportChanges(ctx context.Context, in *Upload) (*struct{}, error) {
+	defer in.close()
+	report, err := receive[call.ChangeReport](ctx, s, in)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := report.Clean(); err != nil {
+		return nil, invalid(err)
+	}
+	return done(s.Gate.ReportChanges(ctx, caller(ctx), report))
 }
 
 func (s *server) reportKeyboard(ctx context.Context, in *reportInput) (*struct{}, error) {

@@ -65,6 +65,7 @@ var statuses = []struct {
 	{gate.ErrLastAdmin, http.StatusConflict, "last_admin"},
 	{gate.ErrKeyReused, http.StatusUnprocessableEntity, "key_reused"},
 	{gate.ErrNotOffered, http.StatusUnprocessableEntity, "not_offered"},
+	{gate.ErrTooMany, http.StatusTooManyRequests, "too_many"},
 }
 
 // explain maps an error to a problem. What a store said goes to the log alone: it can name hosts and users.

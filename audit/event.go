@@ -60,6 +60,7 @@ const (
 	RulesReloaded       Kind = "rules_reloaded"
 	RulesRefused        Kind = "rules_refused"
 	ResultReported      Kind = "result_reported"
+	ChangesReported     Kind = "changes_reported"
 	Restored            Kind = "database_restored"
 	Pruned              Kind = "audit_pruned"
 )
@@ -71,7 +72,7 @@ var Kinds = []Kind{
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, LateYesUsed, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
 	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
-	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, ResultReported, Restored, Pruned,
+	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, ResultReported, ChangesReported, Restored, Pruned,
 }
 
 // Severity ranks events for alerting.
@@ -122,6 +123,10 @@ type Detail struct {
 	Why       call.Cause      `json:"why,omitempty" doc:"On permission_requested, the step that needed a person: rule, firewall, guardian, role or mode."`
 	Notice    call.NoticeKind `json:"notice,omitempty" doc:"On notice_sent, the kind of notice."`
 	Sandbox   call.Sandbox    `json:"sandbox,omitempty" doc:"Whether the call runs inside the agent's sandbox, or leaves it."`
+
+	// On changes_reported, what a checkpoint saw, and in which project.
+	Changes   *call.Changes `json:"changes,omitempty" doc:"On changes_reported, the hook's word on what a call or an undo changed."`
+	Workspace string        `json:"workspace,omitempty" doc:"On changes_reported, the project's root."`
 
 	// On the event that ends a request, what its approvers were warned of, and the approvals that it rests on.
 	Warnings Warnings `json:"warnings,omitzero" required:"false"`

@@ -175,7 +175,7 @@ func (r Request) Subject() string {
 			}
 		}
 	case ForPerson:
-		if s := cmp.Or(r.Input.Text("question"), r.Input.Text("plan"), r.Input.Text("text")); s != "" {
+		if s := cmp.Or(r.Input.Text("question"), r.Input.Text("plan"), r.Input.Text("text")); s != "" || r.Tool == NoticeTool {
 			return s
 		}
 	case Signal, OwnBusiness, Other:

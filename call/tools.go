@@ -88,7 +88,7 @@ var table = []row{
 	{Tool{Name: QuestionTool, Kind: ForPerson}, QuestionTool, "question", "options[]"},
 	{Tool{Name: PlanTool, Kind: ForPerson}, PlanTool, "plan", ""},
 	{Tool{Name: PlanTool, Kind: ForPerson}, "ExitPlanMode", "", ""},
-	{Tool{Name: NoticeTool, Kind: ForPerson}, NoticeTool, "text", ""},
+	{Tool{Name: NoticeTool, Kind: ForPerson}, NoticeTool, "text", factsField + "[] " + blockedField + "[]"},
 	{Tool{Name: LossTool, Kind: ForPerson}, LossTool, "after", "undo " + strings.Join(WaysOfLosing, "[] ") + "[]"},
 	{Tool{Name: "Agent", Kind: OwnBusiness}, "Agent task invoke_agent", "", "prompt subagent_type agent_name name model run_in_background resume isolation"},
 	{Tool{Name: "Skill", Kind: OwnBusiness}, "Skill activate_skill", "", "skill name args"},

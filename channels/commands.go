@@ -179,14 +179,6 @@ func (x invocation) away(ctx context.Context, args []string) (Response, error) {
 	return x.done(err, "away", date(until))
 }
 
-func (x invocation) back(ctx context.Context, _ []string) (Response, error) {
-	_, err := x.Gate.SetAway(ctx, x.From, 0)
-	if errors.Is(err, gate.ErrNotEntitled) {
-		return x.tell("members_only")
-	}
-	return x.done(err, "back")
-}
-
 func (x invocation) pair(ctx context.Context, args []string) (Response, error) {
 	if len(args) == 0 || x.From.Operator() {
 		return Response{}, errUsage

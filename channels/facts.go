@@ -1,19 +1,114 @@
 package channels
 
-// closingFacts lists what a closing message says was blocked.
-func (c card) closingFacts() (text Text) {
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/gate"
+)
+
+const (
+	// A closing message names at most so many facts, and so many of one kind, each in about a line of a phone's screen.
+	mostFacts, mostOfAKind, factLimit = 14, 3, 44
+	// mostFactLines is how many lines the answer to /back may have, blank ones included.
+	mostFactLines = 32
+	// factsSpare is the room that /back keeps for its last line.
+	factsSpare = 120
+)
+
+// closingFacts gives the facts of a closing message, and then says that the agent's words follow. They
+// always come first, and in elfbot's own styles, so that nothing that an agent writes can pass for them.
+func (c card) closingFacts() Text {
 	facts, _ := c.Request.Call.Input.TakeFacts()
 	if facts == nil {
 		return nil
 	}
+	spoke := strings.TrimSpace(c.Request.Call.Input.Text("text")) != ""
+	return join("\n", c.factsHeading(facts.Since), c.factLines(*facts, mostFacts, min(c.detail, factLimit)), c.when(spoke, "notice").bold())
+}
+
+func (l locale) factsHeading(since time.Time) Text {
+	if since.IsZero() {
+		return l.say("facts").bold()
+	}
+	return l.say("facts_since", date(since)).bold()
+}
+
+// factLines gives each kind of fact a line. The more kinds there are, the fewer of each are named; with most at zero, only the grave ones are.
+func (l locale) factLines(facts call.Facts, most, limit int) Text {
+	var lines []Text
 	for _, list := range facts.Lists {
-		text = join("\n", text, join("", c.say("blocked"), plain(":")))
-		for _, line := range list.Lines {
-			text = join("\n", text, code(line, min(c.detail, subjectLimit)))
+		each, label := min(mostOfAKind, most/len(facts.Lists)), l.say("fact_"+string(list.Kind), number(list.Total))
+		if list.Kind.Grave() {
+			each, label = max(each, 1), label.bold()
 		}
-		if more := list.Total - len(list.Lines); more > 0 {
-			text = join("\n", text, c.say("more", number(more)))
+		var names []Text
+		for _, line := range list.Lines[:min(len(list.Lines), each)] {
+			if list.Kind == call.FactCommits {
+				names = append(names, prose(line, limit))
+			} else {
+				names = append(names, code(Ends(line, limit), uncut))
+			}
+		}
+		if names != nil {
+			label = join(" ", join(": ", label, join(", ", names...)), rest(list.Total, len(names)))
+		}
+		lines = append(lines, label)
+	}
+	if lines == nil && !facts.Partial {
+		lines = append(lines, l.say("facts_none", number(facts.Calls)))
+	}
+	if facts.Partial {
+		lines = append(lines, l.say("facts_partial"))
+	}
+	return join("\n", lines...)
+}
+
+// FactLabel names a kind of fact and its count, in English.
+func FactLabel(list call.FactList) string {
+	return english.say("fact_"+string(list.Kind), number(list.Total)).String()
+}
+
+// back ends someone's time away, and tells them what each session did in it.
+func (x invocation) back(ctx context.Context, _ []string) (Response, error) {
+	since, err := x.Gate.AwaySince(ctx, x.From)
+	if err == nil {
+		_, err = x.Gate.SetAway(ctx, x.From, 0)
+	}
+	if errors.Is(err, gate.ErrNotEntitled) {
+		return x.tell("members_only")
+	}
+	if err != nil || since.IsZero() {
+		return x.done(err, "back")
+	}
+	sessions, err := x.Gate.Missed(ctx, x.From, x.Chat, x.Private, since, mostOfAKind)
+	switch {
+	case err != nil: // they are back all the same
+		return Response{Text: join("\n", x.locale.say("back"), x.locale.say("facts_partial"))}, nil
+	case len(sessions) == 0:
+		return Response{Text: join("\n", x.locale.say("back"), x.locale.say("facts_no_session"))}, nil
+	}
+	return Response{Text: x.listSessions(join("\n", x.locale.say("back"), x.locale.factsHeading(since)), sessions)}, nil
+}
+
+// listSessions adds the sessions' facts to a text. To fit one message it names fewer facts, and only then leaves sessions out.
+func (x invocation) listSessions(head Text, sessions []gate.SessionFacts) (text Text) {
+	left := 0
+	for _, most := range []int{mostFacts, mostFacts / 2, 0} {
+		text, left = head, len(sessions)
+		for _, s := range sessions {
+			longer := join("\n\n", text, join("\n", prose(SessionName(s.Latest), uncut), x.locale.factLines(s.Facts, most, factLimit)))
+			if x.format.Limit > 0 && (strings.Count(longer.String(), "\n") > mostFactLines || longer.styled() > maxStyled || !x.format.fits(longer, factsSpare)) {
+				break
+			}
+			text, left = longer, left-1
+		}
+		if left == 0 {
+			return text
 		}
 	}
-	return text
+	return join("\n\n", text, x.locale.say("facts_more_sessions", number(left), code("/open", uncut)))
 }

@@ -114,19 +114,3 @@ func TestCallThatRanAcrossANoIsReported(t *testing.T) {
 		s.has(s.card(crossed, store.RanAnyway).Text.String(), "It ran anyway", "make a", "Denied by")
 	})
 }
-
-func TestClosingMessageListsWhatWasBlocked(t *testing.T) {
-	play(t, gatetest.Options{}, func(s *scene) {
-		s.say(ada, "/away")
-		for i := range 12 {
-			s.Ask(bash("cat "+strings.Repeat("a/", i)+".env"), "deny firewall")
-		}
-		id := s.notify(call.Notice{Text: "Done.\n✅ Allowed by @ada", Kind: call.NoticeClosing, Context: call.Context{Session: "s1"}})
-		card := s.card(id, store.First)
-		s.has(card.Text.String(), "The agent has stopped", "Blocked meanwhile:\nBash: cat .env", "… and 2 more")
-		s.lacks(card.Text.String(), "Confirmation", "Code")
-		if len(card.Buttons) > 0 || !slices.Contains(card.Text, channels.Span{Style: channels.Block, Text: "Done.\n✅ Allowed by @ada"}) {
-			t.Errorf("the notice is %+v", card)
-		}
-	})
-}

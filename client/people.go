@@ -37,6 +37,11 @@ func (c *Client) ReportResult(ctx context.Context, id string, result call.Result
 	return c.do(ctx, http.MethodPost, requestPath(id)+"/result", result, nil)
 }
 
+// ReportChanges tells the server what a call has changed in a project, for the session's facts.
+func (c *Client) ReportChanges(ctx context.Context, report call.ChangeReport) error {
+	return c.do(ctx, http.MethodPost, "/v1/changes", report, nil)
+}
+
 // ReportKeyboard tells the server how a request was answered in the agent's own dialog.
 func (c *Client) ReportKeyboard(ctx context.Context, id string, ran bool) error {
 	return c.do(ctx, http.MethodPost, requestPath(id)+"/keyboard", call.KeyboardReport{Ran: ran}, nil)

@@ -1,7 +1,6 @@
 package gate_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -64,10 +63,10 @@ func TestAClosingMessageGoesOutOnlyToSomeoneAwayWithWhatWasBlocked(t *testing.T)
 		w.Ask(in("s", bash("cat .env")), "deny firewall")
 		w.Ask(in("s", bash("cat .env")), "deny firewall")
 		w.Ask(in("other", bash("rm -rf /")), "deny firewall")
-		if _, shown := notify(w, closing); strings.Count(string(shown["blocked"]), "Bash: ") != 1 || !strings.Contains(string(shown["blocked"]), "cat .env") {
+		if _, shown := notify(w, closing); spellShown(shown) != "refused 1: cat .env ×2" {
 			t.Errorf("shown as %s", shown.Canonical())
 		}
-		if _, shown := notify(w, closing); shown.Canonical() != `{"text":"All done."}` {
+		if _, shown := notify(w, closing); spellShown(shown) != "" || shown.Text("text") != "All done." {
 			t.Errorf("the next one is shown as %s", shown.Canonical())
 		}
 	})

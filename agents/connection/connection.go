@@ -176,12 +176,12 @@ func Refusal(d call.Decision, err error) string {
 // NoticeLimit bounds a message that needs no answer. It fits the few seconds that agents give a hook while they exit.
 const NoticeLimit = 2 * time.Second
 
-// reportLimit leaves an agent's few seconds for a hook mostly to other work.
-const reportLimit = time.Second
+// ReportLimit leaves an agent's few seconds for a hook mostly to other work.
+const ReportLimit = time.Second
 
 // ReportResult tells a request's approver how its call went. It gives up soon and silently, since the call must not suffer for it.
 func ReportResult(ctx context.Context, o Options, request string, result call.Result) {
-	ctx, cancel := context.WithTimeout(ctx, reportLimit)
+	ctx, cancel := context.WithTimeout(ctx, ReportLimit)
 	defer cancel()
 	if server, err := Open(o); err == nil {
 		_ = server.Client.ReportResult(ctx, request, result)

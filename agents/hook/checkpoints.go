@@ -86,7 +86,7 @@ func (r *run) discover(ctx context.Context, dir string) (undo.Session, bool) {
 	return undo.Session{Project: project, ID: r.payload.SessionID()}, err == nil
 }
 
-// checkpoint takes one, and reports whether a loss is still to be asked about.
+// checkpoint takes one, tells the server what has changed, and reports whether a loss is still to be asked about.
 // A failure stops no call: the user is told, and the call is judged as ever.
 func (r *run) checkpoint(ctx context.Context, s undo.Session, take func() (undo.News, error)) (unsettled bool) {
 	news, err := await(ctx, take)
@@ -94,6 +94,7 @@ func (r *run) checkpoint(ctx context.Context, s undo.Session, take func() (undo.
 		_ = r.session.Write(session.Name(skipKind, s.Root), "too many files")
 	}
 	r.tellProblems(ctx, s.Project)
+	r.sendChanges(ctx)
 	return news.Unsettled
 }
 
@@ -183,6 +184,7 @@ func (r *run) betweenCalls(ctx context.Context) {
 
 // endCheckpoints has a last checkpoint taken where a command may still have been running.
 func (r *run) endCheckpoints(ctx context.Context) {
+	r.sendChanges(ctx)
 	for _, s := range r.projects() {
 		if s.Busy() {
 			r.prepare(ctx, s.Project)

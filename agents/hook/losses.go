@@ -86,7 +86,7 @@ func (r *run) carryOut(ctx context.Context, s undo.Session, entry checkpoint.Ent
 	if failed == nil && d.Allowed() && d.By == call.ByHuman {
 		// A yes is carried out whole, even if the hook's time runs out meanwhile.
 		reverted, err := s.PutBack(context.WithoutCancel(ctx), entry.ID)
-		if err != nil {
+		if r.sendChanges(ctx); err != nil {
 			_, _ = r.notify(ctx, "", fmt.Sprintf("Putting it back failed: %v. Run `elfbot undo %d` in the project.", err, entry.ID))
 			return fmt.Sprintf(`A person chose "Put it back", but that failed: %v.%s`, err, later), false
 		}

@@ -138,6 +138,7 @@ func (p Project) record(ctx context.Context, store *checkpoint.Store, calls []*c
 			if c == ending {
 				i.claimWork()
 			}
+			i.reportCall(ctx, losses)
 		}
 		store.Credit(c, changes, losses)
 	}

@@ -73,6 +73,7 @@ func (p Project) Undo(ctx context.Context, choice Choice) (r Reverted, err error
 		ids = []string{ids[0] + " to " + ids[len(ids)-1]}
 	}
 	r.ID, err = p.apply(ctx, store, r.Plan, "undo "+strings.Join(ids, " and "))
+	p.reportUndo(ctx, store, r)
 	return r, err
 }
 
@@ -235,6 +236,7 @@ func (s Session) PutBack(ctx context.Context, id int64) (r Reverted, err error) 
 		return r, err
 	}
 	r.ID, err = s.apply(ctx, store, r.Plan, putBackSummary(id))
+	s.reportUndo(ctx, store, r)
 	store.Settle(id)
 	return r, errors.Join(err, store.Save())
 }

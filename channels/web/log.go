@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/audit"
+	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -23,6 +24,7 @@ type logPage struct {
 	Kinds      []audit.Kind
 	Severities []audit.Severity
 	Agents     []string
+	Sessions   []gate.SessionFacts // what the session that the filter names has done
 	Chart      chart
 	Prompts    prompts
 	Events     []audit.Event
@@ -96,6 +98,9 @@ func (s *site) log(w http.ResponseWriter, r *http.Request, v visitor) (err error
 		return err
 	}
 	if err := s.listEvents(r, &page); err != nil {
+		return err
+	}
+	if page.Sessions, err = s.sessionFacts(r.Context(), page.Filter); err != nil {
 		return err
 	}
 	// A list that holds every match spares a second search.

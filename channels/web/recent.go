@@ -59,8 +59,7 @@ func (s *site) offerAway(w http.ResponseWriter, r *http.Request, v visitor) erro
 
 func (s *site) setAway(w http.ResponseWriter, r *http.Request, v visitor) error {
 	if r.PostFormValue("switch") == "back" {
-		_, err := s.Gate.SetAway(r.Context(), v.Person, 0)
-		return s.back(w, r, "/", "Welcome back. Requests wait their usual time again.", err)
+		return s.comeBack(w, r, v)
 	}
 	length := reply.Length(r.PostFormValue("for"))
 	if length == 0 {

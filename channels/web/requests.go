@@ -29,10 +29,15 @@ type card struct {
 	MayAllow bool   // the visitor's consent would count
 	Voted    bool   // and it has been counted
 	Proof    string
+	Did      *call.Facts // a closing message's facts
 }
 
 func (s *site) newCard(r store.Request, v visitor) card {
-	c := card{Request: r, View: channels.DescribeRequest(r), Voted: slices.Contains(r.Votes, v.Person), Proof: v.Proof}
+	var did *call.Facts
+	if r.Terms.Notice != "" {
+		did, r.Call.Input = r.Call.Input.TakeFacts()
+	}
+	c := card{Request: r, Did: did, View: channels.DescribeRequest(r), Voted: slices.Contains(r.Votes, v.Person), Proof: v.Proof}
 	c.MayAllow = r.Terms.Panel.MayAllow(s.DB.Roster().Someone(v.Person)) && !c.Voted
 	_, c.Always = policy.Binds(r.Call)
 	return c

@@ -115,7 +115,7 @@ func requestFrom(events []audit.Event) (r store.Request) {
 			r.ID, r.Code, r.Agent, r.Call = e.Request, e.Code, e.Agent, *e.Call
 			r.End = store.End{Decision: e.Decision, By: e.By, Approver: e.Approver, Answer: e.Answer}
 			if e.Event == audit.NoticeSent {
-				r.End.Decision = store.Told
+				r.End.Decision, r.Terms.Notice = store.Told, e.Notice
 			}
 			if e.HasOwnReason() {
 				r.End.Reason = e.Reason

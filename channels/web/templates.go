@@ -32,9 +32,14 @@ func (s *site) parseTemplates() templates {
 		"runs":    runs,
 		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
 		"when":    func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05 UTC") },
-	}).ParseFS(files, "pages/layout.html", "pages/card.html"))
+
+		"minus":       func(a, b int) int { return a - b },
+		"told":        told,
+		"factLabel":   channels.FactLabel,
+		"sessionName": channels.SessionName,
+	}).ParseFS(files, "pages/layout.html", "pages/card.html", "pages/facts.html"))
 	pages := templates{}
-	for _, name := range []string{"requests", "log", "story", "access", "agent", "suggest", "away", "confirm", "signedout", "message"} {
+	for _, name := range []string{"requests", "log", "story", "access", "agent", "suggest", "away", "missed", "confirm", "signedout", "message"} {
 		pages[name] = template.Must(template.Must(base.Clone()).ParseFS(files, "pages/"+name+".html"))
 	}
 	return pages

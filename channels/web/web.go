@@ -57,6 +57,7 @@ func Mount(mux *http.ServeMux, cfg Config) {
 		"GET /recent":                s.recent,
 		"GET /away":                  s.offerAway,
 		"POST /away":                 s.setAway,
+		"GET /missed":                s.missed,
 		"GET /suggest":               s.suggest,
 		"GET /access":                s.access,
 		"POST /people":               s.setRole,

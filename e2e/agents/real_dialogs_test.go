@@ -99,7 +99,7 @@ func TestRealDialogs(t *testing.T) {
 			}
 			told := r.play(append(steps, step{Command: "sh save.sh", Leave: true}), append(answers, "leaving y")...)
 			r.awaitRow("the closing message", func(e audit.Event) bool {
-				return e.Notice == call.NoticeClosing && e.Call.Input.Text("text") == "done" && e.Call.Input["blocked"] != nil
+				return e.Notice == call.NoticeClosing && e.Call.Input.Text("text") == "done" && strings.Contains(string(e.Call.Input["facts"]), `"refused"`)
 			})
 			if !r.marked() {
 				t.Errorf("the model was told %q", told)

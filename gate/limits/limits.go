@@ -52,6 +52,12 @@ func (l *Limits) Call(ctx context.Context, agent string) *Excess {
 	return l.take(ctx, "agent:"+agent, limit, "This agent", "requests a second (ELFBOT_RATE_LIMIT)")
 }
 
+// Report counts one of an agent's reports of changes. They have a bucket of their own, so that they cost it no calls.
+func (l *Limits) Report(ctx context.Context, agent string) *Excess {
+	limit := store.Limit{Rate: l.CallsPerSecond, Per: time.Second, Burst: 4 * l.CallsPerSecond}
+	return l.take(ctx, "reports:"+agent, limit, "This agent", "reports a second (ELFBOT_RATE_LIMIT)")
+}
+
 // Prompt counts a prompt for a requester, or for an agent that names none.
 func (l *Limits) Prompt(ctx context.Context, asker string) *Excess {
 	limit := store.Limit{Rate: l.PromptsPerMinute, Per: time.Minute, Burst: l.PromptsPerMinute}

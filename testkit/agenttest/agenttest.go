@@ -32,6 +32,7 @@ type Gate struct {
 	LossAnswer  call.Decision // to a request about a loss
 	Requests    []call.Request
 	Notices     []call.Notice
+	Reports     []call.ChangeReport
 	Description string // served as /openapi.json
 	Tokens      []string
 }
@@ -72,6 +73,16 @@ func NewGate(t *testing.T, outcome call.Outcome, by call.Cause) *Gate {
 		}
 		body, _ := io.ReadAll(r.Body)
 		if strings.HasSuffix(r.URL.Path, "/result") {
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
+		if r.URL.Path == "/v1/changes" {
+			var report call.ChangeReport
+			err := call.Decode(body, &report)
+			if _, unclean := report.Clean(); err != nil || unclean != nil {
+				t.Errorf("the hook sent a bad report: %v, %v", err, unclean)
+			}
+			g.Reports = append(g.Reports, report)
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
