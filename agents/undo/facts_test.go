@@ -35,7 +35,7 @@ func TestTheFactsComeFromWhatTheCallsReallyDid(t *testing.T) {
 	const commit = "git commit -q --allow-empty -m "
 	for _, row := range []struct{ name, user, calls, want string }{
 		{"edits", "", "echo 1 >>app.py; echo 1 >new; echo 1 >tmp | rm tmp test.py", "files 3: M app.py, A new, D test.py"},
-		{"an edit that is taken back", "", "echo 1 >>test.py | sed -i 2d test.py", ""},
+		{"an edit that is taken back", "", "echo 1 >>app.py | sed -i 4d app.py", ""},
 		{"a build", "", "mkdir dist && echo 1 >dist/a.js && echo 1 >dist/Makefile && echo 1 >run.log", ""},
 		{"tracked output", "mkdir dist && echo 1 >dist/a.js && git add -f dist", "echo 2 >>dist/a.js", "files 1: M dist/a.js"},
 		{"many files", "", "mkdir gen && cd gen && seq 1200 | xargs touch", "files 1200: A gen/1, A gen/10, A gen/100, A gen/1000"},

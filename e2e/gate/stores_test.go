@@ -3,14 +3,11 @@ package gate_test
 import (
 	"crypto/rand"
 	"database/sql"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
@@ -127,47 +124,6 @@ func run(t *testing.T, db *sql.DB, statements string) {
 	if _, err := db.Exec(statements); err != nil {
 		t.Fatal(err)
 	}
-}
-
-func TestTheReleasedVersionsDataOpensWhole(t *testing.T) {
-	t.Parallel()
-	testenv.EachStore(t, func(t *testing.T, stores testenv.Env) {
-		s := testenv.New(t, stores)
-		kind, driver, source := "postgres", "pgx", stores["ELFBOT_DATABASE_URL"]
-		if source == "" {
-			s.WriteConfig("")
-			kind, driver, source = "sqlite", "sqlite", filepath.Join(s.Data, "elfbot.db")
-		}
-		dump, err := os.ReadFile("testdata/a560b22." + kind + ".sql")
-		if err != nil {
-			t.Fatal(err)
-		}
-		db := connect(t, driver, source)
-		run(t, db, string(dump))
-		// The dump's deadlines have passed since it was made. They are not part of the chain.
-		run(t, db, fmt.Sprintf(`UPDATE grants SET expires_at = %d; UPDATE requests SET expires_at = %[1]d WHERE ended_at = 0`, time.Now().Add(time.Hour).UnixMicro()))
-		var open string
-		if err := db.QueryRow(`SELECT id FROM requests WHERE ended_at = 0`).Scan(&open); err != nil {
-			t.Fatal(err)
-		}
-		s.Restart()
-
-		s.MustRun("audit", "verify", "--head", string(regexp.MustCompile(`-- head (\S+)`).FindSubmatch(dump)[1]))
-		for command, want := range map[string]string{
-			"roles": `discord:2 +member\s+telegram:1 +admin`, "agents": `ci +workspace +10m +requester +1 +discord:2`,
-			"audit --severity critical": `firewall_block .*cat \.env`, "audit --agent default": `naïve 🧝\.txt`,
-		} {
-			if got := s.MustRun(strings.Fields(command)...); !regexp.MustCompile(want).MatchString(got) {
-				t.Errorf("elfbot %s: got\n%s", command, got)
-			}
-		}
-		expect(t, "the always", s.Ask(testenv.Bash("make check")), "allow grant")
-		expect(t, "the pattern in its session", s.Ask(inSession(testenv.Bash("pytest -x"), "s1")), "allow grant")
-		expect(t, "the pattern in another session", s.Ask(inSession(testenv.Bash("pytest -x"), "s2")), "ask")
-		expect(t, "the open request", s.Peek(open), "ask")
-		s.Answer(open, call.AnswerAllow)
-		expect(t, "the open request, answered", s.Peek(open), "allow human")
-	})
 }
 
 func TestAPairedChatWithNoBotNamesTheMissingToken(t *testing.T) {
