@@ -95,6 +95,8 @@ const (
 	Notification
 	TurnEnd
 	TurnFailure // in place of TurnEnd, when the model has failed
+	// Interruption follows Esc, in an agent that then kills its hooks with no signal that they could catch.
+	Interruption
 	SessionStart
 	SessionEnd
 )

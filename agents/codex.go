@@ -20,6 +20,7 @@ var codex = &Agent{
 		{Name: "PostToolUse", Kind: AfterTool, Tell: addContext},
 		{Name: "UserPromptSubmit", Kind: Instruction},
 		{Name: "Stop", Kind: TurnEnd, Tell: keepGoing},
+		{Name: "Interrupt", Kind: Interruption},
 		{Name: "SessionStart", Kind: SessionStart, Tell: addContext},
 		{Name: "SessionEnd", Kind: SessionEnd},
 	},

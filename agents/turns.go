@@ -22,12 +22,18 @@ func (p Payload) Failure() string {
 	return strings.TrimSpace(textOf(p.Error) + "\n" + cmp.Or(p.LastMessage, textOf(p.ErrorDetails)))
 }
 
-// WhyEnded is the agent's word for why its session is over, unless that says nothing.
+// WhyEnded says why a session is over: by the command that was typed, where the agent's word stands for one.
 func (p Payload) WhyEnded() string {
-	if why := textOf(p.Reason); why != "other" {
+	switch why := textOf(p.Reason); why {
+	case "other":
+		return ""
+	case "prompt_input_exit":
+		return "/exit"
+	case "clear", "resume", "logout":
+		return "/" + why
+	default:
 		return why
 	}
-	return ""
 }
 
 // textOf is empty for anything but a JSON string.

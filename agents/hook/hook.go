@@ -151,6 +151,8 @@ func (r *run) handle(ctx context.Context) (v agents.Answer, err error) {
 		if !r.answered && !r.event.Wordless { // after an answer the turn goes on
 			err = r.closeTurn(ctx)
 		}
+	case agents.Interruption:
+		err = r.withdrawAbandoned(ctx)
 	case agents.SessionStart:
 		r.startSession(ctx)
 		err = r.startSandbox(ctx)

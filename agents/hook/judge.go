@@ -102,6 +102,9 @@ func (r *run) ask(ctx context.Context, request call.Request) (call.Decision, err
 	if !claimed {
 		decision, err = server.Client.Submit(ctx, request)
 	}
+	if decision.Decision == call.Pending {
+		defer r.markAwaited(ctx, decision.ID)()
+	}
 	switch {
 	case err != nil || decision.Decision != call.Pending:
 	case inDialog:

@@ -43,6 +43,7 @@ func (r *run) awaitInstruction(ctx context.Context, id string) error {
 		return err
 	}
 	server.Client.Patience = r.Deadline // nothing else waits on it, so an outage need not end the day
+	defer r.markAwaited(ctx, id)()
 	d, err := server.Client.WaitOrWithdraw(ctx, id)
 	if err == nil && !d.Allowed() {
 		return nil

@@ -27,14 +27,14 @@ func TestEntriesFailClosedAndOutlastTheDeadline(t *testing.T) {
 	const waiting = plain + " --deadline 360s"
 	for agent, entries := range map[string]map[string]string{
 		"claude": {
-			"PreToolUse PreSkillShellCommand PermissionRequest":   grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
-			"PostToolUse PostToolUseFailure Stop":                 grouped(waiting, "390"),
-			"UserPromptSubmit":                                    grouped(plain, "30"),
+			"PreToolUse PreSkillShellCommand PermissionRequest":               grouped("{ "+guarded+"; }", `390,"onFailure":"block"`),
+			"PostToolUse PostToolUseFailure Stop":                             grouped(waiting, "390"),
+			"UserPromptSubmit":                                                grouped(plain, "30"),
 			"Notification StopFailure DirectoryAdded SessionStart SessionEnd": grouped(plain, "3"),
 		},
 		"codex": {
 			"PreToolUse PermissionRequest": grouped(guarded, `390,"onFailure":"block"`), "PostToolUse Stop": grouped(waiting, "390"),
-			"UserPromptSubmit": grouped(plain, "30"), "SessionStart SessionEnd": grouped(plain, "3"),
+			"UserPromptSubmit": grouped(plain, "30"), "Interrupt SessionStart SessionEnd": grouped(plain, "3"),
 		},
 		"gemini": {
 			"BeforeTool": grouped(guarded, "390000"), "AfterTool AfterAgent": grouped(waiting, "390000"),

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/testkit/fake/chat"
@@ -98,6 +99,27 @@ func TestOnlyASessionInATerminalWaitsForItsNextInstruction(t *testing.T) {
 	}
 }
 
+func TestEscInCodexWithdrawsWhatItsKilledHooksWaitedFor(t *testing.T) {
+	t.Parallel()
+	m := awayMachine(t)
+	if err := os.WriteFile(m.path("~/rollout.jsonl"), []byte(`{"type":"session_meta","payload":{"source":"cli"}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const command = `,"tool_name":"Bash","tool_input":{"command":"make release"}`
+	for event, more := range map[string]string{"Stop": `,"transcript_path":` + testenv.JSON(m.path("~/rollout.jsonl")), "PreToolUse": command, "PermissionRequest": command} {
+		j := m.event("codex", event, more)
+		id := m.prompt().ID
+		testenv.Eventually(t, "the hook to wait", func() bool { return len(session.Open(m.Data, "s").List("awaited")) == 1 })
+		m.expect(m.event("codex", "Interrupt", ""), 0)
+		m.prompt() // its hook lives, as a subagent's may
+		_ = j.Process.Kill()
+		j.result()
+		if m.expect(m.event("codex", "Interrupt", ""), 0); !m.Await(id).Is(call.Deny, call.ByCancelled) {
+			t.Errorf("at %s, the request was not withdrawn", event)
+		}
+	}
+}
+
 func TestEveryStopOfClaudeCodeReachesSomeoneAway(t *testing.T) {
 	t.Parallel()
 	m := awayMachine(t)
@@ -110,7 +132,7 @@ func TestEveryStopOfClaudeCodeReachesSomeoneAway(t *testing.T) {
 	for _, e := range m.Audit("event=notice_sent") {
 		told = append(told, string(e.Notice)+" "+e.Call.Input.Text("text"))
 	}
-	if slices.Sort(told); !slices.Equal(told, []string{"ended logout", "failed billing_error\ndone", "idle Claude needs your permission"}) {
+	if slices.Sort(told); !slices.Equal(told, []string{"ended /logout", "failed billing_error\ndone", "idle Claude needs your permission"}) {
 		t.Errorf("got %q", told)
 	}
 }
