@@ -48,6 +48,9 @@ type Request struct {
 	Disk        *Disk             `json:"disk,omitzero" doc:"What the call would meet on the agent's disk. The hooks fill it in."`
 }
 
+// SetupProgram is the origin of the test prompt that `elfbot setup` sends, which no rule has caused.
+const SetupProgram = "elfbot setup"
+
 // Origin is the agent's own word on where a call comes from.
 type Origin struct {
 	Program string `json:"program,omitempty" example:"Claude Code"`

@@ -51,6 +51,13 @@ func (v *View) takeAct(r call.Request) {
 			v.Facts = append(v.Facts, Fact{grave, id, args})
 		}
 	}
+	// The heading names the program, which says more to its reader than the courier's name.
+	switch v.Tool = "git"; {
+	case len(act.Pushes) > 0:
+		v.Tool = "git push"
+	case strings.HasPrefix(r.Input.Text("command"), "gh "):
+		v.Tool = "gh"
+	}
 	v.take(r.Input, "command", "", Shell)
 	say(act.Script, true, "act_script")
 	say(act.NewRemote, true, "act_new_remote", act.Remote, act.URL)

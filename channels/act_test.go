@@ -22,7 +22,7 @@ func TestAPushIsShownAsWhatItIs(t *testing.T) {
 		list := func(lines ...string) call.Listing { return call.Listing{Lines: lines} }
 		p := call.Push{Ref: "refs/heads/work", New: "b", Commits: list("1234abcd Fix it"), Files: list("M a.go", "A b\n⚠ c.go")}
 		id := s.ask(pushing(call.Act{}, p))
-		s.has(s.prompt(id), "Confirmation needed: Courier\nRemote origin: git@example.com:acme/app.git\nCreates the branch work. Commits: 1, files: 2\n"+
+		s.has(s.prompt(id), "Confirmation needed: git push\nRemote origin: git@example.com:acme/app.git\nCreates the branch work. Commits: 1, files: 2\n"+
 			"git push origin work\nCommits:\n1234abcd Fix it\nFiles:\nM a.go\nA b\\n⚠ c.go\n", "Always covers pull requests")
 		s.is(s.labels(id), "Allow|Deny|Always: proposing in this project")
 

@@ -246,7 +246,7 @@ func (c card) warnings() Text {
 	return join("\n", c.about("runs", terms.Runs).bold(), c.when(terms.Runs == "" && terms.RunsUnchecked, "runs_unchecked"),
 		c.about("flag", c.flag(terms)).bold(), loses, reaches, risk, c.when(terms.Unreviewed, "unreviewed"),
 		c.when(c.view.Escaped, "escaped"), c.when(terms.Masked, "masked"), c.about("ask_rule", terms.AskRule),
-		c.when(c.Request.Call.Dialog == call.DialogByRule, "own_rule"))
+		c.when(c.Request.Call.Dialog == call.DialogByRule && c.Request.Call.Origin.Program != call.SetupProgram, "own_rule"))
 }
 
 // found names some of the paths that a look at the disk found, unless the flag names the only one.

@@ -212,7 +212,7 @@ func (w *wizard) closingPrompt(ctx context.Context) error {
 	}
 	d, err := connection.Client.Ask(ctx, call.Request{
 		Tool: "Bash", Input: call.TextInput("command", "echo 'Hello from elfbot'"), Reason: "This is a test. Nothing runs.",
-		Origin: call.Origin{Program: "elfbot setup"}, Once: true, Dialog: call.DialogByRule,
+		Origin: call.Origin{Program: call.SetupProgram}, Once: true, Dialog: call.DialogByRule,
 	})
 	switch {
 	case err != nil:

@@ -118,7 +118,9 @@ func TestFromNothingToAPhoneThatApproves(t *testing.T) {
 			tapped := ""
 			allow := func() {
 				prompt := d.Message(t, "the closing prompt", func(m stage.Message) bool { return chat.RequestOf(m) != "" && m.ID != tapped })
-				tapped = prompt.ID
+				if tapped = prompt.ID; strings.Contains(prompt.Text, "ask rule") {
+					t.Errorf("the first prompt blames a rule that nobody has: %s", prompt.Text)
+				}
 				d.Ready(t)
 				d.Tap(me, prompt, "Allow")
 			}
