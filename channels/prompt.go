@@ -166,7 +166,11 @@ func (c card) heading() Text {
 	default:
 		first = join(" ", c.say("heading").bold(), Text{{Style: Quote, Text: c.view.Tool}})
 	}
-	return join("\n", first, c.when(c.Request.Call.Leaving(), "leaving").bold(), c.facts(), c.aboutWords("title", c.view.Title))
+	leaving, confinement := "leaving", c.Request.Call.Confinement
+	if confinement.WritesOnly {
+		leaving = "leaving_writes"
+	}
+	return join("\n", first, c.when(c.Request.Call.Leaving(), leaving).bold(), c.about("rival_hook", confinement.Rival), c.facts(), c.aboutWords("title", c.view.Title))
 }
 
 func (c card) blocks() Text {

@@ -114,3 +114,16 @@ func TestCallThatRanAcrossANoIsReported(t *testing.T) {
 		s.has(s.card(crossed, store.RanAnyway).Text.String(), "It ran anyway", "make a", "Denied by")
 	})
 }
+
+func TestPromptSaysWhatLeavingFreesAndWhichHookIsInTheWay(t *testing.T) {
+	play(t, gatetest.Options{}, func(s *scene) {
+		all, writes, rival := bash("make a"), bash("make b"), bash("make c")
+		all.Sandbox, writes.Sandbox = call.SandboxLeaving, call.SandboxLeaving
+		writes.Confinement.WritesOnly, rival.Confinement.Rival = true, "mine.sh"
+		s.has(s.prompt(s.ask(all)), "none of its limits")
+		limited := s.prompt(s.ask(writes))
+		s.has(limited, "Leaves the sandbox", "Secrets stay hidden")
+		s.lacks(limited, "none of its limits")
+		s.has(s.prompt(s.ask(rival)), "Another hook", "--trust-hook: mine.sh")
+	})
+}

@@ -5,6 +5,8 @@ heading_rules: "⚙ elfbot.yaml has changed, and may now let more through. Allow
 heading_member: "👤 {1} is a guest, so the agent {2} was refused {3} for them. Make them a member?"
 title: "Agent's title: {1}"
 leaving: "⚠ Leaves the sandbox: this would run outside it, with none of its limits on files or the network."
+leaving_writes: "⚠ Leaves the sandbox: this could write anywhere. Secrets stay hidden, and unlisted hosts shut."
+rival_hook: "Another hook could rewrite this command, so it does not count as inside the sandbox. If that hook never does, install with --trust-hook: {1}"
 from: "From: {1}"
 agent: "agent {1}"
 for: "for {1}"
