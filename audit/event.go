@@ -55,6 +55,8 @@ const (
 	AwayStarted         Kind = "away_started"
 	AwayEnded           Kind = "away_ended"
 	NoticeSent          Kind = "notice_sent"
+	InstructionGiven    Kind = "instruction_given"
+	WaitEnded           Kind = "wait_ended"
 	KeyboardCrossed     Kind = "keyboard_crossed"
 	WebhookFailed       Kind = "webhook_failed"
 	RulesReloaded       Kind = "rules_reloaded"
@@ -72,7 +74,8 @@ var Kinds = []Kind{
 	RoleChanged, UserDeleted, ActionRefused, GrantCreated, GrantRevoked, LateYesUsed, SessionEnded, AgentCreated,
 	AgentChanged, AgentRemoved, TokenRotated, GatePaused, GateResumed, ChatPaired, ChatMoved,
 	PairingOffered, SignInOffered, SignedIn, SignedOut, AgentPaused, AgentResumed, RulesReloaded, RulesRefused,
-	AwayStarted, AwayEnded, NoticeSent, KeyboardCrossed, WebhookFailed, ResultReported, ChangesReported, Restored, Pruned,
+	AwayStarted, AwayEnded, NoticeSent, InstructionGiven, WaitEnded, KeyboardCrossed,
+	WebhookFailed, ResultReported, ChangesReported, Restored, Pruned,
 }
 
 // Severity ranks events for alerting.

@@ -96,7 +96,8 @@ func (g *Gate) Facts(ctx context.Context, f audit.Filter, lines int) ([]SessionF
 }
 
 // addFacts adds to a closing message what its session has done in its chat since the last one, within the longest time away.
-func (g *Gate) addFacts(ctx context.Context, a *asking) error {
+// A failure or a session's end gets them too, if there are any.
+func (g *Gate) addFacts(ctx context.Context, a *asking, kind call.NoticeKind) error {
 	channelOf, here := g.channelFinder(ctx, a.roster), g.route(ctx, a).Channel()
 	own := func(e audit.Event) bool { return e.SessionName() == a.masked.Session && channelOf(e) == here }
 	f := audit.Filter{Agent: a.caller.Agent, Session: a.masked.Session, Since: time.Now().Add(-settings.MaxTimeout)}
@@ -111,7 +112,9 @@ func (g *Gate) addFacts(ctx context.Context, a *asking) error {
 			found = s.Facts
 		}
 	}
-	found.Partial = partial
+	if found.Partial = partial; kind != call.NoticeClosing && found.Lists == nil {
+		return nil
+	}
 	return a.masked.Input.SetFacts(found)
 }
 
@@ -126,7 +129,7 @@ func (g *Gate) lastClosing(ctx context.Context, f audit.Filter, own func(audit.E
 		case err != nil:
 			return after, true
 		case !own(e):
-		case e.Notice == call.NoticeClosing && e.Call != nil:
+		case e.Notice.EndsTurn() && e.Call != nil:
 			// Rows can come between the reading of its facts and its own row.
 			if told, _ := e.Call.Input.TakeFacts(); told != nil && told.Through > 0 {
 				return told.Through, false

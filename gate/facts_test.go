@@ -103,6 +103,25 @@ func TestAClosingMessageCoversTheTimeSinceTheLastAndThePageAllOfIt(t *testing.T)
 	})
 }
 
+func TestAStopTellsTheFactsOnceAndAWaitIsNoCall(t *testing.T) {
+	run(t, options{}, func(t *testing.T, w *world) {
+		told := func(kind call.NoticeKind) string {
+			_, shown := notify(w, call.Notice{Kind: kind, Text: "words", Context: call.Context{Session: "s"}})
+			return spellShown(shown)
+		}
+		w.Must(w.Gate.SetAway(t.Context(), ada, time.Hour))
+		if n, _ := notify(w, call.Notice{Kind: call.NoticeClosing, Wait: 1, Context: call.Context{Session: "s"}}); !n.Waiting {
+			t.Fatalf("got %+v", n)
+		}
+		pass(time.Minute)
+		report(w, "s", call.Changes{Files: []call.FileChange{{Name: "a", After: "1"}}})
+		if failed, ended := told(call.NoticeFailed), told(call.NoticeEnded); failed != "files 1: A a" || ended != "no facts" {
+			t.Errorf("the failure has %q, and the end %q", failed, ended)
+		}
+		expectFacts(w, "s", "files 1: A a")
+	})
+}
+
 func TestSomeoneBackIsToldOfTheSessionsThatTheyMaySee(t *testing.T) {
 	run(t, options{Agent: settings.Changes{"approvers": "members"}}, func(t *testing.T, w *world) {
 		here, there := w.Gate.AdminsChat(t.Context()), call.Chat{Platform: ada.Platform(), ID: "-77"}

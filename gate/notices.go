@@ -47,8 +47,8 @@ func (g *Gate) Notify(ctx context.Context, caller Caller, notice call.Notice) (n
 		n.Reason = "Closing messages and stops are sent only while someone is away."
 	case notice.Kind == call.NoticeIdle:
 		lastCall, err = g.lastCall(ctx, r.Agent, r.Call.Session)
-	case notice.Kind == call.NoticeClosing:
-		err = g.addFacts(ctx, a)
+	case notice.Kind.EndsTurn():
+		err = g.addFacts(ctx, a, notice.Kind)
 		r.Call = a.masked
 	}
 	if err != nil || n.Reason != "" {

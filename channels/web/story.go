@@ -128,6 +128,8 @@ func requestFrom(events []audit.Event) (r store.Request) {
 			if len(e.Approvers) > 1 && e.By == call.ByHuman {
 				r.Votes = e.Approvers
 			}
+		case e.Event == audit.InstructionGiven || e.Event == audit.WaitEnded: // the notice had waited for a reply
+			r.Terms.Question, r.End = true, store.End{Decision: e.Decision, By: e.By, Approver: e.Approver, Answer: e.Answer, Reason: e.Reason}
 		case e.Event == audit.VoteCast:
 			r.Votes = append(r.Votes, e.Approver)
 		case e.Result != nil:
