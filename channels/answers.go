@@ -29,8 +29,11 @@ func (a *answers) tapped(ctx context.Context, t Tap, l locale) (Response, error)
 	answer, valid := parseButton(t.Data)
 	answer.From, answer.Pointed = t.From, true
 	p, err := a.DB.PromptAt(ctx, t.Chat.Channel(), t.Message)
+	if errors.Is(err, gate.ErrNotFound) && a.awaitPosts(ctx, t.Chat) == nil {
+		p, err = a.DB.PromptAt(ctx, t.Chat.Channel(), t.Message)
+	}
 	if errors.Is(err, gate.ErrNotFound) {
-		// The message is not recorded yet, or is a second one left by a send that was retried.
+		// The message is still not recorded, or is a second one left by a send that was retried.
 		var here []store.Prompt
 		here, err = a.DB.PromptsIn(ctx, t.Chat.Channel(), time.Now().Add(-time.Minute))
 		if i := slices.IndexFunc(here, func(p store.Prompt) bool { return p.Request.ID == answer.Request }); i >= 0 {

@@ -229,3 +229,12 @@ func TestTheLogHoldsNoSecretAndSaysWhenACallLeavesTheSandbox(t *testing.T) {
 		}
 	})
 }
+
+func TestABlockNamesItsRuleWhateverWordsASecretHolds(t *testing.T) {
+	run(t, options{}, func(t *testing.T, w *world) {
+		d := w.Ask(call.Request{Tool: "Bash", Input: call.TextInput("command", "API_TOKEN=my-secret-Zq8madeUp4Tests cat .env")}, "deny firewall")
+		if !strings.Contains(d.Reason, "rule secret-file:") || strings.Contains(d.Reason, "Zq8") {
+			t.Errorf("got %q", d.Reason)
+		}
+	})
+}

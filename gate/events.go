@@ -74,6 +74,10 @@ func (a *asking) ruled(r policy.Ruling) audit.Event {
 	}
 	e := a.ending(r.Outcome, r.By, r.Reason)
 	e.Rule = redact.Text(r.Rule)
+	// A block's reason quotes the call only after the rule's name, whose words a secret may happen to hold.
+	if lead, rest, found := strings.Cut(r.Reason, e.Rule+":"); found && r.By == call.ByFirewall && e.Rule != "" {
+		e.Reason = lead + e.Rule + ":" + a.scrub(rest)
+	}
 	if r.By == call.ByFirewall && a.assessment.Firewall.Blacklisted {
 		e.Event = audit.CommandBlocked
 	}
