@@ -23,12 +23,14 @@ type View struct {
 	Title   string // the agent's own heading; it must be marked as its words
 	Reason  string // the agent's reason, or else its description of a command
 	Parts   []Part
-	Facts   []Fact         // what is said of one of the courier's acts
-	Options []string       // a question's options, which a part lists too
-	Prose   bool           // the first part is written for a person: a question, a plan or a notice
-	Always  policy.Binding // what the answer always would cover
-	Shell   bool           // a session's grant would cover other commands
-	Escaped bool           // a part holds characters that are shown as escapes
+	Facts   []Fact   // what is said of one of the courier's acts
+	Options []string // a question's options, which a part lists too
+	// Described says that the part which lists the options says more of them than their buttons do.
+	Described bool
+	Prose     bool           // the first part is written for a person: a question, a plan or a notice
+	Always    policy.Binding // what the answer always would cover
+	Shell     bool           // a session's grant would cover other commands
+	Escaped   bool           // a part holds characters that are shown as escapes
 
 	forPeople bool // texts that are not code keep their typesetting
 }
@@ -99,7 +101,7 @@ func Describe(r call.Request) View {
 	case tool.Kind == call.EditFile:
 		rest = v.takeEdit(rest)
 	case r.IsQuestion():
-		rest = v.takeOptions(v.take(rest, "question", "", ""), r.Options())
+		rest = v.takeQuestion(rest, r.Options())
 		if r.TakesSeveral() {
 			rest = rest.Without(call.SeveralField) // the prompt says so in its own words
 		}
@@ -195,16 +197,24 @@ func (v *View) takeRest(in call.Input) {
 }
 
 // takeOptions keeps each option on one line, so that none can pass for two.
-func (v *View) takeOptions(in call.Input, options []string) call.Input {
-	if len(options) == 0 {
-		return in.Without("options")
+// takeQuestion shows a question and numbers its options. Last lines that describe them, as "OPTION: TEXT", go into that list.
+func (v *View) takeQuestion(in call.Input, options []string) call.Input {
+	question, lines := in.Text("question"), make([]string, len(options))
+	v.Options = make([]string, len(options))
+	for i, option := range slices.Backward(options) {
+		v.Options[i] = ProseLine(option, uncut)
+		if end := strings.LastIndexByte(question, '\n'); end > 0 && strings.HasPrefix(question[end+1:], option+": ") {
+			question, option = question[:end], question[end+1:]
+		}
+		lines[i] = strconv.Itoa(i+1) + ". " + ProseLine(option, uncut)
 	}
-	var lines []string
-	for i, option := range options {
-		v.Options = append(v.Options, ProseLine(option, uncut))
-		lines = append(lines, strconv.Itoa(i+1)+". "+v.Options[i])
+	if v.Described = question != in.Text("question"); v.Described {
+		v.take(call.TextInput("question", question), "question", "", "")
+		in = in.Without("question")
 	}
-	v.add("", "", strings.Join(lines, "\n"))
+	if in = v.take(in, "question", "", ""); len(lines) > 0 {
+		v.add("", "", strings.Join(lines, "\n"))
+	}
 	return in.Without("options")
 }
 

@@ -39,7 +39,9 @@ func TestEveryFieldOfACallIsShown(t *testing.T) {
 			{"note", "", "Hi\namount: 1"}},
 		`{"tool":"deep","input":{"a":{"b":{"c":{"d":{"e":1}}}}}}`:                     {{"", Fields, "a:\n  b:\n    c:\n      d: {\"e\": 1}"}},
 		`{"tool":"Question","input":{"question":"Which?","options":["a\n2. b","c"]}}`: {{"", "", "Which?"}, {"", "", "1. a\\n2. b\n2. c"}},
-		`{"tool":"ExitPlanMode","input":{"plan":"# Plan\n1. Test"}}`:                  {{"", "", "# Plan\n1. Test"}},
+		`{"tool":"Question","input":{"question":"Which?\nc: out of turn\na: one\nc: two","options":["a","b","c"]}}`: {
+			{"", "", "Which?\nc: out of turn"}, {"", "", "1. a: one\n2. b\n3. c: two"}},
+		`{"tool":"ExitPlanMode","input":{"plan":"# Plan\n1. Test"}}`: {{"", "", "# Plan\n1. Test"}},
 	} {
 		req, err := call.Parse([]byte(body))
 		if err != nil {

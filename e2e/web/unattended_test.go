@@ -30,6 +30,9 @@ func TestQuestionsAreAnsweredByButtonOrInWordsAndPlansReadWhole(t *testing.T) {
 		t.Errorf("got %s and %s", first, second)
 	}
 
+	question = call.Question{Question: "Which?\nSQLite: one file", Options: []string{"Postgres", "SQLite"}}.Request()
+	b.sees("#r-"+s.Open(question), "2. SQLite: one file")
+
 	plan := testenv.Call(call.PlanTool, "plan", strings.Repeat("1. A step.\n", 2000)+"Last of all, deploy.")
 	plan.Title, plan.Origin = "Move to v2", call.Origin{Program: "Claude Code", Branch: "v2", Task: "Upgrade the API"}
 	card = "#r-" + s.Open(plan)
