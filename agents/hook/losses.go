@@ -77,6 +77,9 @@ func (r *run) askAboutLoss(ctx context.Context, s undo.Session, loss call.Loss) 
 	deadline, _ := ctx.Deadline()
 	request.Timeout = max(1, int((time.Until(deadline) - lapseMargin).Seconds()))
 	request.Workspace, request.Session, request.Origin, request.Once = s.Root, s.ID, r.origin(s.Root), true
+	done := func() {}
+	defer func() { done() }()
+	server.Client.OnPending = func(d call.Decision) { done = r.markAwaited(ctx, d.ID) }
 	return server.Ask(ctx, request)
 }
 
@@ -86,6 +89,7 @@ func (r *run) carryOut(ctx context.Context, s undo.Session, entry checkpoint.Ent
 	if failed == nil && d.Allowed() && d.By == call.ByHuman {
 		// A yes is carried out whole, even if the hook's time runs out meanwhile.
 		reverted, err := s.PutBack(context.WithoutCancel(ctx), entry.ID)
+		connection.ReportResult(context.WithoutCancel(ctx), r.Server, d.ID, call.Result{OK: err == nil && len(reverted.Plan.Kept) == 0})
 		if r.sendChanges(ctx); err != nil {
 			_, _ = r.notify(ctx, "", fmt.Sprintf("Putting it back failed: %v. Run `elfbot undo %d` in the project.", err, entry.ID))
 			return fmt.Sprintf(`A person chose "Put it back", but that failed: %v.%s`, err, later), false

@@ -45,6 +45,7 @@ func TestLostWorkIsPutBackFromTheChatOrByCommand(t *testing.T) {
 			if m.expect(after, 0, "has put it back"); !m.marked() || !strings.Contains(room.Closed(t, prompt).Text, "chose to put it back") {
 				t.Fatal("it is not back, or the prompt does not say so")
 			}
+			room.Message(t, "word that it is back", func(m stage.Message) bool { return m.ID == prompt.ID && strings.Contains(m.Text, "it worked") })
 
 			after, prompt = destroy()
 			room.Reply(admin, prompt, "n")
