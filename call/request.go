@@ -178,7 +178,7 @@ func (r Request) Subject() string {
 			}
 		}
 	case ForPerson:
-		if s := cmp.Or(r.Input.Text("question"), r.Input.Text("plan"), r.Input.Text("text")); s != "" || r.Tool == NoticeTool {
+		if s := cmp.Or(r.Input.Text("question"), r.Input.Text("plan"), r.Input.Text("text"), r.Input.Text("after")); s != "" || r.Tool == NoticeTool {
 			return s
 		}
 	case Signal, OwnBusiness, Other:

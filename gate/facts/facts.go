@@ -140,10 +140,7 @@ func edited(r call.Request) (names, later []string) {
 	effects := firewall.New(firewall.Options{}).Check(r).Effects
 	for i := 0; effects != nil && i < len(effects.Accesses); i++ {
 		if a, m := effects.Accesses[i], effects.Machine; a.Op.Changes() && !a.Found {
-			name := strings.TrimPrefix(a.Path, m.Workspace+"/")
-			if m.Workspace == "" {
-				name = a.Path
-			}
+			name := strings.TrimPrefix(a.Path, cmp.Or(m.Workspace, m.Cwd, ".")+"/")
 			if names = append(names, name); firewall.RunsLater(m, m.Abs(a.Path)) {
 				later = append(later, name)
 			}
