@@ -20,6 +20,7 @@ type Disk struct {
 	Deletes []string `json:"deletes,omitempty" doc:"Protected files in a directory that would be deleted."`
 	Loses   []string `json:"loses,omitempty" doc:"Work that would be deleted or emptied, and that git cannot restore."`
 	Missing []string `json:"missing,omitempty" doc:"Paths among the user's personal files that the call would only read, and that do not exist."`
+	Plain   []string `json:"plain,omitempty" doc:"The project's .npmrc files that the call would only read, and that hold no credential."`
 
 	Runs        []string `json:"runs,omitempty" doc:"For a command that leaves the sandbox: the hooks, files and settings that it would run, and that sandboxed code can write."`
 	RunsChecked bool     `json:"runs_checked,omitzero" doc:"The look saw all that such a command would run. Without it, no grant covers leaving."`
@@ -45,7 +46,7 @@ func (d *Disk) check() error {
 	if d == nil {
 		return nil
 	}
-	paths := slices.Concat(d.Paths(), d.Runs, d.Missing)
+	paths := slices.Concat(d.Paths(), d.Runs, d.Missing, d.Plain)
 	if len(paths) > maxDiskPaths {
 		return &LimitError{What: `"disk"`, Limit: fmt.Sprintf("%d paths", maxDiskPaths)}
 	}

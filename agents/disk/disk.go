@@ -5,14 +5,11 @@ package disk
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/elfbot/elfbot/agents/repo"
@@ -98,8 +95,11 @@ func (l *look) run(ctx context.Context) (err error) {
 	if l.req.Leaving() && l.req.Command() != "" {
 		l.findRuns()
 	}
-	if result.Rule == "personal-folder" {
+	switch result.Rule {
+	case "personal-folder":
 		l.findMissing()
+	case "possible-secret":
+		l.findPlain()
 	}
 	l.sweepAll()
 	l.reportMeetings()
@@ -130,26 +130,6 @@ func (l *look) checkGitDirs() {
 			if rest == "" {
 				break
 			}
-		}
-	}
-}
-
-// findMissing lists the paths outside the project that do not exist, unless the call could make them first.
-func (l *look) findMissing() {
-	const most = 64
-	if slices.ContainsFunc(l.Commands, func(c effect.Command) bool { return !c.FilesOnly }) || l.Background ||
-		slices.ContainsFunc(l.Accesses, func(a effect.Access) bool { return a.Op.Changes() }) {
-		return
-	}
-	for _, a := range l.Accesses[:min(len(l.Accesses), most)] {
-		path := l.Machine.Abs(a.Path)
-		if _, inside := l.Machine.InProject(a.Path); inside || place.Wild(path) || !place.IsAbs(path) {
-			continue
-		}
-		// Agents' tools try other spellings of a name that they do not find, such as a screenshot's with another kind of space.
-		plain := !strings.ContainsFunc(path, func(c rune) bool { return c <= ' ' || c > '~' || c == '\'' })
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && (plain || !exists(parent(path))) && !strings.Contains(a.Written, "..") {
-			l.disk.Missing = append(l.disk.Missing, path)
 		}
 	}
 }

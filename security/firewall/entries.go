@@ -84,9 +84,9 @@ func template(_ *judge, c contact) bool {
 	return !c.entry.dir && (place.IsTemplate(c.last) || c.last == "process.env" || c.last == "import.meta.env")
 }
 
-// unlikelySecret spares a file that only may be secret, where it is not shown, not surely meant, public, or part of installed code.
-func unlikelySecret(_ *judge, c contact) bool {
-	return c.Unseen || c.reach != hits || isPublic(c.at.names) || isInstalled(c.at)
+// unlikelySecret spares a file that only may be secret, where it is not shown, not surely meant, public, part of installed code, or was found to hold none.
+func unlikelySecret(j *judge, c contact) bool {
+	return c.Unseen || c.reach != hits || isPublic(c.at.names) || isInstalled(c.at) || slices.Contains(j.disk.Plain, c.at.abs)
 }
 
 // notTheSystems spares what only lies in a system directory, such as a workspace or a container's files, and what anyone may read there.

@@ -49,6 +49,8 @@ func harmlessInSystem(op effect.Op, p located) bool {
 		return true
 	case op.Changes() || !place.Known(p.abs) && strings.Contains(p.abs, ".."):
 		return false
+	case op == effect.Name && len(p.names) == 3 && place.Known(p.abs) && !place.Wild(p.abs) && below(p.names, []string{"/usr/bin"}):
+		return true // one program is handed to another, as it may be under its name in /bin
 	}
 	return op == effect.List || below(p.names, publicFacts()) || op == effect.Read && isInstalled(p)
 }

@@ -33,7 +33,7 @@ func Request(r call.Request) (masked call.Request, held bool) {
 	if r.Disk != nil {
 		disk := *r.Disk
 		disk.Project = m.found(disk.Project)
-		for _, paths := range []*[]string{&disk.Dirs, &disk.Lists, &disk.Reads, &disk.Writes, &disk.Deletes, &disk.Loses, &disk.Runs, &disk.Missing} {
+		for _, paths := range []*[]string{&disk.Dirs, &disk.Lists, &disk.Reads, &disk.Writes, &disk.Deletes, &disk.Loses, &disk.Runs, &disk.Missing, &disk.Plain} {
 			*paths = slices.Clone(*paths)
 			for i, path := range *paths {
 				(*paths)[i] = m.found(path)
