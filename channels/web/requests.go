@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/elfbot/elfbot/channels"
 	"github.com/elfbot/elfbot/gate"
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/internal/ctxtime"
 	"github.com/elfbot/elfbot/store"
 )
 
@@ -89,6 +91,9 @@ func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
 		return badForm{err}
 	}
 	request, err := s.Gate.Answer(r.Context(), a)
+	if err == nil && request.Terms.TakesInstruction() && request.End.Decision == call.Allow {
+		request = s.awaitArrival(r.Context(), request)
+	}
 	if r.Header.Get(scriptHeader) == "" {
 		to := "/"
 		if request.End.Late != "" {
@@ -101,6 +106,18 @@ func (s *site) answer(w http.ResponseWriter, r *http.Request, v visitor) error {
 		return err
 	}
 	return render(s, w, http.StatusOK, "requests", "card", s.newCard(request, v))
+}
+
+// awaitArrival gives an agent a moment to say that it has its instruction, since a card that has ended is not drawn again.
+func (s *site) awaitArrival(ctx context.Context, request store.Request) store.Request {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for request.End.Result == nil && ctxtime.Sleep(ctx, 100*time.Millisecond) {
+		if now, err := s.DB.RequestState(ctx, request.ID); err == nil {
+			request.End, request.Rev = now.End, now.Rev
+		}
+	}
+	return request
 }
 
 // pulse tells the page's script which requests are open. It fetches the cards that it lacks.

@@ -94,7 +94,8 @@ func signedIn(t *testing.T, s *testenv.Server) func(path string) string {
 		return html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(string(page), ""))
 	}
 	link, _ := url.Parse(s.MustRun("open"))
-	read(browser.PostForm(link.String(), nil))                                 //nolint:bodyclose,noctx // read closes it
+	read(browser.PostForm(link.String(), nil)) //nolint:bodyclose,noctx // read closes it
+
 	return func(path string) string { return read(browser.Get(s.URL + path)) } //nolint:bodyclose,noctx // as above
 }
 
