@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -190,6 +191,14 @@ func Saver(t *testing.T) func(install.Change, error) install.Change {
 			t.Fatal(err)
 		}
 		return change
+	}
+}
+
+// init ends a test's binary that has been run as elfbot, which the hooks here name it as. It would otherwise run
+// all its tests again, each of which would start more.
+func init() {
+	if len(os.Args) > 1 && slices.Contains([]string{"hook", "courier", "inside"}, os.Args[1]) {
+		os.Exit(2)
 	}
 }
 
