@@ -22,7 +22,12 @@ type FactList struct {
 	Kind  FactKind `json:"kind"`
 	Total int      `json:"total"`
 	Lines []string `json:"lines,omitempty"`
+	// Repeats is how often something happened again. Its line says so, and counts once in Total.
+	Repeats int `json:"repeats,omitzero"`
 }
+
+// Count is how often something of the kind happened.
+func (l FactList) Count() int { return l.Total + l.Repeats }
 
 // FactKind says what a FactList lists.
 type FactKind string
@@ -39,7 +44,8 @@ const (
 	FactFiles       FactKind = "files"
 	FactEdits       FactKind = "edits" // files that allowed calls meant to edit, where no checkpoint tells what changed
 	FactPutBack     FactKind = "put_back"
-	FactLeft        FactKind = "left" // calls that were allowed outside the sandbox
+	FactCarried     FactKind = "carried" // the courier's acts that change something on the forge, but for pushes
+	FactLeft        FactKind = "left"    // calls that were allowed outside the sandbox
 	FactFailed      FactKind = "failed"
 	FactRefused     FactKind = "refused"
 	FactLapsed      FactKind = "lapsed"
@@ -48,7 +54,7 @@ const (
 // FactKinds lists them all, the gravest first.
 var FactKinds = []FactKind{
 	FactRunsLater, FactLost, FactRanAnyway, FactPushes, FactPushWorked, FactPushUnknown, FactCommits, FactFiles, FactEdits,
-	FactPutBack, FactLeft, FactFailed, FactRefused, FactLapsed,
+	FactPutBack, FactLeft, FactCarried, FactFailed, FactRefused, FactLapsed,
 }
 
 // Grave reports whether a person should look into facts of this kind.

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A closing message names at most so many facts, and so many of one kind, each in about a line of a phone's screen.
-	mostFacts, mostOfAKind, factLimit = 14, 3, 44
+	mostFacts, mostOfAKind, factLimit = 15, 3, 44
 	// mostFactLines is how many lines the answer to /back may have, blank ones included.
 	mostFactLines = 32
 	// factsSpare is the room that /back keeps for its last line.
@@ -41,7 +41,7 @@ func (l locale) factsHeading(since time.Time) Text {
 func (l locale) factLines(facts call.Facts, most, limit int) Text {
 	var lines []Text
 	for _, list := range facts.Lists {
-		each, label := min(mostOfAKind, most/len(facts.Lists)), l.say("fact_"+string(list.Kind), number(list.Total))
+		each, label := min(mostOfAKind, most/len(facts.Lists)), l.say("fact_"+string(list.Kind), number(list.Count()))
 		if list.Kind.Grave() {
 			each, label = max(each, 1), label.bold()
 		}
@@ -69,7 +69,7 @@ func (l locale) factLines(facts call.Facts, most, limit int) Text {
 
 // FactLabel names a kind of fact and its count, in English.
 func FactLabel(list call.FactList) string {
-	return english.say("fact_"+string(list.Kind), number(list.Total)).String()
+	return english.say("fact_"+string(list.Kind), number(list.Count())).String()
 }
 
 // back ends someone's time away, and tells them what each session did in it.

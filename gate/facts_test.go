@@ -177,7 +177,7 @@ func TestABadReportOfChangesIsRefused(t *testing.T) {
 	})
 }
 
-func TestTheCouriersActsLeaveTheSandboxAndItsPushesNeedARef(t *testing.T) {
+func TestTheCouriersLooksAreNoFactsAndItsPushesNeedARef(t *testing.T) {
 	run(t, options{}, func(t *testing.T, w *world) {
 		for branch, answer := range map[string]call.Answer{"fix": call.AnswerAllow, "lost": call.AnswerAllow, "main": call.AnswerDeny} {
 			command := in("s", bash("git push origin "+branch))
@@ -188,9 +188,14 @@ func TestTheCouriersActsLeaveTheSandboxAndItsPushesNeedARef(t *testing.T) {
 			input, _ := call.Act{Command: command.Command(), Remote: "origin", Pushes: []call.Push{{Ref: "refs/heads/" + branch, New: "abc"}}}.Input()
 			w.Check(w.Answer(w.Open(in("s", call.Request{Tool: call.CourierTool, Courier: true, Input: input})), ada, answer))
 		}
-		report(w, "s", call.Changes{Pushes: []call.Pushed{{Ref: "origin/fix"}}})
+		for _, command := range []string{"git fetch origin", "gh pr view 1", "gh pr merge 1"} {
+			input, _ := call.Act{Command: command, Remote: "origin", Repos: []string{"github.com/acme/app"}}.Input()
+			w.Check(w.Answer(w.Open(in("s", call.Request{Tool: call.CourierTool, Courier: true, Input: input})), ada, call.AnswerAllow))
+		}
+		report(w, "s", call.Changes{Pushes: []call.Pushed{{Ref: "origin/fix"}, {Ref: "origin/fix"}}})
 		found, _ := w.Gate.Facts(t.Context(), audit.Filter{Session: "s"}, 1)
-		if got := spellFacts(found[0].Facts); !strings.HasPrefix(got, "pushes 1: origin/fix\npush_unknown 1: git push origin lost\nleft 2: ") || !strings.HasSuffix(got, "\nrefused 1: git push origin main") {
+		const want = "pushes 1: origin/fix ×2\npush_unknown 1: git push origin lost\ncarried 1: gh pr merge 1\nrefused 1: git push origin main"
+		if got := spellFacts(found[0].Facts); got != want || found[0].Lists[0].Count() != 2 {
 			t.Error(got)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/elfbot/elfbot/audit"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/security/firewall"
+	"github.com/elfbot/elfbot/security/forge"
 )
 
 // Tally takes one session's events, the oldest first. The zero Tally is empty.
@@ -79,21 +80,23 @@ func (t *Tally) list(e audit.Event) *outcome {
 			o.line = strings.ReplaceAll(o.line, " "+e.Call.Dir()+"/", " ")
 		}
 		if e.Call != nil && e.Call.IsAct() {
-			o.line, o.left = e.Summary, true
+			o.line = e.Summary
 		}
 		t.byID[e.Request], t.calls = o, append(t.calls, o)
 	}
 	return t.byID[e.Request]
 }
 
-// addAllowed counts a call, and lists it if it leaves the sandbox, pushes or edits.
+// addAllowed counts a call, and lists it if it leaves the sandbox, changes something on the forge, or edits.
 func (t *Tally) addAllowed(e audit.Event) {
 	var act call.Act
 	if e.Call != nil && e.Call.IsAct() {
 		if act, _ = e.Call.Act(); act.Step != "" { // it sends nothing
 			return
 		}
-		t.list(e)
+		if len(act.Pushes) == 0 && !onlyLooks(*e.Call) {
+			t.list(e).kind = call.FactCarried
+		}
 	}
 	t.facts.Calls++
 	for _, request := range e.GivenOn { // a late yes has made up for the lapse
@@ -119,6 +122,12 @@ func (t *Tally) addAllowed(e audit.Event) {
 	case kind == call.EditFile && t.root == "":
 		t.list(e).named, t.list(e).later = edited(*e.Call)
 	}
+}
+
+// onlyLooks reports whether one of the courier's acts only reads the project's own repository.
+func onlyLooks(r call.Request) bool {
+	act := firewall.New(firewall.Options{}).Check(r).Act
+	return act != nil && act.Kind == forge.Look
 }
 
 // pushes reports whether a command runs git push.

@@ -13,7 +13,7 @@ import (
 // Facts returns what has been counted, with at most so many lines of each kind.
 func (t *Tally) Facts(most int) call.Facts {
 	lines := map[call.FactKind][]string{
-		call.FactPushes: repeated(t.pushes), call.FactLost: slices.Sorted(maps.Keys(t.lost)), call.FactPutBack: distinct(t.putBack),
+		call.FactLost: slices.Sorted(maps.Keys(t.lost)), call.FactPutBack: distinct(t.putBack),
 	}
 	totals := map[call.FactKind]int{call.FactFiles: t.unlisted}
 	add := func(kind call.FactKind, more ...string) { lines[kind] = append(lines[kind], more...) }
@@ -30,7 +30,7 @@ func (t *Tally) Facts(most int) call.Facts {
 	for _, commit := range slices.Backward(t.commits) {
 		add(call.FactCommits, fmt.Sprintf("%.7s %s", commit.ID, commit.Subject))
 	}
-	calls := map[call.FactKind][]string{}
+	calls := map[call.FactKind][]string{call.FactPushes: t.pushes}
 	for _, o := range slices.Backward(t.calls) {
 		calls[o.kind] = append(calls[o.kind], o.line)
 		if o.left && o.kind != call.FactRefused && o.kind != call.FactLapsed {
@@ -43,9 +43,10 @@ func (t *Tally) Facts(most int) call.Facts {
 	}
 	facts := t.facts
 	for _, kind := range call.FactKinds {
-		all := append(distinct(lines[kind]), repeated(calls[kind])...)
+		merged := repeated(calls[kind])
+		all := append(distinct(lines[kind]), merged...)
 		if total := totals[kind] + len(all); total > 0 {
-			facts.Lists = append(facts.Lists, call.FactList{Kind: kind, Total: total, Lines: all[:min(len(all), most)]})
+			facts.Lists = append(facts.Lists, call.FactList{Kind: kind, Total: total, Lines: all[:min(len(all), most)], Repeats: len(calls[kind]) - len(merged)})
 		}
 	}
 	return facts
