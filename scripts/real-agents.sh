@@ -17,6 +17,14 @@ if [ ! -x "$AGENTS_PREFIX/node_modules/.bin/claude" ] || ! cmp -s scripts/agent-
 	(cd "$AGENTS_PREFIX" && npm install)
 fi
 
+# The project on which the agents work for a day, with its own development tools.
+project=minimist-1.2.8
+export DAY_PROJECT="$AGENTS_PREFIX/$project"
+if [ ! -d "$DAY_PROJECT" ]; then
+	(cd "$work" && npm pack --silent "${project%-*}@${project##*-}" && tar xzf "$project.tgz" && cd package && npm install --ignore-scripts --no-audit --loglevel=error)
+	mv "$work/package" "$DAY_PROJECT"
+fi
+
 # Everything is fetched first, because the agents run where loopback is the only network.
 # Its second address is for a stand-in package registry.
 go build -o /dev/null ./cmd/elfbot

@@ -33,7 +33,7 @@ type rig struct {
 	scripts int // how many have been written
 }
 
-// step is a tool call for the scripted model: a shell command, or a tool by its name.
+// step is a tool call for the scripted model: a shell command, or a tool by its name. It can end a turn instead.
 type step struct {
 	Command    string `json:"command,omitempty"`
 	Leave      bool   `json:"leave,omitzero"`
@@ -42,6 +42,8 @@ type step struct {
 	Name       string `json:"name,omitempty"`
 	Namespace  string `json:"namespace,omitempty"`
 	Input      any    `json:"input,omitzero"`
+	Say        string `json:"say,omitempty"` // the turn's last words
+	Fail       bool   `json:"fail,omitzero"` // the model is out of credit
 }
 
 func newRig(t *testing.T, agent string, settings testenv.Env) *rig {
