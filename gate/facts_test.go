@@ -192,10 +192,10 @@ func TestTheCouriersLooksAreNoFactsAndItsPushesNeedARef(t *testing.T) {
 			input, _ := call.Act{Command: command, Remote: "origin", Repos: []string{"github.com/acme/app"}}.Input()
 			w.Check(w.Answer(w.Open(in("s", call.Request{Tool: call.CourierTool, Courier: true, Input: input})), ada, call.AnswerAllow))
 		}
-		report(w, "s", call.Changes{Pushes: []call.Pushed{{Ref: "origin/fix"}, {Ref: "origin/fix"}}})
+		report(w, "s", call.Changes{Pushes: []call.Pushed{{Ref: "origin/fix"}, {Ref: "origin/fix", Forced: true}, {Ref: "origin/fix"}}})
 		found, _ := w.Gate.Facts(t.Context(), audit.Filter{Session: "s"}, 1)
-		const want = "pushes 1: origin/fix ×2\npush_unknown 1: git push origin lost\ncarried 1: gh pr merge 1\nrefused 1: git push origin main"
-		if got := spellFacts(found[0].Facts); got != want || found[0].Lists[0].Count() != 2 {
+		const want = "pushes 2: origin/fix --force\npush_unknown 1: git push origin lost\ncarried 1: gh pr merge 1\nrefused 1: git push origin main"
+		if got := spellFacts(found[0].Facts); got != want || found[0].Lists[0].Count() != 3 {
 			t.Error(got)
 		}
 	})

@@ -44,7 +44,7 @@ func TestTheFactsComeFromWhatTheCallsReallyDid(t *testing.T) {
 		{"a commit that is reset", "", commit + "one | git reset -q --soft HEAD~", ""},
 		{"a branch and a stash", "", "git switch -qc side | git stash -q | git stash pop -q", ""},
 		{"a push", remote, "git switch -qc fix && " + commit + "one && git push -qu origin fix", "pushes 1: origin/fix; commits 1: one"},
-		{"a forced push", remote, commit + "one && git push -q | git commit -q --amend --allow-empty -m two && git push -qf", "pushes 2: origin/main, origin/main --force; commits 1: two"},
+		{"a forced push", remote, commit + "one && git push -q | git commit -q --amend --allow-empty -m two && git push -qf", "pushes 2: origin/main --force, origin/main; commits 1: two"},
 		{"a push that fails", colleague, commit + "one | git push -q; false", "commits 1: one"},
 		{"a pull and a push", colleague, commit + "one | git pull -q --rebase && git push -q", "pushes 1: origin/main; commits 1: one; files 1: A theirs"},
 		{"a hook", "", "mkdir -p .git/hooks && echo id >.git/hooks/pre-push | rm .git/hooks/pre-push", "runs_later 1: .git/hooks/pre-push"},

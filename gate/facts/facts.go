@@ -203,9 +203,10 @@ func (t *Tally) addPushes(pushes []call.Pushed) {
 	moved := map[string]bool{}
 	for _, push := range pushes {
 		if moved[push.Ref] = true; push.Forced {
-			push.Ref += " --force"
+			t.pushes = slices.Insert(t.pushes, 0, push.Ref+" --force") // first, so that a short list shows it
+		} else {
+			t.pushes = append(t.pushes, push.Ref)
 		}
-		t.pushes = append(t.pushes, push.Ref)
 	}
 	for i, o := range t.pushing {
 		seen := !slices.ContainsFunc(o.refs, func(ref string) bool { return !moved[ref] }) && (o.refs != nil || i == len(t.pushing)-1)
