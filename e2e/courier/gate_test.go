@@ -144,3 +144,16 @@ func TestAnotherProjectsScriptIsNotServed(t *testing.T) {
 		t.Fatalf("these were left behind: %s", left)
 	}
 }
+
+// The agent's machine has only a login, and none of the server's files.
+func TestTheCourierWorksWithAServerElsewhere(t *testing.T) {
+	d := newDesk(t, "")
+	d.env["ELFBOT_DATA"] = d.path("~/.config/elfbot")
+	token := d.MustRun("agents", "add", "laptop", "--mode", "sandboxed")
+	d.launch(token, testenv.Binary(t), "login", d.URL).ends(true)
+	d.run("git fetch")
+	d.asks("git push origin main:one", "always", "[new branch]")
+	if asked := d.Audit("event=permission_requested"); len(asked) != 1 || asked[0].Agent != "laptop" || d.forge.Git("branch", "--list", "one") == "" {
+		t.Errorf("the prompts were %+v", asked)
+	}
+}
