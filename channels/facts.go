@@ -37,13 +37,35 @@ func (l locale) factsHeading(since time.Time) Text {
 	return l.say("facts_since", date(since)).bold()
 }
 
-// factLines gives each kind of fact a line. The more kinds there are, the fewer of each are named; with most at zero, only the grave ones are.
+// shares says how many facts of each kind are named, out of so many in all. A grave kind always gets one, and is the first to get more.
+func shares(lists []call.FactList, most int) []int {
+	named := make([]int, len(lists))
+	for i, list := range lists {
+		if list.Kind.Grave() || most >= len(lists) {
+			named[i] = 1
+		}
+	}
+	left := most - len(lists)
+	for _, grave := range []bool{true, false} {
+		for range mostOfAKind - 1 {
+			for i, list := range lists {
+				if left > 0 && list.Kind.Grave() == grave && named[i] < len(list.Lines) {
+					named[i], left = named[i]+1, left-1
+				}
+			}
+		}
+	}
+	return named
+}
+
+// factLines gives each kind of fact a line, which names its share of them.
 func (l locale) factLines(facts call.Facts, most, limit int) Text {
 	var lines []Text
-	for _, list := range facts.Lists {
-		each, label := min(mostOfAKind, most/len(facts.Lists)), l.say("fact_"+string(list.Kind), number(list.Count()))
+	for i, each := range shares(facts.Lists, most) {
+		list := facts.Lists[i]
+		label := l.say("fact_"+string(list.Kind), number(list.Count()))
 		if list.Kind.Grave() {
-			each, label = max(each, 1), label.bold()
+			label = label.bold()
 		}
 		var names []Text
 		for _, line := range list.Lines[:min(len(list.Lines), each)] {

@@ -77,3 +77,13 @@ func TestBackNamesFewerFactsBeforeItLeavesSessionsOut(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesThatRunLaterAreTheFirstToBeNamedInFull(t *testing.T) {
+	three := []string{"a", "b", "c"}
+	lists := []call.FactList{{Kind: call.FactCommits, Lines: three}, {Kind: call.FactLost, Lines: three[:1]}, {Kind: call.FactRunsLater, Lines: three}}
+	for most, want := range map[int][]int{0: {0, 1, 1}, 3: {1, 1, 1}, 5: {1, 1, 3}, 6: {2, 1, 3}, 15: {3, 1, 3}} {
+		if got := shares(lists, most); !slices.Equal(got, want) {
+			t.Errorf("of %d: got %v, want %v", most, got, want)
+		}
+	}
+}
