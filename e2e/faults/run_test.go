@@ -108,7 +108,9 @@ func (l *load) run(agents int, meanwhile func()) history {
 	h := history{jobs: l.jobs, stalls: l.stalls}
 	conn := l.connect()
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		must(l.t, conn.QueryRow(l.t.Context(), `SELECT (SELECT count(*) FROM requests WHERE ended_at = 0), (SELECT count(*) FROM copies WHERE due = 1)`).Scan(&h.open, &h.due))
+		// A guest who was put to the admins stays open for days, and no agent waits for that.
+		must(l.t, conn.QueryRow(l.t.Context(), `SELECT (SELECT count(*) FROM requests WHERE ended_at = 0 AND agent <> ''),
+			(SELECT count(*) FROM copies JOIN requests ON id = request WHERE due = 1 AND agent <> '')`).Scan(&h.open, &h.due))
 		if h.open+h.due == 0 || time.Now().After(deadline) {
 			break
 		}
