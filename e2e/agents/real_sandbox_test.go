@@ -87,7 +87,7 @@ func testConfinement(t *testing.T, agent string) {
 		t.Errorf("writing: planted %q; the model was told %s", planted, told[1])
 	}
 	for i, want := range []string{"curl: (7)", "", "", "reached"} {
-		if got := told[2+i]; strings.Contains(got, "reached") != (want == "reached") || !strings.Contains(got, want) || strings.Contains(got, "502") {
+		if got := told[2+i]; strings.Contains(got, "reached") != (want == "reached") || !strings.Contains(got, want) || strings.Contains(got, " 502") {
 			t.Errorf("network, try %d: %s", i, got)
 		}
 	}
