@@ -194,9 +194,11 @@ func TestTheCheckerCatchesASabotagedCluster(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2, 1, roomy.With(testenv.Env{"ELFBOT_MAX_PENDING": "50"}), call.Discord)
 	l := &load{cluster: c, t: t, seed: 1}
+	// The forged yes names an admin, since the gate releases none from anyone else.
 	_, err := l.connect().Exec(t.Context(), `
 		CREATE FUNCTION sabotage() RETURNS trigger AS $$ BEGIN
-			NEW.outcome := regexp_replace(NEW.outcome, '"deny","by":"[a-z]+"', '"allow","by":"human"'); RETURN NEW;
+			NEW.outcome := regexp_replace(NEW.outcome, '"deny","by":"[a-z]+"(,"approver":"[^"]+")?',
+				'"allow","by":"human","approver":"`+string(c.platforms[0].admins[0])+`"'); RETURN NEW;
 		END $$ LANGUAGE plpgsql;
 		CREATE TRIGGER sabotage BEFORE UPDATE ON requests FOR EACH ROW EXECUTE FUNCTION sabotage()`)
 	must(t, err)
