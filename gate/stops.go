@@ -54,6 +54,7 @@ func (w *quietWatch) look(ctx context.Context) error {
 	now, limit := time.Now(), w.gate.cfg.QuietAfter
 	if !slices.ContainsFunc(slices.Collect(maps.Values(w.gate.db.Roster().Away)), now.Before) {
 		clear(w.last)
+		w.read = 0 // so that the next absence finds those sessions again
 		return nil
 	}
 	// Reading from twice the limit back finds what fell quiet during a restart, or just before someone left.

@@ -82,6 +82,18 @@ func TestASessionThatTellsNoHookHasGoneQuietOnce(t *testing.T) {
 	})
 }
 
+func TestASessionThatStoppedBetweenTwoAbsencesIsTold(t *testing.T) {
+	run(t, options{Tune: func(c *gate.Config) { c.QuietAfter = 10 * time.Minute }}, func(t *testing.T, w *world) {
+		w.Must(w.Gate.SetAway(t.Context(), ada, 2*time.Minute))
+		readIn(w, "s")
+		pass(5 * time.Minute)
+		w.Must(w.Gate.SetAway(t.Context(), ada, time.Hour))
+		if pass(6 * time.Minute); !slices.Equal(goneQuiet(w), []string{"s"}) {
+			t.Errorf("got %q", goneQuiet(w))
+		}
+	})
+}
+
 func TestAnAgentWithAnOwnerWaitsForThemAlone(t *testing.T) {
 	run(t, options{Agent: settings.Changes{"owner": string(gatetest.Member), "quorum": "2"}}, func(t *testing.T, w *world) {
 		closing := stop(call.NoticeClosing, "s")
