@@ -70,7 +70,7 @@ func cursorWorkspace(p Payload) string {
 
 func translateCursor(p Payload, r *call.Request) {
 	// Some events send the input as a string that holds JSON.
-	if text := (call.Input{"": p.Input}).Text(""); text != "" {
+	if text := textOf(p.Input); text != "" {
 		r.Input = DecodeInput([]byte(text))
 	}
 	tool, isMCP := strings.CutPrefix(p.Tool, "MCP:")

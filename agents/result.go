@@ -67,7 +67,7 @@ func cursorResult(p Payload) (call.Result, bool) {
 	if failed := strings.HasSuffix(p.Event, "Failure"); failed || call.LookupTool(p.Tool).Kind != call.Shell {
 		return call.Result{OK: !failed}, true
 	}
-	output := DecodeInput([]byte((call.Input{"": p.Output}).Text("")))
+	output := DecodeInput([]byte(textOf(p.Output)))
 	status, err := strconv.Atoi(string(output["exitCode"]))
 	return Exited(status), err == nil
 }

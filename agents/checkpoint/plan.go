@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/elfbot/elfbot/agents/repo"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // Why a path stays as it is.
@@ -168,7 +169,7 @@ func (p *Plan) keepRepositorySound(gitDir string, before int64) {
 		}
 	}
 	own := gitDir
-	if Within(s.worktree, gitDir) {
+	if files.Within(s.worktree, gitDir) {
 		own = s.worktree
 	}
 	for _, file := range []string{own + "/HEAD", own + "/index", own + "/logs/HEAD", gitDir + "/packed-refs"} {

@@ -99,7 +99,7 @@ func (p *Plan) inTheWay(file string) bool {
 
 // holdsGit reports whether a folder that is to go has a repository in it.
 func (p *Plan) holdsGit(dir string) bool {
-	return slices.ContainsFunc(p.gitDirs, func(gitDir string) bool { return Within(gitDir, dir) })
+	return slices.ContainsFunc(p.gitDirs, func(gitDir string) bool { return files.Within(gitDir, dir) })
 }
 
 func (r *restoring) close() {

@@ -116,7 +116,7 @@ func (sc *scan) folder(parent *os.Root, name, dir string, inGit bool, depth int)
 		return false, nil
 	case err != nil || depth > mostDepth:
 		sc.unreadable = append(sc.unreadable, dir)
-		maps.DeleteFunc(sc.unseen, func(known string, _ uint64) bool { return Within(known, dir) }) // they stay as they were
+		maps.DeleteFunc(sc.unseen, func(known string, _ uint64) bool { return files.Within(known, dir) }) // they stay as they were
 		return true, nil
 	case sc.count > mostFiles:
 		return false, ErrTooMany
@@ -255,7 +255,7 @@ func (sc *scan) trackedInRebuilt() error {
 	}
 	sc.wanted = map[string]bool{}
 	for _, file := range tracked {
-		for ; Within(file, sc.Root); file = path.Dir(file) {
+		for ; files.Within(file, sc.Root); file = path.Dir(file) {
 			sc.wanted[file] = true
 		}
 	}
@@ -281,7 +281,7 @@ func (sc *scan) askTracked(known []string) []string {
 	for checkout, dirs := range names {
 		for file := range checkout.Blobs(sc.ctx, "", dirs) {
 			_, was := slices.BinarySearch(known, file)
-			for dir := path.Dir(file); !was && Within(dir, sc.Root); dir = path.Dir(dir) {
+			for dir := path.Dir(file); !was && files.Within(dir, sc.Root); dir = path.Dir(dir) {
 				if _, skipped := slices.BinarySearch(sc.rebuilt, dir); skipped {
 					tracked, sc.fresh[file] = append(tracked, file), true
 				}

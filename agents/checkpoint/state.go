@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // State is what a path holds at one moment. The zero value is nothing.
@@ -88,7 +90,7 @@ func (s *Store) At(file string, checkpoint int64) State { return s.at(file, chec
 func (s *Store) Below(dir string, checkpoint int64) map[string]State {
 	states := map[string]State{}
 	for file, v := range s.versions("dir >= ?1 AND dir < ?1 || '0' AND until > ?2 AND since <= ?2", dir, checkpoint) {
-		if Within(file, dir) {
+		if files.Within(file, dir) {
 			states[file] = v.State
 		}
 	}

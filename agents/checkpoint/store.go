@@ -268,7 +268,7 @@ func (s *Store) tops() []string {
 
 // GitDir splits a path that lies in a git directory. It returns nothing for any other.
 func (s *Store) GitDir(file string) (dir, rest string) {
-	if shared := s.Shared(); shared != "" && Within(file, shared) {
+	if shared := s.Shared(); shared != "" && files.Within(file, shared) {
 		return shared, strings.TrimPrefix(file[len(shared):], "/")
 	}
 	below := file[min(len(s.Root), len(file)):]
@@ -281,9 +281,4 @@ func (s *Store) GitDir(file string) (dir, rest string) {
 		return s.Root + above + ".git", rest
 	}
 	return "", ""
-}
-
-// Within reports whether a path is a directory or lies below it.
-func Within(file, dir string) bool {
-	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/')
 }

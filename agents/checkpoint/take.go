@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/agents/repo"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // Why a file is left out of a checkpoint.
@@ -226,7 +227,7 @@ const mostIndex = 64 << 20
 // topOf returns the top that a path lies below; nothing if it lies below none.
 func (s *Store) topOf(file string) string {
 	for _, top := range s.tops() {
-		if Within(file, top) && file != top {
+		if files.Within(file, top) && file != top {
 			return top
 		}
 	}
@@ -262,7 +263,7 @@ const rowBytes = 400
 
 // findWorktree looks up where a linked worktree's repository lies. That is done only between sessions, since a script can rewrite the link.
 func (s *Store) findWorktree() {
-	if r := repo.At(s.Root); r.GitDir != r.Common && path.Dir(path.Dir(r.GitDir)) == r.Common && !Within(r.Common, s.Root) && r.GitDir != s.worktree {
+	if r := repo.At(s.Root); r.GitDir != r.Common && path.Dir(path.Dir(r.GitDir)) == r.Common && !files.Within(r.Common, s.Root) && r.GitDir != s.worktree {
 		s.worktree = r.GitDir
 		s.setFact("worktree", s.worktree)
 	}

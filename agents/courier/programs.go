@@ -41,7 +41,7 @@ func newPrograms(dir string, writable []string) programs {
 	home, _ := os.UserHomeDir()
 	for _, place := range append(writable, "/tmp", os.TempDir()) {
 		// With a home in there, the sandbox could write the user's settings too, and so never proves itself confined.
-		if place != "" && !isBelow(files.Resolve(home), files.Resolve(place)) {
+		if place != "" && !files.Within(files.Resolve(home), files.Resolve(place)) {
 			p.writable = append(p.writable, files.Resolve(place))
 		}
 	}
@@ -51,12 +51,10 @@ func newPrograms(dir string, writable []string) programs {
 		"GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 }
 
-func isBelow(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-
 // trusts reports whether a path is absolute, and neither it nor a folder above it leads where the sandbox can write.
 func (p programs) trusts(path string) bool {
 	for part := path; filepath.IsAbs(part); part = filepath.Dir(part) {
-		if resolved := files.Resolve(part); slices.ContainsFunc(p.writable, func(dir string) bool { return isBelow(resolved, dir) }) {
+		if resolved := files.Resolve(part); slices.ContainsFunc(p.writable, func(dir string) bool { return files.Within(resolved, dir) }) {
 			return false
 		} else if part == filepath.Dir(part) {
 			return true

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
@@ -14,7 +15,7 @@ import (
 // sweepCopy works out which files a copy or a move would write.
 func (l *look) sweepCopy(c effect.Copy) {
 	from, to := l.Machine.Abs(c.From), l.Machine.Abs(c.To)
-	if place.Wild(to) && !exists(parent(to)) || !place.IsAbs(to) || !place.Known(to) {
+	if place.Wild(to) && !files.Exists(parent(to)) || !place.IsAbs(to) || !place.Known(to) {
 		l.partial = true
 		return
 	}

@@ -124,7 +124,7 @@ func (l *look) checkGitDirs() {
 				break
 			}
 			found := l.repoOf(dir)
-			bare := exists(dir+"/HEAD") && (exists(dir+"/objects") || exists(dir+"/commondir"))
+			bare := files.Exists(dir+"/HEAD") && (files.Exists(dir+"/objects") || files.Exists(dir+"/commondir"))
 			foreign := rest != "" && found.Root == dir && found.Common != l.repoOf(l.realWorkspace).Common
 			l.disk.Unsure = l.disk.Unsure || bare || foreign && l.req.Leaving()
 			if rest == "" {
@@ -132,11 +132,6 @@ func (l *look) checkGitDirs() {
 			}
 		}
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func isDir(path string) bool {

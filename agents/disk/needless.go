@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall/effect"
 	"github.com/elfbot/elfbot/security/firewall/place"
 	"github.com/elfbot/elfbot/security/redact"
@@ -35,7 +36,7 @@ func (l *look) findMissing() {
 		}
 		// Agents' tools try other spellings of a name that they do not find, such as a screenshot's with another kind of space.
 		plain := !strings.ContainsFunc(file, func(c rune) bool { return c <= ' ' || c > '~' || c == '\'' })
-		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && (plain || !exists(parent(file))) && !strings.Contains(a.Written, "..") {
+		if _, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && (plain || !files.Exists(parent(file))) && !strings.Contains(a.Written, "..") {
 			l.disk.Missing = append(l.disk.Missing, file)
 		}
 	}

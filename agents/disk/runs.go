@@ -34,7 +34,7 @@ func (l *look) findRuns() {
 		own, vouched := firewall.Vouch(c)
 		use, programs = use|own, append(programs, c.Program)
 		for name := range strings.FieldsSeq(recipes[c.Program]) {
-			if file := l.Machine.Abs(name); !vouched && !moves && exists(file) {
+			if file := l.Machine.Abs(name); !vouched && !moves && files.Exists(file) {
 				l.runs(file)
 				break
 			}
@@ -87,7 +87,7 @@ func (l *look) checkClientFiles() {
 			continue
 		}
 		c, file := l.Commands[a.Command], l.Machine.Abs(a.Path)
-		if c.Act == effect.Looks && c.Program != "git" && c.Program != "gh" && exists(file) && l.writable(file) {
+		if c.Act == effect.Looks && c.Program != "git" && c.Program != "gh" && files.Exists(file) && l.writable(file) {
 			l.runs(file)
 		}
 	}
@@ -98,7 +98,7 @@ func (l *look) writableIn(line, dir string) string {
 	line = strings.NewReplacer("${PWD}", dir, "$PWD", dir, "${HOME}", "~", "$HOME", "~").Replace(line)
 	for word := range strings.FieldsFuncSeq(line, func(c rune) bool { return strings.ContainsRune(" \t\n\"'!=;&|()<>`", c) }) {
 		file := l.Machine.Join(dir, l.Machine.ExpandHome(word))
-		if (strings.HasPrefix(word, "./") || exists(file) && (!isDir(file) || strings.ContainsAny(word, "/."))) && l.writable(file) {
+		if (strings.HasPrefix(word, "./") || files.Exists(file) && (!isDir(file) || strings.ContainsAny(word, "/."))) && l.writable(file) {
 			return file
 		}
 	}

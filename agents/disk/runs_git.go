@@ -116,7 +116,7 @@ func (l *look) checkHooks(dir string, use firewall.GitUse) {
 	before := len(l.disk.Runs)
 	for _, row := range hooks {
 		for name := range strings.FieldsSeq(row.names) {
-			if dir != "" && row.use&use != 0 && exists(dir+"/"+name) {
+			if dir != "" && row.use&use != 0 && files.Exists(dir+"/"+name) {
 				l.runs(dir + "/" + name)
 			}
 		}
@@ -188,7 +188,7 @@ func (l *look) localRemotes(config repo.Config, found repo.Repo, dir string) (re
 		// git tries these endings, from the top of the work tree.
 		for _, ending := range []string{"/.git", "", ".git/.git", ".git"} {
 			remote := l.isLocal(written+ending, cmp.Or(found.Root, dir))
-			if remote != "" && (exists(remote+"/HEAD") || ending == "/.git" && exists(remote)) {
+			if remote != "" && (files.Exists(remote+"/HEAD") || ending == "/.git" && files.Exists(remote)) {
 				remotes = append(remotes, strings.TrimSuffix(remote, "/.git"))
 			}
 		}
@@ -229,7 +229,7 @@ func (l *look) innerRepos(root string, use firewall.GitUse) (inner []string) {
 		} else if !strings.HasSuffix(line, "/") {
 			continue
 		}
-		if dir := path.Join(root, line); exists(dir + "/.git") {
+		if dir := path.Join(root, line); files.Exists(dir + "/.git") {
 			inner = append(inner, dir)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/agents/undo"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // What the hook remembers of a session's checkpoints.
@@ -51,7 +52,7 @@ func (r *run) projects() (projects []undo.Session) {
 func (r *run) reach(ctx context.Context, workspace string, others []string) (reached []undo.Session) {
 	known := r.projects()
 	for _, dir := range append([]string{workspace}, others...) {
-		i := slices.IndexFunc(known, func(s undo.Session) bool { return checkpoint.Within(realPath(dir), s.Root) })
+		i := slices.IndexFunc(known, func(s undo.Session) bool { return files.Within(realPath(dir), s.Root) })
 		if i < 0 {
 			s, found := r.discover(ctx, dir)
 			if !found {
@@ -133,7 +134,7 @@ func (r *run) beforeCall(ctx context.Context, request call.Request, decision cal
 	// A call that would need a person's yes again does not wait. The loss is then asked about after it.
 	mayWait := r.event.Kind == agents.BeforeTool && !r.heldUp && !agreed(decision)
 	for _, s := range r.reach(ctx, request.Workspace, r.disk.Dirs) {
-		if len(c.Only) > 0 && !slices.ContainsFunc(c.Only, func(file string) bool { return checkpoint.Within(file, s.Root) }) {
+		if len(c.Only) > 0 && !slices.ContainsFunc(c.Only, func(file string) bool { return files.Within(file, s.Root) }) {
 			continue
 		}
 		begin := s.Begin

@@ -12,6 +12,7 @@ import (
 
 	"github.com/elfbot/elfbot/agents/sandbox/insidegit"
 	"github.com/elfbot/elfbot/agents/sandbox/tools"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // A variable is set for a command. With a separator, it goes after the value that the command already has.
@@ -113,7 +114,7 @@ func (p Profile) AfterCommand(ctx context.Context, project Project) error {
 	}
 	err := insidegit.SaveSettings(ctx, project.SharedGitDir(), project.Root, p.Options.Kit.path(copiesDir))
 	for _, dir := range p.Found.Modules {
-		if within(dir, project.Repo.GitDir) {
+		if files.Within(dir, project.Repo.GitDir) {
 			err = errors.Join(err, insidegit.SaveSettings(ctx, dir, "", p.Options.Kit.path(copiesDir)))
 		}
 	}

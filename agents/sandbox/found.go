@@ -60,7 +60,7 @@ func FindProject(home, workspace string) Project {
 func checkout(dir string) repo.Repo {
 	found := repo.Find(dir)
 	switch {
-	case found.Root == "" || exists(found.GitDir+"/HEAD"):
+	case found.Root == "" || files.Exists(found.GitDir+"/HEAD"):
 		return found
 	case found.Root == path.Dir(found.Root):
 		return repo.Repo{}
@@ -70,7 +70,7 @@ func checkout(dir string) repo.Repo {
 
 // SharedGitDir returns the git directory that holds the project's settings.
 func (p Project) SharedGitDir() string {
-	if exists(p.Repo.Common + "/config") {
+	if files.Exists(p.Repo.Common + "/config") {
 		return p.Repo.Common
 	}
 	return p.Repo.GitDir
@@ -78,7 +78,7 @@ func (p Project) SharedGitDir() string {
 
 // HasCommittedCommonest reports whether a project shows a file named [CommonestSecret].
 func (p Profile) HasCommittedCommonest(project Project) bool {
-	return slices.ContainsFunc(p.Found.Committed, func(file string) bool { return within(file, project.Root) && path.Base(file) == CommonestSecret })
+	return slices.ContainsFunc(p.Found.Committed, func(file string) bool { return files.Within(file, project.Root) && path.Base(file) == CommonestSecret })
 }
 
 // Fleeting reports whether a secret lies in a folder that tools delete, or that the profile makes read-only. Once it was
@@ -89,7 +89,7 @@ func Fleeting(place string) bool {
 	})
 }
 
-func holdsHome(dir, home string) bool { return dir == "/" || within(files.Real(home), dir) }
+func holdsHome(dir, home string) bool { return dir == "/" || files.Within(files.Real(home), dir) }
 
 // SearchProject brings Found up to date with one project, at every depth, and forgets what has vanished elsewhere.
 func (p *Profile) SearchProject(ctx context.Context, project Project) error {
@@ -116,10 +116,10 @@ func (p *Profile) SearchProject(ctx context.Context, project Project) error {
 	// A script could open a folder of the user's own again, so one that cannot be searched is hidden whole.
 	shut := slices.DeleteFunc(result.Shut, func(dir string) bool { return dir == root })
 	elsewhere := func(paths []string) []string {
-		return slices.DeleteFunc(slices.Clone(paths), func(place string) bool { return within(place, root) || !exists(place) })
+		return slices.DeleteFunc(slices.Clone(paths), func(place string) bool { return files.Within(place, root) || !files.Exists(place) })
 	}
 	f := &p.Found
-	f.Projects = sorted(slices.DeleteFunc(f.Projects, func(dir string) bool { return !exists(dir) }), []string{root})
+	f.Projects = sorted(slices.DeleteFunc(f.Projects, func(dir string) bool { return !files.Exists(dir) }), []string{root})
 	f.Secrets, f.Committed = sorted(elsewhere(f.Secrets), secrets, shut), sorted(elsewhere(f.Committed), committed)
 	f.Modules = sorted(elsewhere(f.Modules), modules(project.Repo.GitDir, 0))
 	return nil
@@ -133,7 +133,7 @@ func (p *Profile) SearchHome(ctx context.Context) error {
 	home := files.Real(p.Options.Home)
 	skips := func(dir, name string) bool {
 		if dir == home && name[0] == '.' {
-			return !exists(dir + "/" + name + "/.git")
+			return !files.Exists(dir + "/" + name + "/.git")
 		}
 		return dir == home && slices.Contains(notProjects, name) || name == ".git" || name == "site-packages" ||
 			built.Folder(name) == built.Certain || name == "pkg" && dir == home+"/go"
@@ -142,7 +142,7 @@ func (p *Profile) SearchHome(ctx context.Context) error {
 	entries, _ := os.ReadDir(home)
 	for _, entry := range entries {
 		target := files.Real(home + "/" + entry.Name())
-		if entry.Type() == os.ModeSymlink && !skips(home, entry.Name()) && !within(target, home) && !holdsHome(target, home) {
+		if entry.Type() == os.ModeSymlink && !skips(home, entry.Name()) && !files.Within(target, home) && !holdsHome(target, home) {
 			roots = append(roots, target)
 		}
 	}
@@ -162,7 +162,7 @@ func (p *Profile) SearchHome(ctx context.Context) error {
 	}
 	secrets, committed := p.sift(ctx, found, Project{})
 	f := &p.Found
-	kept := slices.DeleteFunc(f.Secrets, func(place string) bool { return !exists(place) || slices.Contains(committed, place) })
+	kept := slices.DeleteFunc(f.Secrets, func(place string) bool { return !files.Exists(place) || slices.Contains(committed, place) })
 	f.Secrets, f.Refused = sorted(kept, secrets), refused
 	return nil
 }
@@ -190,11 +190,6 @@ func digest(texts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", texts)))[:32]
 }
 
-func exists(place string) bool {
-	_, err := os.Lstat(place)
-	return err == nil
-}
-
 // sift sorts what a search has found into what must be hidden, by its real path, and what is as the last commit has it.
 // Being tracked would prove nothing, since a script can commit a hidden file's name.
 func (p Profile) sift(ctx context.Context, found []string, project Project) (secrets, committed []string) {
@@ -207,7 +202,7 @@ func (p Profile) sift(ctx context.Context, found []string, project Project) (sec
 		})
 		switch {
 		case err != nil || matchAny(p.Hidden, actual):
-		case denied && (actual == place || !within(place, actual)):
+		case denied && (actual == place || !files.Within(place, actual)):
 			secrets = append(secrets, actual)
 		case !info.Mode().IsRegular() || info.Size() == 0:
 		default:
@@ -256,7 +251,7 @@ func modules(gitDir string, depth int) (dirs []string) {
 		for _, entry := range entries {
 			switch child := dir + "/" + entry.Name(); {
 			case !entry.IsDir() || depth > 16:
-			case exists(child + "/config"):
+			case files.Exists(child + "/config"):
 				dirs = append(append(dirs, child), modules(child, depth+1)...)
 			default:
 				visit(child, depth+1)

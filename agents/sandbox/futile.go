@@ -43,7 +43,7 @@ func (a Advice) Futile(try Attempt) string {
 		switch {
 		case access.Op.Changes() && slices.Contains(try.Barred, name) && (!try.Leaving || access.Redirect):
 			return fmt.Sprintf("the sandbox's profile lets nothing of yours write %s. Ask the user to make the change, or to name it under firewall.except in elfbot.yaml and run `elfbot install %s`.", name, a.Agent)
-		case shutIn && access.Op >= effect.Read && exists(file) && a.Profile.Hides(file):
+		case shutIn && access.Op >= effect.Read && files.Exists(file) && a.Profile.Hides(file):
 			return fmt.Sprintf("%q is hidden as a secret. %s", path.Base(file), a.beyond("name it under firewall.except"))
 		case confined && access.Op.Changes() && !a.mayWrite(file, try.Writable):
 			return fmt.Sprintf("the sandbox cannot write %q. If that is needed, %s.", access.Written, a.Leave)
@@ -71,7 +71,7 @@ func (a Advice) mayWrite(file string, others []string) bool {
 	}
 	writable := slices.Concat(others, a.Profile.Writable(), []string{a.Project.Workspace, a.Project.SharedGitDir(), "/dev"})
 	return strings.Contains(file, "/claude") || // its temporary folder
-		slices.ContainsFunc(writable, func(dir string) bool { return dir != "" && within(file, files.Real(dir)) })
+		slices.ContainsFunc(writable, func(dir string) bool { return dir != "" && files.Within(file, files.Real(dir)) })
 }
 
 // needsRemote reports whether a command talks to the project's remotes, and every one of them is on a host that is shut.

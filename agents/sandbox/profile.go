@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall"
 )
 
@@ -203,7 +204,7 @@ func existing(pattern string) (places []string) {
 // Hides reports whether an absolute path is hidden.
 func (p Profile) Hides(place string) bool {
 	return (matchAny(p.Hidden, place) || place == p.Canary) && !matchAny(p.Visible, place) ||
-		slices.ContainsFunc(p.Found.Secrets, func(secret string) bool { return within(place, secret) })
+		slices.ContainsFunc(p.Found.Secrets, func(secret string) bool { return files.Within(place, secret) })
 }
 
 // Reaches reports whether sandboxed code may reach a host, at some port.
@@ -212,8 +213,6 @@ func (p Profile) Reaches(host string) bool {
 		return matchAny([]string{strings.ToLower((&url.URL{Host: listed}).Hostname())}, strings.ToLower(host))
 	})
 }
-
-func within(place, dir string) bool { return place == dir || strings.HasPrefix(place, dir+"/") }
 
 // ServerHost returns the entry of Hosts through which sandboxed code could reach elfbot's server, if there is one.
 // Some sandboxes open every port of a host.

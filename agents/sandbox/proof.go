@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/elfbot/elfbot/agents/sandbox/tools"
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // OutsideMark is the first line by which a command asks to run with no proof. That counts as leaving the sandbox.
@@ -91,13 +92,13 @@ func (p Profile) WriteScript(c Command) error {
 			stay = append(stay, place)
 		}
 	}
-	if r := c.Project.Repo; r.Root != "" && exists(r.GitDir+"/HEAD") {
+	if r := c.Project.Repo; r.Root != "" && files.Exists(r.GitDir+"/HEAD") {
 		readOnly = []string{c.Project.SharedGitDir() + "/config"}
 		if r.GitDir != r.Root+"/.git" && !p.Options.Reloads {
 			readOnly = append(readOnly, r.Root+"/.git")
 		}
 		for _, dir := range p.Found.Modules {
-			if p.Options.Reloads && within(dir, r.GitDir) {
+			if p.Options.Reloads && files.Within(dir, r.GitDir) {
 				readOnly = append(readOnly, dir+"/config")
 			}
 		}
@@ -118,7 +119,7 @@ func (p Profile) WriteScript(c Command) error {
 
 // secretsOf lists the secrets that lie in a project.
 func (p Profile) secretsOf(project Project) []string {
-	return slices.DeleteFunc(slices.Clone(p.Found.Secrets), func(place string) bool { return !within(place, project.Root) })
+	return slices.DeleteFunc(slices.Clone(p.Found.Secrets), func(place string) bool { return !files.Within(place, project.Root) })
 }
 
 func words(first string, others []string) string {

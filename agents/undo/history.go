@@ -164,7 +164,7 @@ func (i *inquiry) lostStash(ctx context.Context, gitDir string) bool {
 // stillHeld reports whether a stashed content is the session's own, or is what the checkout's file holds.
 func (i *inquiry) stillHeld(gitDir, name, blob string) bool {
 	root := i.Root
-	if checkout, found := strings.CutSuffix(gitDir, "/.git"); found && checkpoint.Within(checkout, i.Root) {
+	if checkout, found := strings.CutSuffix(gitDir, "/.git"); found && files.Within(checkout, i.Root) {
 		root = checkout
 	}
 	file := files.Real(root + "/" + name)

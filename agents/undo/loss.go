@@ -18,6 +18,7 @@ import (
 	"github.com/elfbot/elfbot/agents/session"
 	"github.com/elfbot/elfbot/agents/work"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
@@ -57,7 +58,7 @@ func (i *inquiry) losses(ctx context.Context) (losses []checkpoint.Loss) {
 		dir := path.Dir(c.Path)
 		if _, known := checkouts[dir]; !known {
 			checkouts[dir] = repo.Repo{}
-			if found := repo.Find(dir); checkpoint.Within(found.Root, i.Root) {
+			if found := repo.Find(dir); files.Within(found.Root, i.Root) {
 				checkouts[dir] = found
 			}
 		}
@@ -75,7 +76,7 @@ func (i *inquiry) losses(ctx context.Context) (losses []checkpoint.Loss) {
 	sure := false
 	for n, loss := range losses {
 		losses[n].Settled = slices.ContainsFunc(i.call.Approved, func(pattern string) bool {
-			return pattern == loss.Path || checkpoint.Within(loss.Path, pattern) || place.MatchAcross(pattern, loss.Path) || place.MatchAcross(pattern+"/*", loss.Path)
+			return pattern == loss.Path || files.Within(loss.Path, pattern) || place.MatchAcross(pattern, loss.Path) || place.MatchAcross(pattern+"/*", loss.Path)
 		})
 		sure = sure || !losses[n].Settled && loss.How != call.LostOverwritten
 	}

@@ -50,7 +50,7 @@ func Find(shelf checkpoint.Shelf, dir string) (Project, error) {
 			return Project{shelf, above}, nil
 		}
 	}
-	if !m.MayBeProject(dir) || checkpoint.Within(dir, files.Real(shelf.Data)) {
+	if !m.MayBeProject(dir) || files.Within(dir, files.Real(shelf.Data)) {
 		return Project{shelf, dir}, ErrNoProject
 	}
 	return Project{shelf, dir}, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/elfbot/elfbot/agents/checkpoint"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/invisible"
 	"github.com/elfbot/elfbot/security/firewall"
 	"github.com/elfbot/elfbot/security/firewall/effect"
@@ -121,7 +122,7 @@ func (p Project) lines(store *checkpoint.Store, changes []checkpoint.Change, los
 			parts = named
 		}
 		about := ": " + strings.Join(parts[:min(len(parts), 8)], ", ")
-		if slices.ContainsFunc(losses, func(loss checkpoint.Loss) bool { return checkpoint.Within(loss.Path, gitDir) }) {
+		if slices.ContainsFunc(losses, func(loss checkpoint.Loss) bool { return files.Within(loss.Path, gitDir) }) {
 			about += "  (lost history)"
 		}
 		first = append(first, p.line("git", checkpoint.Change{Path: gitDir}, about))

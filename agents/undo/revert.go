@@ -15,6 +15,7 @@ import (
 	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/gate/policy"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/internal/settings"
 )
 
@@ -187,7 +188,7 @@ func touches(plan *checkpoint.Plan, file string) bool {
 	if _, planned := plan.Steps[file]; planned {
 		return true
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(plan.Steps)), func(step string) bool { return checkpoint.Within(step, file) })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(plan.Steps)), func(step string) bool { return files.Within(step, file) })
 }
 
 // destroyed picks the changes that putting a loss back reverts: the lost files and history, and all else that the call deleted.
@@ -203,7 +204,7 @@ func destroyed(store *checkpoint.Store, e checkpoint.Entry) []checkpoint.Change 
 	return slices.DeleteFunc(store.Changes(e.ID), func(c checkpoint.Change) bool {
 		deleted := c.Before.Exists && (!c.After.Exists || c.After.Mode.Type() != c.Before.Mode.Type())
 		if gitDir, rest := store.GitDir(c.Path); gitDir != "" {
-			return !slices.ContainsFunc(histories, func(dir string) bool { return checkpoint.Within(c.Path, dir) }) &&
+			return !slices.ContainsFunc(histories, func(dir string) bool { return files.Within(c.Path, dir) }) &&
 				(!deleted || !strings.HasPrefix(rest, "worktrees") && store.At(gitDir+"/HEAD", c.Checkpoint).Exists)
 		}
 		return !c.Before.Exists || !lost[c.Path] && (!deleted || spared[c.Path])

@@ -83,3 +83,14 @@ func Real(path string) string {
 	}
 	return filepath.ToSlash(Resolve(filepath.FromSlash(path)))
 }
+
+// Exists reports whether a name is taken, even by a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Within reports whether a path is a folder, or lies below it. Both have forward slashes, and no link is followed.
+func Within(path, dir string) bool {
+	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')
+}
