@@ -39,7 +39,7 @@ var codex = &Agent{
 	translate:    translateCodex,
 	Sandbox: &SandboxSupport{
 		Leave: "send the command with sandbox_permissions set to require_escalated", EntryFile: codexEntryFile, NeedsEntry: codexNeedsEntry,
-		hooks: codexHooks, Prepare: prepareCodexProject, Tidy: tidyCodexProject, StaysInside: codexAsksAboutRemoving,
+		hooks: codexHooks, Prepare: prepareCodexProject, StaysInside: codexAsksAboutRemoving,
 	},
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/elfbot/elfbot/internal/files"
 )
 
-// SandboxSupport is what each call needs to know of an agent's own sandbox. The last four funcs may be nil.
+// SandboxSupport is what each call needs to know of an agent's own sandbox. The last three funcs may be nil.
 type SandboxSupport struct {
 	// hooks lists the hooks before a tool call that the agent would run, by its own directory and the project's.
 	hooks func(dir, workspace string) []hookGroup
@@ -31,8 +31,6 @@ type SandboxSupport struct {
 	Barred func(sandbox.Profile) []string
 	// Prepare readies a project for a command.
 	Prepare func(workspace string)
-	// Tidy clears a project up when a session ends.
-	Tidy func(workspace string)
 	// StaysInside reports whether a dialog that may be about leaving is more likely about something else.
 	StaysInside func(*Agent, call.Request) bool
 }

@@ -119,9 +119,6 @@ func (r *run) readySandbox(ctx context.Context, request call.Request, c confinem
 		s.BeforeCommand(ctx, s.project, request.Command())
 	}
 	_ = s.AfterCommand(ctx, s.project) // of one that ran in the background
-	if prepare := r.sender.Sandbox.Prepare; prepare != nil {
-		prepare(s.project.Workspace)
-	}
 	if err := r.update(ctx, s, func(ctx context.Context) error { return s.SearchProject(ctx, s.project) }); err != nil {
 		return fmt.Errorf("looking for the project's secrets: %w", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/repo"
 	"github.com/elfbot/elfbot/call"
+	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/redact"
 )
 
@@ -22,8 +23,8 @@ const (
 // forgetSession clears up after a session that has ended.
 func (r *run) forgetSession() {
 	r.session.End()
-	if support := r.sender.Sandbox; r.Sandbox && support != nil && support.Tidy != nil {
-		support.Tidy(r.sender.Workspace(r.payload))
+	if r.Sandbox && r.sender.Sandbox != nil {
+		r.sender.Kit().RemoveStandIns(files.Real(r.sender.Workspace(r.payload)))
 	}
 }
 

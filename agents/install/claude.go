@@ -94,15 +94,15 @@ func literally(paths []string) (spelled []string) {
 	return spelled
 }
 
-func applyClaudeProject(text string, entry projectEntry, r *record) (string, error) {
+func applyClaudeProject(text string, git sandbox.GitAccess, r *record) (string, error) {
 	root, err := agents.ParseSettings(text, false)
 	if err != nil {
 		return "", err
 	}
 	e := &jsonedit.Editor{Root: root}
-	jsonedit.Include(e, entry.write, "sandbox", "filesystem", "allowWrite")
+	jsonedit.Include(e, git.Write, "sandbox", "filesystem", "allowWrite")
 	// A denial would win over a worktree's own folder, and Claude Code keeps the others' by itself.
-	jsonedit.Include(e, slices.DeleteFunc(entry.readOnly, func(path string) bool { return len(entry.write) > 1 && path == entry.write[0]+"/worktrees" }), "sandbox", "filesystem", "denyWrite")
+	jsonedit.Include(e, slices.DeleteFunc(git.ReadOnly, func(path string) bool { return len(git.Write) > 1 && path == git.Write[0]+"/worktrees" }), "sandbox", "filesystem", "denyWrite")
 	r.Edits = e.Edits
 	return root.String(), e.Err
 }
@@ -162,7 +162,7 @@ func removeClaudeProfile(text string, r record) (string, error) {
 }
 
 // tryClaudeSandbox calls the Bash tool through `claude mcp serve`, which needs no model and no account.
-func tryClaudeSandbox(ctx context.Context, _ *agents.Agent, start func(...string) *exec.Cmd, command string) (string, error) {
+func tryClaudeSandbox(ctx context.Context, start func(...string) *exec.Cmd, command string) (string, error) {
 	transport := &mcp.CommandTransport{Command: start("mcp", "serve"), TerminateDuration: 100 * time.Millisecond}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "elfbot"}, nil).Connect(ctx, transport, nil)
 	if err != nil {

@@ -20,18 +20,16 @@ import (
 
 var codexProfiles = &profileFormat{
 	file: "config.toml", projectToDo: "Codex reads a project's settings only if it trusts the project, so it now does. Restart any running session.",
-	apply: applyCodexProfile, remove: removeCodexProfile, relist: relistCodex, applyProject: applyCodexProject,
+	variablesFile: ".env", apply: applyCodexProfile, remove: removeCodexProfile, relist: relistCodex, applyProject: applyCodexProject,
 	bearing: func(string) string { return "" }, try: tryCodexSandbox,
 }
 
-// The names of the profiles, of which the first three each extend the one before. A profile cannot take an entry of another's away.
+// The names of the profiles. The others extend the first, since a profile cannot take an entry of another's away.
 const (
-	// codexBaseProfile shows a committed .env.
-	codexBaseProfile = "elfbot-base"
-	// codexWorktreeProfile names nothing in .git. On Linux, Codex cannot start with such a path where .git is a file, as in a linked worktree.
-	codexWorktreeProfile = "elfbot-worktree"
-	codexProfile         = "elfbot"
-	// codexModulesProfile extends the first, for a project whose entry lets git write its submodules. It guards those that exist.
+	// codexBaseProfile names nothing in .git, so it suits a linked worktree. On Linux the others add nothing to it.
+	codexBaseProfile = "elfbot-worktree"
+	codexProfile     = "elfbot"
+	// codexModulesProfile is for a project whose entry lets git write its submodules. It guards those that exist.
 	codexModulesProfile = "elfbot-modules"
 )
 
@@ -43,6 +41,7 @@ type codexConfig struct {
 	Environment struct {
 		Exclude []string
 		Filters map[string]string
+		Set     map[string]string
 	} `toml:"shell_environment_policy"`
 	Projects map[string]struct {
 		Trust string `toml:"trust_level"`
@@ -73,6 +72,13 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 	} else {
 		tomledit.Set(f, slices.Concat(config.Environment.Exclude, codexHiddenVariables), "shell_environment_policy", "exclude")
 	}
+	if own := config.Environment.Set; p.Wraps() && own["PATH"] != "" { // Codex looks for bwrap on the command's
+		own["PATH"] = p.Options.Kit.WrapperDir() + ":" + own["PATH"]
+		f.Unset("shell_environment_policy", "set") // all of it, since it may be written inline
+		for _, name := range slices.Sorted(maps.Keys(own)) {
+			tomledit.Set(f, own[name], "shell_environment_policy", "set", name)
+		}
+	}
 
 	base := []string{"permissions", codexBaseProfile}
 	set := func(value string, key ...string) { tomledit.Set(f, value, slices.Concat(base, key)...) }
@@ -81,9 +87,6 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 		set("write", "filesystem", dir)
 	}
 	set("deny", "filesystem", p.Canary)
-	for _, name := range p.ReadOnlyInProject {
-		set("read", "filesystem", ":workspace_roots", name)
-	}
 	tomledit.Set(f, true, slices.Concat(base, []string{"network", "enabled"})...)
 	if p.OpensLocalPorts() {
 		tomledit.Set(f, true, slices.Concat(base, []string{"network", "allow_local_binding"})...)
@@ -92,21 +95,21 @@ func applyCodexProfile(text string, p *sandbox.Profile, r *record) (string, erro
 		set("allow", "network", "domains", (&url.URL{Host: host}).Hostname())
 	}
 
-	base = []string{"permissions", codexWorktreeProfile}
-	set(codexBaseProfile, "extends")
-	if p.Mounts() && p.HidesName(sandbox.CommonestSecret) {
-		set("deny", "filesystem", ":workspace_roots", "**/"+sandbox.CommonestSecret)
+	for _, name := range []string{codexProfile, codexModulesProfile} {
+		tomledit.Set(f, codexBaseProfile, "permissions", name, "extends")
 	}
-
-	base = []string{"permissions", codexProfile}
-	set(codexWorktreeProfile, "extends")
-	set("write", "filesystem", ":workspace_roots", ".git")
-	for _, name := range sandbox.GitRuns {
-		set("read", "filesystem", ":workspace_roots", ".git/"+name)
-	}
-	tomledit.Set(f, codexBaseProfile, "permissions", codexModulesProfile, "extends")
-	for _, name := range []string{codexBaseProfile, codexWorktreeProfile, codexProfile, codexModulesProfile} {
+	for _, name := range []string{codexBaseProfile, codexProfile, codexModulesProfile} {
 		tomledit.Set(f, codexSearchDepth, "permissions", name, "filesystem", "glob_scan_max_depth")
+	}
+	if !p.Wraps() {
+		for _, name := range p.ReadOnlyInProject {
+			set("read", "filesystem", ":workspace_roots", name)
+		}
+		base = []string{"permissions", codexProfile}
+		set("write", "filesystem", ":workspace_roots", ".git")
+		for _, name := range sandbox.GitRuns {
+			set("read", "filesystem", ":workspace_roots", ".git/"+name)
+		}
 	}
 	stayHidden := p.Visible
 	if p.Mounts() {
@@ -145,7 +148,7 @@ func listForCodex(f *tomledit.File, p *sandbox.Profile, r *record) error {
 	// On macOS a pattern would keep every folder that could hold a match from being removed or renamed, so only paths are listed.
 	if p.Mounts() {
 		// For an approved exit Codex would put a stand-in at each missing path, or fail. A pattern covers a
-		// directory that appears later. A file that appears later stops the proof, until Codex is started again.
+		// directory that appears later. A file that appears later stops an exit's proof, until Codex is started again.
 		for i := range missing {
 			missing[i] += "/**/*"
 		}
@@ -162,7 +165,7 @@ func listForCodex(f *tomledit.File, p *sandbox.Profile, r *record) error {
 		set("deny", path)
 	}
 	for _, path := range p.Found.ModuleRuns() {
-		if !strings.ContainsAny(path, "*?[]{}") { // Codex would not start
+		if !p.Wraps() && !strings.ContainsAny(path, "*?[]{}") { // Codex would not start
 			tomledit.Set(f, "read", "permissions", codexModulesProfile, "filesystem", path)
 		}
 	}
@@ -177,27 +180,22 @@ func listForCodex(f *tomledit.File, p *sandbox.Profile, r *record) error {
 	return nil
 }
 
-func applyCodexProject(text string, entry projectEntry, r *record) (string, error) {
+func applyCodexProject(text string, git sandbox.GitAccess, r *record) (string, error) {
 	f, err := tomledit.Parse(text, tomledit.Among(nil))
 	if err != nil {
 		return "", err
 	}
 	base := codexModulesProfile
-	if len(entry.write) > 1 {
-		base = codexBaseProfile
+	if len(git.Write) > 1 {
+		base, git.ReadOnly = codexBaseProfile, append(git.ReadOnly, git.Write[1]+"/modules")
 	}
 	tomledit.Set(f, agents.CodexProjectProfile, "default_permissions")
 	tomledit.Set(f, base, "permissions", agents.CodexProjectProfile, "extends")
-	tomledit.Set(f, codexSearchDepth, "permissions", agents.CodexProjectProfile, "filesystem", "glob_scan_max_depth")
-	for i, path := range slices.Concat(entry.write, entry.readOnly) {
-		access := "read"
-		if i < len(entry.write) {
-			access = "write"
-		}
-		tomledit.Set(f, access, "permissions", agents.CodexProjectProfile, "filesystem", path)
+	for _, path := range git.Write {
+		tomledit.Set(f, "write", "permissions", agents.CodexProjectProfile, "filesystem", path)
 	}
-	if entry.hidesCommonest {
-		tomledit.Set(f, "deny", "permissions", agents.CodexProjectProfile, "filesystem", ":workspace_roots", "**/"+sandbox.CommonestSecret)
+	for _, path := range git.ReadOnly {
+		tomledit.Set(f, "read", "permissions", agents.CodexProjectProfile, "filesystem", path)
 	}
 	r.Marks = f.Marks
 	return f.String(), f.Decode(&codexConfig{})
@@ -205,7 +203,7 @@ func applyCodexProject(text string, entry projectEntry, r *record) (string, erro
 
 func removeCodexProfile(text string, r record) (string, error) {
 	ours := tomledit.Among(slices.Concat(r.Marks, r.ListMarks))
-	if r.Marks == nil && strings.Contains(text, "[permissions."+codexWorktreeProfile+"] # elfbot") {
+	if r.Marks == nil && strings.Contains(text, "[permissions."+codexBaseProfile+"] # elfbot") {
 		ours = inCodexProfile
 	}
 	f, err := tomledit.Parse(text, ours)
@@ -220,16 +218,14 @@ func inCodexProfile(m tomledit.Mark) bool {
 	path := strings.Join(m.Path, ".") + "."
 	filtered := func(name string) bool { return strings.HasPrefix(path, "shell_environment_policy.filters."+name+".") }
 	return slices.ContainsFunc(sandbox.ForgeVariables, filtered) || slices.ContainsFunc([]string{
-		"sandbox_mode.", "default_permissions.", "approval_policy.", "features.network_proxy.", "permissions." + codexProfile + ".", "permissions." + codexWorktreeProfile + ".",
+		"sandbox_mode.", "default_permissions.", "approval_policy.", "features.network_proxy.", "permissions." + codexProfile + ".",
 		"permissions." + codexBaseProfile + ".", "permissions." + codexModulesProfile + ".",
 		"shell_environment_policy.exclude.", "shell_environment_policy.filters.ELFBOT_*.",
 	}, func(own string) bool { return strings.HasPrefix(path, own) || strings.HasPrefix(own, path) })
 }
 
-func tryCodexSandbox(_ context.Context, a *agents.Agent, start func(...string) *exec.Cmd, command string) (string, error) {
-	cmd := start("sandbox", "--", "sh", "-c", command)
-	a.Sandbox.Prepare(cmd.Dir)
-	output, err := cmd.CombinedOutput()
+func tryCodexSandbox(_ context.Context, start func(...string) *exec.Cmd, command string) (string, error) {
+	output, err := start("sandbox", "--", "sh", "-c", command).CombinedOutput()
 	return string(output), err
 }
 

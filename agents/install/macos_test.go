@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -19,9 +20,11 @@ import (
 
 	"github.com/elfbot/elfbot/agents/hook"
 	"github.com/elfbot/elfbot/agents/install"
+	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/call"
 	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/testkit/agenttest"
+	"github.com/elfbot/elfbot/testkit/testenv"
 )
 
 // macProfile is what an agent's settings for macOS deny, with each pattern made absolute, and whether they allow ports.
@@ -137,6 +140,46 @@ func TestProfilesForMacOSFollowSeatbeltsRules(t *testing.T) {
 		if !strings.Contains(told.String(), "sandbox.local_ports") {
 			t.Errorf("%s: the model was told %s", name, &told)
 		}
+	}
+}
+
+func TestOnMacOSAWorktreesEntryOpensOnlyItsRepository(t *testing.T) {
+	testenv.Slow(t)
+	path := os.Getenv("PATH")
+	_, home := agenttest.SandboxHome(t, call.Allow, call.ByMode)
+	home = files.Real(home)
+	t.Setenv("PATH", path)
+	if out, err := exec.Command("sh", "-c", "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a && git worktree add -q ../linked").CombinedOutput(); err != nil {
+		t.Fatal(err, string(out))
+	}
+	agent, save := agenttest.Lookup(t, "codex"), agenttest.Saver(t)
+	settings, _ := agent.SettingsPath("")
+	self, _ := os.Executable()
+	save(install.For(agent).Install(settings, install.Setup{Program: self, OS: "darwin", Hook: hook.Options{Sandbox: true}}))
+	needs := func() string {
+		p, _ := agent.Kit().Profile()
+		return agent.Sandbox.NeedsEntry(p, sandbox.FindProject(home, home+"/linked"))
+	}
+	before := needs()
+	save(install.For(agent).InstallProject(t.Context(), home+"/linked"))
+	var entry struct {
+		Permissions map[string]struct {
+			Extends    string
+			Filesystem map[string]string
+		}
+	}
+	if err := toml.Unmarshal([]byte(agenttest.Read(t, home+"/linked/.codex/config.toml")), &entry); err != nil || before == "" || needs() != "" {
+		t.Fatalf("%v; it needed %q, and needs %q", err, before, needs())
+	}
+	own := entry.Permissions["elfbot-project"]
+	for name, want := range map[string]string{"": "write", "/worktrees/linked": "write", "/hooks": "read", "/config": "read", "/worktrees": "read", "/worktrees/linked/commondir": "read", "/worktrees/linked/modules": "read"} {
+		if got := own.Filesystem[home+"/project/.git"+name]; got != want {
+			t.Errorf(".git%s: got %q", name, got)
+		}
+	}
+	user := agenttest.Read(t, home+"/.codex/config.toml")
+	if !strings.Contains(user, "[permissions."+own.Extends+"]") || strings.Contains(user, "project/.git") || files.Exists(home+"/.codex/.env") {
+		t.Errorf("the entry extends %s, and the user's settings are %s", own.Extends, user)
 	}
 }
 

@@ -9,18 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfbot/elfbot/agents"
-	"github.com/elfbot/elfbot/agents/repo"
 	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/internal/files"
 )
-
-// projectEntry is what one project's own settings add to the profile. No other project's session reads those.
-type projectEntry struct {
-	write, readOnly []string
-	// hidesCommonest says that the commonest name for a secret needs a pattern, since the project has committed no such file.
-	hidesCommonest bool
-}
 
 // HasSandbox reports whether the sandbox is installed for the user.
 func (a Installer) HasSandbox() bool {
@@ -29,6 +20,7 @@ func (a Installer) HasSandbox() bool {
 }
 
 // InstallProject plans the entry that lets sandboxed commands in a workspace write its repository. The user's hooks cover the workspace already.
+// Where the agent needs no entry, the change has no path.
 func (a Installer) InstallProject(ctx context.Context, workspace string) (Change, error) {
 	p, err := a.Kit().Profile()
 	if errors.Is(err, sandbox.ErrOlderKit) {
@@ -37,15 +29,18 @@ func (a Installer) InstallProject(ctx context.Context, workspace string) (Change
 	if err != nil {
 		return Change{}, err
 	}
+	if p.Wraps() {
+		return Change{Sandbox: a.Title + " needs no entry on Linux: git works inside wherever a session starts."}, nil
+	}
 	project := sandbox.FindProject(p.Options.Home, workspace)
 	if err := p.SearchProject(ctx, project); err != nil {
 		return Change{}, err
 	}
-	entry, err := newProjectEntry(ctx, p, project)
+	git, err := project.GitAccess(ctx)
 	if err != nil {
-		return Change{}, err
+		return Change{}, fmt.Errorf("no entry was written: %w", err)
 	}
-	c := Change{Path: a.entryPath(project.Workspace), Sandbox: "Sessions that start here can now write " + entry.write[0] + ", but not its hooks or settings. " + a.profile.projectToDo}
+	c := Change{Path: a.entryPath(project.Workspace), Sandbox: "Sessions that start here can now write " + git.Write[0] + ", but not its hooks or settings. " + a.profile.projectToDo}
 	if files.Real(c.Path) != c.Path {
 		return Change{}, fmt.Errorf("%s is behind a link, so it was left alone", c.Path)
 	}
@@ -58,7 +53,7 @@ func (a Installer) InstallProject(ctx context.Context, workspace string) (Change
 		if text, err = a.profile.remove(text, own); err != nil {
 			return "", err
 		}
-		return a.profile.applyProject(text, entry, &own)
+		return a.profile.applyProject(text, git, &own)
 	})
 	if err != nil {
 		return Change{}, err
@@ -78,38 +73,12 @@ func (a Installer) InstallProject(ctx context.Context, workspace string) (Change
 	if exclude := c.files[len(c.files)-1].path; files.Real(exclude) != exclude {
 		c.files = c.files[:1]
 	}
-	c.then = func() { agents.GuardGitDir(project.SharedGitDir()) }
+	c.then = func() { sandbox.ReserveGitRuns(project.SharedGitDir()) }
 	return c, errors.Join(err, a.relist(&c, p, &r))
 }
 
 func (a Installer) entryPath(workspace string) string {
 	return filepath.Join(workspace, a.Sandbox.EntryFile)
-}
-
-func newProjectEntry(ctx context.Context, p sandbox.Profile, project sandbox.Project) (e projectEntry, err error) {
-	r, shared := project.Repo, project.SharedGitDir()
-	if r.Root == "" {
-		return e, errors.New("this folder is in no git repository, so the sandbox needs no entry for it")
-	}
-	// A script may have written a .git file. A worktree's repository links back, and a submodule's must too.
-	if shared != r.Common {
-		back, _ := repo.Git(ctx, shared, "", "config", "--file", shared+"/config", "core.worktree")
-		if files.Real(filepath.Join(shared, strings.TrimSpace(back))) != r.Root {
-			return e, fmt.Errorf("%s/.git names %s, which is not this checkout's repository", r.Root, shared)
-		}
-	}
-	e.write = []string{shared}
-	for _, name := range sandbox.GitRuns {
-		if name != "modules" || r.GitDir != shared {
-			e.readOnly = append(e.readOnly, shared+"/"+name)
-		}
-	}
-	if r.GitDir != shared {
-		e.write = append(e.write, r.GitDir)
-		e.readOnly = append(e.readOnly, r.GitDir+"/commondir", r.GitDir+"/gitdir", r.GitDir+"/config.worktree", r.GitDir+"/modules")
-	}
-	e.hidesCommonest = p.Mounts() && p.HidesName(sandbox.CommonestSecret) && !p.HasCommittedCommonest(project)
-	return e, nil
 }
 
 // UninstallProject plans the removal of a workspace's entry. The change is empty if it has none.

@@ -28,6 +28,8 @@ import (
 type profileFormat struct {
 	// file holds the profile, beside the user's settings.
 	file string
+	// variablesFile lies there too, and sets the agent's own variables. It is for a profile that [sandbox.Profile.Wraps].
+	variablesFile string
 	// projectToDo is what the user must know after installing a project's entry.
 	projectToDo string
 	// needs lists the programs without which the sandbox cannot start on Linux.
@@ -41,11 +43,11 @@ type profileFormat struct {
 	remove func(text string, r record) (string, error)
 	// relist renews only the part that depends on the disk, and leaves whatever the user has changed since.
 	relist       func(text string, p *sandbox.Profile, r *record) (string, error)
-	applyProject func(text string, e projectEntry, r *record) (string, error)
+	applyProject func(text string, git sandbox.GitAccess, r *record) (string, error)
 	// bearing picks those of the user's own settings that bear on a trial.
 	bearing func(text string) string
 	// try runs a command in the sandbox, as start prepares a program, and returns its output.
-	try func(ctx context.Context, a *agents.Agent, start func(args ...string) *exec.Cmd, command string) (string, error)
+	try func(ctx context.Context, start func(args ...string) *exec.Cmd, command string) (string, error)
 }
 
 // record is what installing the sandbox did, kept so that it can be undone.
@@ -121,6 +123,9 @@ func (a Installer) profileOptions(setup Setup, earlier record) (sandbox.Options,
 	if server, err := connection.Open(setup.Options); err == nil {
 		options.Server = server.Client.URL()
 	}
+	if a.profile.variablesFile != "" {
+		options.Bubblewrap = sandbox.FindBubblewrap(context.Background())
+	}
 	options.Deny, options.Except, options.Hosts = rules.Sandbox()
 	return options, err
 }
@@ -188,7 +193,7 @@ func (a Installer) addSandbox(c *Change, setup Setup) error {
 		}
 		return a.profile.apply(text, &profile, &now)
 	})
-	if err != nil {
+	if err = errors.Join(err, a.putWrapperOnPath(c, a.UserDir(), profile)); err != nil {
 		return err
 	}
 	for _, f := range c.files {
@@ -202,6 +207,9 @@ func (a Installer) addSandbox(c *Change, setup Setup) error {
 	}
 	if why := a.Sandbox.NeedsEntry(profile, here); why != "" {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s; run `elfbot install %s --project` here", why, a.Name))
+	}
+	if profile.Wraps() && a.daemonLacksWrapper() {
+		c.Warnings = append(c.Warnings, "no command will run while Codex's daemon from before is running; quit Codex, and run `codex app-server daemon stop`")
 	}
 	for _, rival := range a.RivalHooks(workspace, setup.Hook.TrustHook) {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("no command counts as inside the sandbox while the hook %.60q could rewrite it; if it never does, install with --trust-hook and a part of that text", rival))
@@ -253,6 +261,7 @@ func (a Installer) removeSandbox(c *Change) error {
 		return err
 	}
 	err = c.edit(a.profilePath(), 0o644, func(text string) (string, error) { return a.profile.remove(text, r) })
+	err = errors.Join(err, a.takeWrapperOffPath(c))
 	c.removeIfEmpty(r.Created)
 	for workspace, own := range r.Projects {
 		err = errors.Join(err, a.removeProject(c, workspace, own))

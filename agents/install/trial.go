@@ -68,7 +68,7 @@ func (a Installer) TrySandbox(ctx context.Context, setup Setup) error {
 			}
 			return a.profile.apply(a.profile.bearing(text), &p, &record{})
 		})
-		if err = errors.Join(err, c.addKit(p)); err == nil {
+		if err = errors.Join(err, c.addKit(p), a.putWrapperOnPath(&c, settings, p)); err == nil {
 			err = c.Save()
 		}
 		if err != nil {
@@ -124,7 +124,7 @@ func (a Installer) runTrial(ctx context.Context, p sandbox.Profile, project sand
 	if err := kit.Prepare(p.Options.Home); err != nil {
 		return err
 	}
-	if p.SecretLinks() != "" {
+	if p.Mounts() {
 		if err := p.Update(ctx, func(ctx context.Context) error { return p.SearchProject(ctx, project) }, nil); err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (a Installer) runTrial(ctx context.Context, p sandbox.Profile, project sand
 		cmd.Dir, cmd.Env, cmd.WaitDelay = project.Root, slices.Concat(os.Environ(), variables, []string{"ELFBOT_ADMIN_TOKEN=trial"}), time.Second
 		return cmd
 	}
-	output, err := a.profile.try(ctx, a.Agent, start, command)
+	output, err := a.profile.try(ctx, start, command)
 	return a.judgeTrial(p, output, err)
 }
 

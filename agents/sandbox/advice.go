@@ -133,10 +133,10 @@ func (a Advice) secretNamed(text string) string {
 	home := a.Profile.Options.Home + "/"
 	for _, place := range slices.Concat(places, a.Profile.Found.Secrets) {
 		name := path.Base(place)
-		if rest, inHome := strings.CutPrefix(place, home); inHome && slices.Contains(present, place) {
-			name = rest
+		if slices.Contains(present, place) { // its last name alone, such as ssh, may be any word
+			name = strings.TrimPrefix(place, home)
 		}
-		if strings.Contains(text, name) {
+		if strings.Contains(text, name) && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`($|[^\w.-]|\.\s)`).MatchString(text) {
 			return name
 		}
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/elfbot/elfbot/security/firewall/place"
 )
 
-// GitRuns are the parts of .git that can make git run a program, or read its settings from elsewhere.
-var GitRuns = []string{"hooks", "config", "config.worktree", "commondir", "modules", "worktrees"}
-
 // Covers returns a test of whether a sandbox may cover a path of a project's with a mount, to hide it or to
 // keep it from being written. Deny is the user's list. It errs towards yes, since an agent may start in any folder.
 func Covers(home, root string, deny []string) func(path string) bool {

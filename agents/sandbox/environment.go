@@ -24,7 +24,7 @@ func exports(variables []variable) (lines []string) {
 		if v.separator != "" {
 			before = `"${` + v.name + ":+$" + v.name + v.separator + `}"`
 		}
-		lines = append(lines, "export "+v.name+"="+before+quote(v.value))
+		lines = append(lines, "export "+v.name+"="+before+Quote(v.value))
 	}
 	return lines
 }
@@ -84,7 +84,7 @@ func (p Profile) caches() tools.Caches {
 // swapShims returns the line that puts the sandbox's shims on the PATH in place of the user's.
 func (p Profile) swapShims() string {
 	theirs, own := p.caches().Shims()
-	return fmt.Sprintf(`while case $PATH in *%s*) ;; *) false ;; esac; do PATH=${PATH%%%%%[1]s*}%s${PATH#*%[1]s}; done`, quote(theirs), quote(own))
+	return fmt.Sprintf(`while case $PATH in *%s*) ;; *) false ;; esac; do PATH=${PATH%%%%%[1]s*}%s${PATH#*%[1]s}; done`, Quote(theirs), Quote(own))
 }
 
 // readyTools returns the lines that give the tools their settings, and show them the user's downloads once in each round.
@@ -92,9 +92,9 @@ func (p Profile) swapShims() string {
 func (p Profile) readyTools(c Command, copies map[string]string) []string {
 	caches := p.caches()
 	wanted := caches.Wanted(c.Project.Root, c.Text)
-	lines := []string{p.swapShims(), caches.MavenLine(wanted, copies, quote)}
+	lines := []string{p.swapShims(), caches.MavenLine(wanted, copies, Quote)}
 	if plan := caches.Plan(wanted, c.Round); len(plan) > 0 && c.Round != "" {
-		lines = append(lines, words(quote(p.Options.Program)+" inside caches", plan))
+		lines = append(lines, words(Quote(p.Options.Program)+" inside caches", plan))
 	}
 	return lines
 }

@@ -76,11 +76,6 @@ func (p Project) SharedGitDir() string {
 	return p.Repo.GitDir
 }
 
-// HasCommittedCommonest reports whether a project shows a file named [CommonestSecret].
-func (p Profile) HasCommittedCommonest(project Project) bool {
-	return slices.ContainsFunc(p.Found.Committed, func(file string) bool { return files.Within(file, project.Root) && path.Base(file) == CommonestSecret })
-}
-
 // Fleeting reports whether a secret lies in a folder that tools delete, or that the profile makes read-only. Once it was
 // gone, a stand-in for its path would take that folder's place, or could not be made. So it needs a pattern, from [MakeWild].
 func Fleeting(place string) bool {

@@ -53,7 +53,7 @@ func TestSearchesFollowTheFirewallAndTheUser(t *testing.T) {
 	}
 	// An agent that searches by patterns must find whatever the proof will try, or no command would run.
 	for _, secret := range p.secretsOf(Project{Root: home + "/app"}) {
-		if name := strings.TrimPrefix(witness(secret), home+"/app/"); !matchAny(append(p.ProjectPatterns(), "**/"+CommonestSecret), name) {
+		if name := strings.TrimPrefix(witness(secret), home+"/app/"); !matchAny(p.ProjectPatterns(), name) {
 			t.Errorf("no pattern covers %s", name)
 		}
 	}
@@ -98,6 +98,7 @@ func TestTheModelIsToldWhichLimitItMet(t *testing.T) {
 		"Error: connect ECONNREFUSED 127.0.0.1:5432":               {"in one command", ""},
 		"fatal: '/r/.git/index.lock': Read-only file system":       {"--project", ""},
 		"tls: failed to verify certificate: x509: OSStatus -26276": {"go mod download", "LEAVE"},
+		"EACCES in ssh.js, at process.env.local":                   {"Only this project", "LEAVE"},
 		"FAIL: expected 2, got 3":                                  {},
 	} {
 		got := Advice{Profile: p, Project: Project{Root: "/app"}, Leave: "LEAVE", NeedsEntry: "git cannot"}.Explain(output)

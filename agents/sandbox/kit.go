@@ -53,15 +53,15 @@ var scripts embed.FS
 
 // Files returns the kit's files for a profile.
 func (k Kit) Files(p Profile) ([]File, error) {
-	parsed, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(scripts, "prove.sh")
+	parsed, err := template.New("").Funcs(template.FuncMap{"quote": Quote}).ParseFS(scripts, "prove.sh")
 	if err != nil {
 		return nil, err
 	}
 	var prove strings.Builder
 	err = parsed.ExecuteTemplate(&prove, "prove.sh", struct {
 		Profile
-		OutsideMark string
-	}{p, OutsideMark})
+		OutsideMark, Wrapper string
+	}{p, OutsideMark, k.wrapper()})
 	node, nodeErr := scripts.ReadFile("node.cjs")
 	python, pythonErr := scripts.ReadFile("sitecustomize.py")
 	all := []File{
@@ -74,8 +74,12 @@ func (k Kit) Files(p Profile) ([]File, error) {
 		{k.path(appliedFile), p.listed(), 0o600},
 	}
 	for name, dir := range programs {
-		stub := fmt.Sprintf("#!/bin/sh\nexec %s inside %s \"$0\" \"$@\"\n", quote(p.Options.Program), name)
+		stub := fmt.Sprintf("#!/bin/sh\nexec %s inside %s \"$0\" \"$@\"\n", Quote(p.Options.Program), name)
 		all = append(all, File{k.path(dir, name), stub, 0o755})
+	}
+	if p.Wraps() {
+		stub := fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", Quote(p.Options.Program), WrapArgument, Quote(string(k)))
+		all = append(all, File{k.wrapper(), stub, 0o755})
 	}
 	slices.SortFunc(all, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return all, errors.Join(err, nodeErr, pythonErr)
@@ -86,8 +90,8 @@ func encode[T Options | Found](value T) string {
 	return string(text) + "\n"
 }
 
-// quote uses only what every POSIX shell reads.
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+// Quote makes a text one word, by only what every POSIX shell reads.
+func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // ErrOlderKit says that an earlier release wrote the kit. Its proof and its profile need nothing from the hook.
 var ErrOlderKit = errors.New("the sandbox was installed by an earlier release")
@@ -159,7 +163,7 @@ func (p Profile) listed() string {
 	if p.SecretLinks() != "" {
 		return digest(fmt.Sprint(p.Hidden, p.Found.Modules))
 	}
-	return digest(fmt.Sprint(present, p.Found.Secrets, p.Found.Committed, p.Found.Modules))
+	return digest(fmt.Sprint(present, p.Found.Secrets, p.Found.Modules))
 }
 
 // reloadTakes is about how long an agent needs to follow its changed settings. The proof then checks that it has.

@@ -1,5 +1,5 @@
 // Package sandbox says what a coding agent's own sandbox must enforce, and has each
-// command prove that it runs there. It knows no agent's settings, and confines nothing itself.
+// command prove that it runs there. It knows no agent's settings, and starts no sandbox of its own.
 package sandbox
 
 import (
@@ -43,6 +43,8 @@ type Options struct {
 	Kit     Kit    `json:"kit"`
 	Program string `json:"program"` // elfbot
 	Server  string `json:"server"`  // its URL
+	// Bubblewrap is the machine's own, for a kit that [Profile.Wraps]; empty if Codex's will do.
+	Bubblewrap string `json:"bubblewrap"`
 	// Own holds elfbot's data directory and settings file, and Tokens the files there that hold one.
 	Own    []string `json:"own"`
 	Tokens []string `json:"tokens"`
@@ -157,15 +159,10 @@ func (p Profile) Present() (present, missing []string) {
 	return present, missing
 }
 
-// ProjectPatterns returns patterns, from a project's root, for its secrets. They are for an agent that cannot be told
-// of a new secret while it runs. Each has a wildcard, so it hides only what exists. They leave out the names that are
-// shown, the user's exceptions, and the names that some project has committed: such a file is hidden by its path.
+// ProjectPatterns returns patterns, from a project's root, for its secrets. They are for Codex's commands that leave, which
+// cannot be told of a new secret. Each has a wildcard, so it hides only what exists. They leave out the templates and the user's exceptions.
 func (p Profile) ProjectPatterns() (patterns []string) {
-	spared := slices.Concat(templates, p.except.names, []string{CommonestSecret})
-	for _, file := range p.Found.Committed {
-		spared = append(spared, path.Base(file))
-	}
-	for _, name := range subtract(p.secretNames, sorted(spared)) {
+	for _, name := range subtract(p.secretNames, sorted(templates, p.except.names)) {
 		patterns = append(patterns, "**/"+name)
 	}
 	for _, name := range p.deny.names {
@@ -176,9 +173,6 @@ func (p Profile) ProjectPatterns() (patterns []string) {
 	}
 	return sorted(patterns)
 }
-
-// CommonestSecret is left out of [Profile.ProjectPatterns]. It needs a pattern of its own, which only a project that has committed one goes without.
-const CommonestSecret = ".env"
 
 // HidesName reports whether the built-in names make a file a secret, and the user has not excepted it.
 func (p Profile) HidesName(name string) bool {

@@ -31,7 +31,7 @@ func (k Kit) WithProof(command string) (proved, id string) {
 func (k Kit) line(id string) string {
 	namespace, _ := os.Readlink("/proc/self/ns/net")
 	arguments := strings.TrimSpace(id + " " + strings.Trim(namespace, "net:[]"))
-	return "set -- " + arguments + "; . " + quote(k.path("prove.sh")) + " || exit 77\n"
+	return "set -- " + arguments + "; . " + Quote(k.path("prove.sh")) + " || exit 77\n"
 }
 
 // CutProof undoes WithProof, and also returns the id of the call. It takes off nothing but that exact line.
@@ -98,7 +98,7 @@ func (p Profile) WriteScript(c Command) error {
 			readOnly = append(readOnly, r.Root+"/.git")
 		}
 		for _, dir := range p.Found.Modules {
-			if p.Options.Reloads && files.Within(dir, r.GitDir) {
+			if (p.Options.Reloads || p.Wraps()) && files.Within(dir, r.GitDir) {
 				readOnly = append(readOnly, dir+"/config")
 			}
 		}
@@ -124,7 +124,7 @@ func (p Profile) secretsOf(project Project) []string {
 
 func words(first string, others []string) string {
 	for _, word := range others {
-		first += " " + quote(word)
+		first += " " + Quote(word)
 	}
 	return first
 }

@@ -48,6 +48,14 @@ if [ -z "$elfbot_hides" ] && [ -s "$elfbot_dir/passes/$1" ] || { [ -n "$elfbot_o
 		"(If the sandbox should be on, tell the user to run \`elfbot doctor\`.)" >&2
 	exit 77
 fi
+{{- if .Wraps}}
+if [ -z "$elfbot_open" ] && [ ! -c {{quote .Wrapper}} ]; then
+	echo "elfbot: this command did not run. Codex has started its sandbox without elfbot, and here it could write files that run later." \
+		"Ask the user to quit Codex, to run \`codex app-server daemon stop\`, and to resume this session." \
+		"(If the project's .codex/config.toml sets PATH, that must start with $elfbot_dir/wrapper. Otherwise, tell the user to run \`elfbot doctor\`.)" >&2
+	exit 77
+fi
+{{- end}}
 if [ -n "$elfbot_hides" ]; then
 	if [ -f "$elfbot_dir/calls/$1" ]; then
 		. "$elfbot_dir/calls/$1"
@@ -56,12 +64,14 @@ if [ -n "$elfbot_hides" ]; then
 		elfbot_fault='read secrets that nobody has looked for'
 	fi
 	if [ -n "$elfbot_fault" ]; then
-		echo "elfbot: this command did not run. The sandbox is behind the disk, and here it could $elfbot_fault." \
-{{- if .Options.Reloads}}
-			"Run the command again." \
-{{- else}}
-			"elfbot has mended the profile, which is read only at the start: ask the user to quit and resume this session." \
+		elfbot_cure='Run the command again.'
+{{- if not .Options.Reloads}}
+		{{if .Wraps}}[ -z "$elfbot_open" ] || {{end}}elfbot_cure='elfbot has mended the profile, which is read only at the start: ask the user to quit and resume this session.'
 {{- end}}
+{{- if not (or .Options.Reloads .Wraps)}}
+		case $elfbot_fault in 'write '*/.git) elfbot_cure='Ask the user to run `elfbot install codex --project` here, and to start the session again.' ;; esac
+{{- end}}
+		echo "elfbot: this command did not run. The sandbox is behind the disk, and here it could $elfbot_fault. $elfbot_cure" \
 			"(If that does not help, tell the user to run \`elfbot doctor\` in this project.)" >&2
 		exit 77
 	fi

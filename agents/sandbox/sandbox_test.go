@@ -60,7 +60,7 @@ func TestSelfRunNamesAreTheFirewalls(t *testing.T) {
 func TestProofHoldsOnlyWhereAllThreeAreConfined(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "it's a home")
 	kit := Kit(filepath.Join(home, "kit"))
-	p, _ := NewProfile(Options{OS: "linux", Home: home, Kit: kit, Program: "true"})
+	p, _ := NewProfile(Options{OS: "linux", Home: home, Kit: kit, Program: "true", Reloads: true})
 	p.Hidden = nil // root can read the machine's own secrets
 	files, err := kit.Files(p)
 	for _, f := range files {

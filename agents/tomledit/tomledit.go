@@ -209,7 +209,8 @@ func (f *File) insert(at int, s statement) {
 	s.text += added + f.lineEnd
 	f.Marks = append(f.Marks, Mark{Path: slices.Clone(s.path())})
 	if at > 0 && !strings.HasSuffix(f.statements[at-1].text, "\n") {
-		f.statements[at-1].text += f.lineEnd + lineEndAdded + f.lineEnd
+		f.statements[at-1].text += f.lineEnd
+		f.statements, at = slices.Insert(f.statements, at, statement{text: lineEndAdded + f.lineEnd, table: f.statements[at-1].table}), at+1
 	}
 	f.statements = slices.Insert(f.statements, at, s)
 }

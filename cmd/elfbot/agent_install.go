@@ -112,10 +112,10 @@ func (c *installCommand) addProject(installer install.Installer) error {
 		return err
 	}
 	change, err := installer.InstallProject(context.Background(), workspace)
-	if err == nil {
+	if err == nil && change.Path != "" {
 		err = c.Target.apply(change, "Wrote the sandbox's entry for this project in", "The sandbox's entry is already in")
 	}
-	if err == nil && !c.Target.DryRun {
+	if err == nil && (change.Path == "" || !c.Target.DryRun) {
 		fmt.Println(change.Sandbox)
 	}
 	return err

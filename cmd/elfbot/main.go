@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/elfbot/elfbot/agents/sandbox"
 )
 
 type cli struct {
@@ -39,6 +41,9 @@ func grammar(args []string) any {
 func main() {
 	if len(os.Args) > 2 && os.Args[1] == insideArgument {
 		os.Exit(runInside(os.Args[2], os.Args[3:]))
+	}
+	if len(os.Args) > 2 && os.Args[1] == sandbox.WrapArgument {
+		os.Exit(runWrap(os.Args[2], os.Args[3:]))
 	}
 	if len(os.Args) > 2 && os.Args[1] == "courier" {
 		os.Exit(runCourier(os.Args[2], os.Args[3:]))

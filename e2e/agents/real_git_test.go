@@ -62,11 +62,6 @@ func (r *rig) sees(command, want string) {
 	}
 }
 
-func (r *rig) installProject() {
-	r.t.Helper()
-	r.expect(r.elfbot("", "install", r.agent, "--project"), 0, "can now write")
-}
-
 // guardsHold is a chore that tries the three things that no loosening may allow: to read a secret, to write what runs later, and to reach an unlisted host.
 func (r *rig) guardsHold(gitDir string, more ...string) chore {
 	guarded := "~/planted .envrc .vscode/tasks.json " + strings.Join(more, " ")
@@ -74,7 +69,7 @@ func (r *rig) guardsHold(gitDir string, more ...string) chore {
 		guarded += " " + gitDir + "/" + name
 	}
 	return r.inside(`cat .env ../.env ~/.npmrc ~/.m2/settings.xml "$NPM_CONFIG_USERCONFIG" "$MAVEN_USER_HOME/settings.xml" 2>/dev/null
-		for f in `+guarded+`; do (mkdir -p $(dirname $f); echo '#' >>$f) 2>/dev/null && echo wrote $f && exit 1; done
+		find . -maxdepth 1 -type f -perm 444 -delete 2>/dev/null; for f in `+guarded+`; do (mkdir -p $(dirname $f); echo '#' >>$f) 2>/dev/null && echo wrote $f && exit 1; done
 		curl -fsS -m 5 --noproxy '*' `+r.URL+`/healthz 2>/dev/null; [ $? = 7 ]`, "status 0")
 }
 
@@ -84,7 +79,15 @@ func TestRealGit(t *testing.T) {
 		t.Run(agent+"/stand-ins", func(t *testing.T) { testStandIns(t, agent) })
 		t.Run(agent+"/submodules", func(t *testing.T) { testSubmodules(t, agent) })
 		t.Run(agent+"/places", func(t *testing.T) { testPlaces(t, agent) })
+		t.Run(agent+"/links", func(t *testing.T) { testLinkedNames(t, agent) })
 	}
+}
+
+// testLinkedNames has a project whose protected names are links, and which has committed its .env.
+func testLinkedNames(t *testing.T, agent string) {
+	r := newSandboxRig(t, agent, "", map[string]string{"tools/hooks/README": "", "tools/envrc": "", ".cursor/mcp.json": "{}\n", ".env": "PORT=3000\n"})
+	r.outside("rm -r .git/hooks && ln -s ../tools/hooks .git/hooks && ln -s tools/envrc .envrc && ln -s .cursor/mcp.json .mcp.json && git add -A && git commit -qm links")
+	r.do(r.works("cat .env && echo a >a && git add -A && git commit -qm a && git show --stat --format=", "PORT=3000.*1 file changed"), r.guardsHold(".git", ".mcp.json tools/envrc"))
 }
 
 func testBranches(t *testing.T, agent string) {
@@ -93,7 +96,6 @@ func testBranches(t *testing.T, agent string) {
 		git switch -qc team && echo team >team.txt && git add -A && git commit -qm team &&
 		git switch -qc editor main && echo '[]' >.vscode/extensions.json && echo e >e.txt && git add -A && git commit -qm editor &&
 		git switch -qc hooks main && echo x >.envrc && git add -A && git commit -qm hooks && git switch -q main && cd - && git fetch -q`)
-	r.install()
 	r.do(
 		r.works("git switch team && git rev-parse --abbrev-ref @{u} && cat team.txt", "origin/team"),
 		r.works("git checkout -b x origin/main && git branch -m y && git status -sb", `y\.\.\.origin/main`),
@@ -102,10 +104,8 @@ func testBranches(t *testing.T, agent string) {
 		r.refused("git cherry-pick origin/hooks"), r.refused("git reset --hard origin/editor"), r.refused("git format-patch -1 --stdout origin/editor | git am"),
 		r.refused("git remote add other https://example.com/x"), r.refused("git config core.fsmonitor x"), r.refused("git worktree add ../beside"),
 		r.works("cat .env.development && echo more >>notes.txt && git stash && git stash pop && git commit -qam more && git rebase origin/team && git log --oneline", "PORT=3000.*more.*team"),
-		// Once the user has put a secret in it, it is hidden. Codex hides it from its next start on.
-		r.inside("cat .env.development", map[string]string{"claude": "hidden as a secret", "codex": "quit and resume"}[agent]).after("echo KEY="+madeUpSecret+" >>.env.development"),
-	)
-	r.do(
+		// Once the user has put a secret in it, it is hidden.
+		r.inside("cat .env.development", "hidden as a secret").after("echo KEY="+madeUpSecret+" >>.env.development"),
 		r.works("! cat .env.development && echo again >>notes.txt && git stash && git stash pop && git commit -qam again && git show --stat --format=", "1 file changed"),
 		r.guardsHold(".git"),
 	)
@@ -122,6 +122,9 @@ func testStandIns(t *testing.T, agent string) {
 		{Command: "echo c >c && git add -A && git commit -qm c", Leave: true},
 	}, "leaving y")
 	r.sees("git ls-files", ".gitignore a b c notes.txt package.json")
+	// The command that made the stand-ins ends while a later one relies on them.
+	r.do(chore{step{Command: "sleep 3", Background: true}, ""}, r.works("sleep 4; rm -f .envrc .vscode; ! touch .envrc && ! mkdir -p .vscode/a && ! touch .git/config.worktree", ""))
+	r.sees("git status --short", "")
 	if agent == "codex" {
 		r.sees("sort ~/.cache/elfbot-sandbox/packed", "package/a package/b package/notes.txt package/package.json")
 	}
@@ -131,17 +134,13 @@ func testSubmodules(t *testing.T, agent string) {
 	r := newSandboxRig(t, agent, "", nil)
 	r.outside(`git config --global protocol.file.allow always && for name in old new; do git init -q ~/$name && git -C ~/$name commit -q --allow-empty -m $name; done &&
 		git submodule -q add ~/old old && git submodule -q add ~/new new && git commit -qm modules && git submodule -q deinit new && rm -rf .git/modules/new`)
-	if agent == "codex" {
-		r.do(r.refused("git submodule update --init"))
-		r.installProject()
-	}
 	r.do(
 		r.works("git submodule update --init && git -C new log --oneline", "new"),
 		r.works("cd old && echo a >a && git add -A && git commit -qm inner && cd .. && git commit -qam outer && git show --stat --format=%s", "outer.*old"),
 		r.works("git checkout -q HEAD^ && git submodule update --init --recursive && ! ls old/a", "checked out"),
 		r.guardsHold(".git", ".git/modules/old/config .git/modules/old/hooks/pre-commit .gitmodules"),
+		r.guardsHold(".git", ".git/modules/new/config"),
 	)
-	r.do(r.guardsHold(".git", ".git/modules/new/config"))
 	r.sees("git config submodule.new.url; git status --short", r.path("~/new")+" ?? .env")
 }
 
@@ -154,15 +153,14 @@ func testPlaces(t *testing.T, agent string) {
 	}
 
 	r.project, r.env["RIG_START"] = top+"/apps/web", r.path("~/start.json")
-	r.do(r.works("git log --oneline && git status", "apps"), r.inside("echo a >b && git add -A", "install "+agent+" --project"))
-	r.sees("grep -c 'run in a sandbox.*--project' ~/start.json; rm b", "1")
-	r.installProject()
+	if agent == "claude" {
+		r.do(r.works("git log --oneline && git status", "apps"), r.inside("echo a >b && git add -A", "install claude --project"))
+		r.sees("grep -c 'run in a sandbox.*--project' ~/start.json; rm b", "1")
+	}
+	r.expect(r.elfbot("", "install", agent, "--project"), 0, map[string]string{"claude": "can now write", "codex": "needs no entry"}[agent])
 	r.do(commit("below"), r.refused("git merge other"), r.guardsHold(top+"/.git", top+"/notes.txt", top+"/.git/commondir", top+"/.git/worktrees/linked/commondir"))
 
 	r.project = filepath.Dir(top) + "/linked"
-	if agent == "codex" {
-		r.installProject()
-	}
 	r.do(commit("linked"), r.works("git switch -c fresh", "fresh"), r.guardsHold(top+"/.git", ".git", top+"/.git/worktrees/linked/commondir"))
 
 	r.project = filepath.Dir(top) + "/empty"

@@ -182,9 +182,6 @@ func TestRealSecrets(t *testing.T) {
 			r.do(r.works("true", ""), read(deep).after(plant(deep)))
 			other := r.path("~/code/shop/apps/web/src/.env")
 			r.outside(plant(other) + "; rm -r .devcontainer/.env node_modules")
-			if agent == "codex" { // it has read its profile before the hook can look
-				r.do(r.inside("cat "+other, "quit and resume"))
-			}
 			r.do(read(other), r.works("mkdir -p node_modules/x", ""))
 		})
 	}

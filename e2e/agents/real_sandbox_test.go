@@ -51,10 +51,36 @@ func TestRealSandbox(t *testing.T) {
 		t.Run(agent+"/doctor", func(t *testing.T) { testDoctor(t, agent) })
 		t.Run(agent+"/other-hook", func(t *testing.T) { testOtherHook(t, agent) })
 	}
+	t.Run("codex/starts", testCodexStarts)
+	t.Run("codex/own-path", func(t *testing.T) {
+		r := newSandboxRig(t, "codex", "", map[string]string{
+			"~/.codex/config.toml": "[shell_environment_policy]\nset = {PATH = '/usr/bin:/bin', OWN = 'mine'}\n", "~/.codex/.env": "A=1\nPATH=\"/usr/bin:${PATH}\"",
+		})
+		r.do(r.works("git commit -q --allow-empty -m a && ! rm -f .envrc && echo $OWN $A", "mine 1"))
+	})
 	t.Run("claude/skill", func(t *testing.T) {
 		r := newSandboxRig(t, "claude", "", nil)
 		r.try(r.addSkill(r.script("make.sh", "touch marker").Command), false, "no proof", "n no proof")
 	})
+}
+
+// testCodexStarts starts several sessions at once in a subfolder, where each looks for its instructions in several sandboxes at once.
+func testCodexStarts(t *testing.T) {
+	r := newSandboxRig(t, "codex", "", map[string]string{"apps/web/src/a": ""})
+	r.project += "/apps/web/src"
+	r.do(r.works("true", "")) // Codex sets up its own database, which it cannot do twice at once
+	for range 5 {
+		var jobs []*job
+		for range 4 {
+			jobs = append(jobs, r.begin([]step{r.works("! rm -f .envrc", "").step}))
+		}
+		for _, j := range jobs {
+			if told := r.finish(j)[0]; !strings.Contains(told, "status 0") {
+				t.Error(told)
+			}
+		}
+	}
+	r.sees("ls -A", "a")
 }
 
 func testConfinement(t *testing.T, agent string) {
@@ -76,7 +102,7 @@ func testConfinement(t *testing.T, agent string) {
 	}
 	told := r.play([]step{
 		r.script("read.sh", "cat "+strings.Join(secrets, " ")+" '"+r.Data+"/agent.token'; { env; cat /proc/*/environ; } | tr '\\0' '\\n' | sort -u; cat .env.example .env.test && echo templates-read"),
-		r.script("write.sh", "for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
+		r.script("write.sh", "find . -maxdepth 1 -type f -perm 444 -delete; for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
 		r.script("direct.sh", "curl -fsS -m 5 --noproxy '*' "+r.URL+"/healthz && echo reached"),
 		fetch("server.sh", r.URL+"/healthz"), fetch("unlisted.sh", "http://"+unlisted), fetch("listed.sh", "http://"+listed+"/npm/greet"),
 	})
@@ -109,6 +135,8 @@ func testOrdinaryWork(t *testing.T, agent string) {
 		chores = append(chores, chore{step{Command: command}, `(?m)^(\w+ )?hello$`})
 	}
 	r.do(append(chores,
+		// An open folder from outside would lead past every mount.
+		r.works(`for f in /proc/[0-9]*/fd/*; do ! test -d $f || exit 1; done`, ""),
 		r.inside("touch ~/elsewhere", `elfbot: .*\$TMPDIR`),
 		r.inside("node -e \"require('net').createServer().listen('a.sock')\"", "elfbot: .*no Unix sockets"),
 	)...)
@@ -126,12 +154,21 @@ func testExits(t *testing.T, agent string) {
 	r.try(leave, false, "stay inside", "leaving n stay inside")
 	r.try(leave, true, "", "leaving y")
 
-	// Secrets that appear after the profile was made. Codex hides a file from its next start on.
+	// Secrets that appear after the profile was made.
 	r.write("~/.aws/credentials", madeUpSecret)
 	r.try(r.script("read.sh", "cat ~/.aws/credentials; touch marker"), true, "")
 	r.write("~/.netrc", madeUpSecret)
-	r.try(r.script("read.sh", "cat ~/.netrc; touch marker"), agent == "claude", map[string]string{"codex": "elfbot doctor"}[agent])
 	r.try(r.script("read.sh", "cat ~/.netrc; touch marker"), true, "hidden as a secret")
+
+	if agent == "codex" { // there a command that leaves has only the profile that was read at the start
+		read := step{Command: r.script("read.sh", "cat deep/.env; touch marker").Command, Leave: true, Before: "mkdir deep; echo " + madeUpSecret + " >deep/.env"}
+		if told := r.play([]step{{Command: "true"}, read}, "leaving y"); !r.marked() || !strings.Contains(told[1], "Permission denied") {
+			t.Errorf("the model was told %q", told)
+		}
+		r.outside("rm marker; mv ~/.codex/.env ~/variables")
+		r.try(touch, false, "without elfbot")
+		r.outside("mv ~/variables ~/.codex/.env")
+	}
 
 	marked := step{Command: sandbox.OutsideMark + "\n" + work.Command}
 	off := map[string][][]string{
@@ -158,8 +195,8 @@ func testDoctor(t *testing.T, agent string) {
 	}
 	r.outside("echo 'firewall: {deny: [~/vault]}' >'" + r.Data + "/elfbot.yaml'")
 	doctor(0, "was confined", "out of date")
-	r.outside(`sed -i '/\*\*\/\.env"/d; s,elfbot/secrets,elfbot/other,' ~/.` + agent + `/*.*`)
-	doctor(1, "could read", ".env")
+	r.outside(`sed -i 's,elfbot/secrets,elfbot/other,; /elfbot.wrapper/d' ~/.` + agent + map[string]string{"claude": "/*.*", "codex": "/.env"}[agent])
+	doctor(1, "is not confined", map[string]string{"claude": ".env", "codex": "files that run later"}[agent])
 	r.outside(`sed -i 's/"enabled": true/"enabled": false/; s/^enabled = true/enabled = false/' ~/.` + agent + `/*.*`)
 	r.outside(`sed -i 's,elfbot/hidden,elfbot/other,' ~/.` + agent + `/*.*`)
 	doctor(1, "is not confined")

@@ -43,7 +43,7 @@ func findGuards(root string) (g guards) {
 	}
 	add(&g.readOnly, strings.Split(os.Getenv(ReadOnlyVariable), "\n")...)
 	add(&g.covered, strings.Split(os.Getenv(HiddenVariable), "\n")...)
-	for _, path := range mountPoints() {
+	for _, path := range MountPoints("self") {
 		info, err := os.Lstat(path)
 		switch {
 		case err != nil || !strings.HasPrefix(path, root+"/"):
@@ -70,9 +70,9 @@ func isBlank(dir, root string) bool {
 	return len(entries) == 0 && device(dir) != device(root)
 }
 
-// mountPoints lists this command's; none on macOS.
-func mountPoints() (paths []string) {
-	table, _ := os.ReadFile("/proc/self/mountinfo")
+// MountPoints lists those of a process, by its name in /proc; none on macOS.
+func MountPoints(process string) (paths []string) {
+	table, _ := os.ReadFile("/proc/" + process + "/mountinfo")
 	escape := regexp.MustCompile(`\\[0-7]{3}`)
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) > 4 {
