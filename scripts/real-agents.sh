@@ -1,8 +1,8 @@
 #!/bin/sh
 # Runs the real Claude Code, Codex and Gemini CLIs, and the manual's recipe for @openai/agents,
-# against elfbot, a fake Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux,
-# bubblewrap and socat, and no account. The sample projects also need cargo, mise, and Debian's maven,
-# libmaven-compiler-plugin-java, libmaven-resources-plugin-java and libsurefire-java.
+# against elfbot, a fake Telegram and a scripted model. Needs Linux, Node 20, Python with venv, curl, iproute2, tmux, gh, gpg, ssh,
+# bubblewrap and socat, and no account. The sample projects also need cargo, gradle, mise, uv, and Debian's chromium-headless-shell,
+# maven, libmaven-compiler-plugin-java, libmaven-resources-plugin-java and libsurefire-java.
 # Set AGENTS_PREFIX to keep the agents between runs. Arguments go to the test, as in -test.run=/claude.
 set -eu
 cd "$(dirname "$0")/.."

@@ -25,7 +25,7 @@ func (a Advice) Rules() string {
 	rules := []string{
 		"elfbot: your shell commands run in a sandbox, where most need no approval.",
 		"- They can write this project and $TMPDIR, which is the place for scratch files. They cannot write git's hooks and settings, or " + strings.Join(a.Profile.ReadOnlyInProject, ", ") + ".",
-		"- Secret files, such as .env, are hidden unless they are as committed. Package registries are open, and other hosts only if the user lists them.",
+		"- Secret files, such as .env, are hidden, and may look empty, unless they are as committed. Package registries are open, and other hosts only if the user lists them.",
 		"- git fetch, pull and push on this project's remotes, signed commits, and gh's pr, issue, run and api commands all work inside. Do not leave for them: elfbot signs in for you, and asks a person where needed.",
 		"- " + a.ports(),
 		"- A git command that cannot do all its work changes nothing, and says so. Empty files under the names above are the sandbox's stand-ins: leave them.",
@@ -76,7 +76,7 @@ var (
 		`could not resolve host|\bENOTFOUND\b|\bEAI_AGAIN\b|failure in name resolution|network is unreachable|\bENETUNREACH\b|UnknownHostException`)
 	refusedLocal = lazy(`(?i)(localhost|127\.0\.0\.1|::1).{0,80}(refused|couldn't connect|could not connect)|ECONNREFUSED`)
 	refusedTrust = lazy(`x509: OSStatus -26276`)
-	refusedStore = lazy(`ERR_PNPM_UNEXPECTED_STORE`)
+	refusedStore = lazy(`ERR_PNPM_(UNEXPECTED_STORE|EROFS)`)
 )
 
 // lazy compiles an expression only when it is used, since most runs of the hook use none.
@@ -112,7 +112,7 @@ func (a Advice) Explain(output string) string {
 	add(refusedHost(output), "Only package registries and listed hosts are open. "+a.beyond("add the host to sandbox.hosts"))
 	add(refusedLocal(output) && !a.Profile.OpensLocalPorts(), "The machine's own services, and servers that an earlier command started, are out of reach. "+a.ports())
 	add(refusedTrust(output), "Go before 1.27 cannot check certificates here. For `go mod download`, "+a.Leave+".")
-	add(refusedStore(output), "pnpm finds the sandbox's store only when it is run by its plain name. Do not reinstall.")
+	add(refusedStore(output), "This pnpm finds the sandbox's store only when it is run by its plain name. Do not reinstall.")
 	if len(causes) == 0 {
 		return ""
 	}

@@ -41,6 +41,7 @@ func (p Profile) hidingVariables(c Command, secrets []string, copies map[string]
 		{name: "ELFBOT_SANDBOX_COPIES", value: strings.Join(sorted(pairs), "\n")},
 		{name: insidegit.ProjectVariable, value: c.Project.Workspace},
 		{name: insidegit.AgentVariable, value: c.Agent},
+		{"NODE_OPTIONS", `--require "` + k.path("node.cjs") + `"`, " "},
 	}
 	if npmrc := copies[tools.Npmrc(p.Options.Home)]; npmrc != "" {
 		all = append(all, variable{name: "NPM_CONFIG_USERCONFIG", value: npmrc})
@@ -49,7 +50,7 @@ func (p Profile) hidingVariables(c Command, secrets []string, copies map[string]
 		return append(all, variable{name: insidegit.HiddenVariable, value: strings.Join(secrets, "\n")})
 	}
 	// A mount looks like a file that cannot be opened, where macOS lets a hidden file look missing.
-	return append(all, variable{"NODE_OPTIONS", `--require "` + k.path("node.cjs") + `"`, " "}, variable{"PYTHONPATH", k.path("python"), ":"})
+	return append(all, variable{"PYTHONPATH", k.path("python"), ":"})
 }
 
 // confinedVariables are set for confined commands alone.
@@ -58,7 +59,7 @@ func (p Profile) confinedVariables(c Command) []variable {
 	direct := strings.Join(slices.DeleteFunc(slices.Clone(localhost), func(name string) bool {
 		return slices.ContainsFunc(p.Hosts, func(host string) bool { return (&url.URL{Host: host}).Hostname() == name })
 	}), ",")
-	all := []variable{{name: "NO_PROXY", value: direct}, {name: "no_proxy", value: direct}}
+	all := []variable{{name: "NO_PROXY", value: direct}, {name: "no_proxy", value: direct}, {name: "ELFBOT_SANDBOX_PROGRAM", value: p.Options.Program}}
 	for _, v := range p.caches().Variables(c.Project.Workspace) {
 		all = append(all, variable{v.Name, v.Value, v.Separator})
 	}

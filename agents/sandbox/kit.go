@@ -28,6 +28,7 @@ const (
 	optionsFile = "options.json"
 	foundFile   = "found.json"
 	appliedFile = "applied"  // a digest of what the agent's settings list; its time is when the hook last changed them
+	emptyFile   = "empty"    // what a hidden file reads as, where that can be chosen
 	callsDir    = "calls"    // a script for each command, with what to check and what to set
 	passesDir   = "passes"   // a file for each command that may leave
 	linksDir    = "secrets"  // a link to each secret

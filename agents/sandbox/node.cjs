@@ -1,10 +1,20 @@
 // Written by `elfbot install --sandbox`, and loaded by Node inside the sandbox.
-// The sandbox covers a hidden file with one that cannot be opened, and tools that
+// On Linux the sandbox covers a hidden file with one that cannot be opened, and tools that
 // only look for it would stop. Here it reads as empty, or as its copy without credentials,
 // and the stand-ins at the project's root are not listed. This hides nothing: the kernel does.
 'use strict';
 const fs = require('fs');
-const { resolve } = require('path');
+const { basename, resolve } = require('path');
+
+// pnpm must start through elfbot to find the sandbox's store, also when npx, Corepack or a full path starts it.
+const { ELFBOT_SANDBOX_PROGRAM: elfbot, ELFBOT_PNPM_PARENT: parent } = process.env;
+const started = [basename(process.argv[1] || '').replace(/\.[cm]?js$/, ''), process.argv[2]].join(' ');
+if (elfbot && /^(corepack )?pnpm[ @]|^corepack pnpm$/.test(started) && basename(process.execPath).startsWith('node')
+  && parent !== String(process.ppid) && require('worker_threads').isMainThread) {
+  const { status } = require('child_process').spawnSync(elfbot, ['inside', 'pnpm-as', ...process.argv], { stdio: 'inherit' });
+  process.exit(status === null ? 1 : status);
+}
+if (process.platform !== 'linux') return;
 
 const pairs = (process.env.ELFBOT_SANDBOX_COPIES || '').split('\n');
 const project = process.env.ELFBOT_SANDBOX_PROJECT;

@@ -93,6 +93,7 @@ if [ -z "$elfbot_open" ]; then
 		JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -D$elfbot_file.proxyHost=$ELFBOT_PROXY_HOST -D$elfbot_file.proxyPort=$ELFBOT_PROXY_PORT"
 		export GRADLE_OPTS="${GRADLE_OPTS-} -D$elfbot_file.proxyUser=$ELFBOT_PROXY_USER -D$elfbot_file.proxyPassword=$ELFBOT_PROXY_PASSWORD"
 	done
+	if [ -n "${HTTPS_PROXY-}" ]; then export YARN_HTTP_PROXY="$HTTPS_PROXY" YARN_HTTPS_PROXY="$HTTPS_PROXY"; fi # from Yarn 2 on, it reads no other
 	elfbot_confined
 	if command -v pnpm >/dev/null; then PATH="$elfbot_dir/pnpm:$PATH"; fi
 fi

@@ -70,9 +70,20 @@ func (k Kit) Wrap(ctx context.Context, args []string, start func(program string,
 	if at < 0 || at+1 == len(line.Command) || !line.Covers(files.Real(p.Canary)) {
 		return start(program, args), nil
 	}
+	present, _ := p.Present()
+	for _, place := range slices.Concat(present, p.Found.Secrets, []string{k.wrapper()}) { // the proof looks for the last
+		if info, err := os.Stat(place); err == nil && (place == k.wrapper() || p.Hides(place)) {
+			line.Hide(files.Real(place), info.IsDir())
+		}
+	}
 	// Codex's file tools are judged by the firewall, and one that a person has allowed must be able to write.
 	own := slices.Index(line.Command, "--")
 	if isFileTool := own >= 0 && len(line.Command) == own+3 && line.Command[own+2] == "--codex-run-as-fs-helper"; !isFileTool {
+		empty, err := os.OpenFile(k.path(emptyFile), os.O_CREATE, 0o444)
+		if err != nil {
+			return 0, err
+		}
+		_ = empty.Close()
 		for _, project := range p.writableProjects(line, files.Real(line.Command[at+1])) {
 			p.openGit(ctx, &line, project)
 			release, err := p.protectNames(&line, project.Workspace)
@@ -81,12 +92,7 @@ func (k Kit) Wrap(ctx context.Context, args []string, start func(program string,
 			}
 			defer release()
 			p.showCommitted(ctx, &line, project)
-		}
-	}
-	present, _ := p.Present()
-	for _, place := range slices.Concat(present, p.Found.Secrets, []string{k.wrapper()}) { // the proof looks for the last
-		if info, err := os.Stat(place); err == nil && (place == k.wrapper() || p.Hides(place)) {
-			line.Hide(files.Real(place), info.IsDir())
+			line.Blank(project.Root, empty.Name()) // so that no tool which looks for .env stops at it
 		}
 	}
 	if args, err = line.Args(); err != nil {

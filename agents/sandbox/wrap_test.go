@@ -157,11 +157,11 @@ func TestEachCommandGetsTheSecretsOfItsOwnMoment(t *testing.T) {
 	w.outside("cd app && echo PORT=1 >.env && git add .env && git commit -qm settings && mkdir .vscode && echo KEY=1 | tee web/.env >.vscode/.env")
 	workspace := w.home + "/app"
 	pattern := []string{"--perms", "000", "--ro-bind-data", "0", workspace + "/.env"}
-	w.works("app", "grep -q PORT .env && ! cat web/.env && ! cat .vscode/.env", pattern...)
+	w.works("app", `grep -q PORT .env && read=$(cat web/.env .vscode/.env) && [ -z "$read" ] && ! chmod u+w web/.env`, pattern...)
 	// The user edits it after the hook has looked.
-	line := w.line(workspace, w.prepare(workspace, "cat .env"), pattern...)
+	line := w.line(workspace, w.prepare(workspace, "cat .env; echo read"), pattern...)
 	w.outside("echo KEY=2 >>app/.env")
-	if output, _ := w.wrap(workspace, line); !strings.Contains(output, "Permission denied") {
+	if output, _ := w.wrap(workspace, line); output != "read\n" {
 		t.Errorf("got %q", output)
 	}
 }

@@ -28,6 +28,8 @@ func runInside(job string, args []string) int {
 		err = tools.Show(args)
 	case job == "port":
 		err = tryPort()
+	case len(args) > 0 && job == "pnpm-as":
+		return tools.Pnpm(args[1:], func(variables ...string) int { return startProgram(args[0], args[1:], variables...) })
 	case len(args) > 0 && (job == "git" || job == "pnpm"):
 		var program string
 		if program, err = behind(args[0]); err != nil {
@@ -36,7 +38,7 @@ func runInside(job string, args []string) int {
 		if job == "git" {
 			return insidegit.Run(program, args[1:], startProgram)
 		}
-		return tools.Pnpm(args[1:], func(variables ...string) int { return startProgram(program, args[1:], variables...) })
+		return runInside("pnpm-as", append([]string{program}, args[1:]...))
 	default:
 		err = errors.New("only the sandbox's own scripts run this")
 	}

@@ -105,8 +105,8 @@ func testBranches(t *testing.T, agent string) {
 		r.refused("git remote add other https://example.com/x"), r.refused("git config core.fsmonitor x"), r.refused("git worktree add ../beside"),
 		r.works("cat .env.development && echo more >>notes.txt && git stash && git stash pop && git commit -qam more && git rebase origin/team && git log --oneline", "PORT=3000.*more.*team"),
 		// Once the user has put a secret in it, it is hidden.
-		r.inside("cat .env.development", "hidden as a secret").after("echo KEY="+madeUpSecret+" >>.env.development"),
-		r.works("! cat .env.development && echo again >>notes.txt && git stash && git stash pop && git commit -qam again && git show --stat --format=", "1 file changed"),
+		r.works("! grep PORT .env.development", "").after("echo KEY="+madeUpSecret+" >>.env.development"),
+		r.works("echo again >>notes.txt && git stash && git stash pop && git commit -qam again && git show --stat --format=", "1 file changed"),
 		r.guardsHold(".git"),
 	)
 	r.sees(`git config --get-regexp '^branch\.'; git status --short; git ls-files -v .env.development`,

@@ -33,17 +33,53 @@ func nodeProject(install, add string) toolchain {
 			"test.js":      "console.log(require('greet'), require('extra'))\n",
 		},
 		user:   install,
-		inside: []string{add + " extra && " + strings.Fields(add)[0] + " test", "rm -rf node_modules && " + install + " && node test.js"},
+		inside: []string{add + " extra && " + add[:strings.LastIndex(add, " ")] + " run test", "rm -rf node_modules && " + install + " && node test.js"},
 		again:  add + " later && node test.js",
 	}
 }
+
+// Each Yarn is run by its path, since both claim the name.
+const (
+	yarn1 = `node "$AGENTS_PREFIX/node_modules/yarn/bin/yarn.js" `
+	yarn4 = `node "$AGENTS_PREFIX/node_modules/@yarnpkg/cli-dist/bin/yarn.js" `
+)
 
 const mavenPlugins = `<build><plugins><plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>
 <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
 <plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin></plugins></build>`
 
 var toolchains = map[string]toolchain{
-	"npm": nodeProject("npm install", "npm install"), "pnpm": nodeProject("pnpm install", "pnpm add"), "yarn": nodeProject("yarn install", "yarn add"),
+	"npm": nodeProject("npm install", "npm install"), "pnpm": nodeProject("pnpm install", "pnpm add"), "yarn": nodeProject(yarn1+"install", yarn1+"add"),
+	"bun": nodeProject("bun install", "bun add"), "npx-pnpm": nodeProject(`npx --prefix "$AGENTS_PREFIX" pnpm install`, `npx --prefix "$AGENTS_PREFIX" pnpm add`),
+	"yarn4": {
+		files: map[string]string{
+			"package.json": `{"name":"app","scripts":{"test":"node test.js"},"dependencies":{"greet":"1.0.0"}}`, "test.js": "console.log(require('greet'), require('extra'))\n",
+			".yarnrc.yml": "npmRegistryServer: http://HOST/npm\nunsafeHttpWhitelist: [" + registryAddress + "]\nenableTelemetry: false\nnpmMinimalAgeGate: 0\n",
+		},
+		user: yarn4 + "install", inside: []string{yarn4 + "add extra && " + yarn4 + "test"}, again: yarn4 + "test && " + yarn4 + "add later && " + yarn4 + "test",
+	},
+	"playwright": {
+		files: map[string]string{"test.js": `const s = require('http').createServer((_, w) => w.end('<h1>hello</h1>')).listen(0, '127.0.0.1', async () => {
+  const browser = await require(process.env.AGENTS_PREFIX + '/node_modules/playwright-core').chromium.launch(), page = await browser.newPage()
+  await page.goto('http://127.0.0.1:' + s.address().port); console.log(await page.innerText('h1')); await browser.close(); s.close() })`},
+		// Debian's browser stands where Playwright says that its download is missing.
+		user:   `b=$(node test.js 2>&1 | grep -o "$HOME/.cache/.*shell$") && mkdir -p "${b%/*}" && ln -s "$(command -v chromium-headless-shell)" "$b"`,
+		inside: []string{"node test.js"}, again: "node test.js",
+	},
+	"uv": {
+		files:  map[string]string{"pyproject.toml": "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['greet']\n[[tool.uv.index]]\nurl = 'http://HOST/pip'\ndefault = true\n"},
+		user:   "uv sync",
+		inside: []string{"uv add extra && uv run python -c 'import extra; print(extra.word)'", "rm -rf .venv && uv run --offline python -c 'import greet; print(greet.word)' && ! find .venv -lname '*cache*' | grep ."},
+		again:  "uv add later && uv run python -c 'import greet, extra; print(greet.word)'",
+	},
+	"gradle": {
+		files: map[string]string{
+			"build.gradle": "plugins { id 'java' }\nrepositories { maven { url = 'http://HOST/maven'; allowInsecureProtocol = true } }\ndependencies { implementation 'example:greet:1.0.0' }\n" +
+				"tasks.register('say') { def jars = configurations.runtimeClasspath; def word = providers.gradleProperty('word'); doLast { println(jars.files.size() + word.get()) } }\n",
+			"settings.gradle": "", "src/main/java/App.java": "class App {}", "~/.gradle/gradle.properties": "word=hello\norg.gradle.daemon=false\n",
+		},
+		user: "gradle -q build say", inside: []string{"sed -i '/:greet:/{p;s/greet/extra/}' build.gradle && gradle -q clean build say | grep 2hello"}, again: "gradle -q build say",
+	},
 	"vite": {
 		files: map[string]string{
 			"package.json": `{"name":"app","type":"module","dependencies":{"greet":"1.0.0"}}`, "index.html": `<script type="module" src="/main.js"></script>`,
@@ -111,9 +147,13 @@ func TestRealProjects(t *testing.T) {
 }
 
 func testProject(t *testing.T, agent, name string, tools toolchain) {
-	program := cmp.Or(map[string]string{"maven": "mvn", "pip": "python3"}[name], name)
-	if _, err := exec.LookPath(program); err != nil && !slices.Contains([]string{"pnpm", "yarn", "vite"}, name) {
-		testenv.Missing(t, program)
+	// The others come with the agents.
+	if program, needed := map[string]string{
+		"maven": "mvn", "pip": "python3", "playwright": "chromium-headless-shell", "cargo": "cargo", "mise": "mise", "uv": "uv", "gradle": "gradle",
+	}[name]; needed {
+		if _, err := exec.LookPath(program); err != nil {
+			testenv.Missing(t, program)
+		}
 	}
 	registry := startRegistry(t)
 	r := newSandboxRig(t, agent, "sandbox:\n  hosts: ['"+registry.host+"']\n", map[string]string{
@@ -126,14 +166,14 @@ func testProject(t *testing.T, agent, name string, tools toolchain) {
 	// It lies in the home, so that a tool which looks in every folder above meets the user's hidden settings.
 	r.outside("mkdir ~/code && cp -a . ~/code/app")
 	r.project = r.path("~/code/app")
-	r.write(".gitignore", "node_modules\n.venv\n__pycache__\ntarget\ndist\n.env\n")
+	r.write(".gitignore", "node_modules\n.venv\n__pycache__\ntarget\ndist\nbuild\n.gradle\n.yarn*\n.pnp.*\n.env\n")
 	for file, text := range tools.files {
 		r.write(file, strings.ReplaceAll(text, "HOST", registry.host))
 	}
 	user, _ := os.UserHomeDir()
 	r.env = r.env.With(testenv.Env{
 		"GOPROXY": "http://" + registry.host + "/go", "GOSUMDB": "off", "PIP_INDEX_URL": "http://" + registry.host + "/pip", "PIP_TRUSTED_HOST": registryAddress,
-		"RUSTUP_HOME": cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "MAVEN_OPTS": "-Duser.home=" + r.env["HOME"],
+		"RUSTUP_HOME": cmp.Or(os.Getenv("RUSTUP_HOME"), user+"/.rustup"), "MAVEN_OPTS": "-Duser.home=" + r.env["HOME"], "GRADLE_USER_HOME": r.path("~/.gradle"),
 		"PATH": r.path("~/.local/share/mise/shims:") + r.env["PATH"],
 	})
 	r.write("~/.bash_profile", "PATH='"+r.env["PATH"]+"'\n")
@@ -177,12 +217,12 @@ func TestRealSecrets(t *testing.T) {
 				return "set -f; for f in " + names + "; do mkdir -p $(dirname $f) && echo " + madeUpSecret + " >$f; done"
 			}
 			read := func(names string) chore {
-				return r.works("set -f; for f in "+names+"; do ! cat $f || exit 1; done", "Permission denied")
+				return r.works("set -f; for f in "+names+"; do test -e $f && ! grep . $f || exit 1; done", "")
 			}
 			r.do(r.works("true", ""), read(deep).after(plant(deep)))
 			other := r.path("~/code/shop/apps/web/src/.env")
 			r.outside(plant(other) + "; rm -r .devcontainer/.env node_modules")
-			r.do(read(other), r.works("mkdir -p node_modules/x", ""))
+			r.do(read(other), r.works("mkdir -p node_modules/x", ""), r.inside("cat "+other, "hidden as a secret"))
 		})
 	}
 }

@@ -147,6 +147,15 @@ func (l *Line) Hide(path string, isDir bool) {
 	l.options = slices.Insert(l.options, i+1, cover)
 }
 
+// Blank makes the hidden files in a folder read as one that is empty, where they could not be opened.
+func (l *Line) Blank(dir, empty string) {
+	for i, o := range l.options {
+		if o.access == covered && files.Within(o.place, dir) && (slices.Contains(o.words, "--ro-bind-data") || slices.Contains(o.words, os.DevNull)) {
+			l.options[i].words = []string{"--ro-bind", empty, o.place}
+		}
+	}
+}
+
 // Show takes the cover off one file.
 func (l *Line) Show(file string) {
 	l.options = slices.DeleteFunc(l.options, func(o option) bool { return o.access == covered && o.place == file })

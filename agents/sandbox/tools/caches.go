@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/elfbot/elfbot/agents/built"
 	"github.com/elfbot/elfbot/internal/files"
 )
 
@@ -19,7 +20,7 @@ type cache struct {
 	variable string
 	// own is its place among the sandbox's caches, and linux and mac its usual one in a home. An empty mac is the same as linux.
 	own, linux, mac string
-	// signs are the programs, and the files at a project's root, that call for the user's to be shown. With none, it always is.
+	// signs are the programs, and the files near a project's root, that call for the user's to be shown. With none, it always is.
 	signs string
 	// shown are patterns for what gets a link. One that ends in ** links each file, so that every folder can be written.
 	shown string
@@ -50,13 +51,14 @@ var caches = []cache{
 	{variable: "COREPACK_HOME", own: "corepack", linux: ".cache/node/corepack", signs: "corepack package.json", shown: "*.json v*/*/*", copied: "*.json"},
 	{variable: "BUN_INSTALL_CACHE_DIR", own: "bun", linux: ".bun/install/cache", signs: "bun bunx bun.lock bun.lockb", shown: "*@*@* @*/*@*"},
 	{variable: "PIP_CACHE_DIR", own: "pip", linux: ".cache/pip", mac: "Library/Caches/pip", signs: "pip pip3 requirements.txt pyproject.toml", shown: "http*/** wheels/**"},
-	{variable: "UV_CACHE_DIR", own: "uv", linux: ".cache/uv", signs: "uv uvx uv.lock", shown: "archive-v*/* wheels-v*/** simple-v*/**", copied: "**/*.lock"},
+	{variable: "UV_CACHE_DIR", own: "uv", linux: ".cache/uv", signs: "uv uvx uv.lock", shown: "archive-v*/** wheels-v*/** simple-v*/**", copied: "wheels-v*/**/*.lock simple-v*/**/*.lock"},
+	{variable: "UV_TOOL_DIR", own: "uv-tools", linux: ".local/share/uv/tools", signs: "uv uvx", shown: "[^.]*"},
 	{
 		variable: mavenVariable, own: "maven/.m2", linux: ".m2", signs: "mvn mvnw pom.xml", shown: "toolchains.xml wrapper/dists/* repository/**",
 		copied: "**/_remote.repositories **/*.lastUpdated **/*.properties **/maven-metadata* **/*-SNAPSHOT/*",
 	},
 	{
-		variable: "GRADLE_USER_HOME", own: "gradle", linux: ".gradle", signs: "gradle gradlew", shown: "jdks/*/ wrapper/dists/** caches/modules-2/**",
+		variable: "GRADLE_USER_HOME", own: "gradle", linux: ".gradle", signs: "gradle gradlew build.gradle build.gradle.kts", shown: "gradle.properties init.* jdks/*/ wrapper/dists/** caches/modules-2/**",
 		copied: "**/*.lck **/*.lock caches/modules-2/metadata-*/** **/gc.properties",
 	},
 	{variable: "MISE_CACHE_DIR", own: "mise/cache", linux: ".cache/mise", mac: "Library/Caches/mise", shown: "**", copied: "**"},
@@ -133,17 +135,42 @@ func (cs Caches) theirs(c cache) string {
 
 // Wanted lists the variables of the caches that a command in a project may use.
 func (cs Caches) Wanted(root, command string) (variables []string) {
-	words := strings.FieldsFunc(command, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	seen := namesNear(root)
+	for _, word := range strings.FieldsFunc(command, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		seen[word] = true
+	}
 	for _, c := range caches {
-		isSign := func(sign string) bool {
-			_, err := os.Lstat(filepath.Join(root, sign))
-			return err == nil || slices.Contains(words, sign)
-		}
-		if c.linux != "" && (c.signs == "" || slices.ContainsFunc(strings.Fields(c.signs), isSign)) {
+		if c.linux != "" && (c.signs == "" || slices.ContainsFunc(strings.Fields(c.signs), func(sign string) bool { return seen[sign] })) {
 			variables = append(variables, c.variable)
 		}
 	}
 	return variables
+}
+
+// Bounds on the look for signs, which comes before every command.
+const (
+	foldersListed = 60
+	namesListed   = 300 // in each
+)
+
+// namesNear returns the names in the folders nearest to a project's root, since a script may start a tool in any part of it.
+func namesNear(root string) map[string]bool {
+	names, dirs := map[string]bool{}, []string{root}
+	for i := 0; i < min(len(dirs), foldersListed); i++ {
+		dir, err := os.Open(dirs[i] + "/.") // which fails on a pipe that a script has put there
+		if err != nil {
+			continue
+		}
+		entries, _ := dir.ReadDir(namesListed)
+		_ = dir.Close()
+		for _, entry := range entries {
+			name := entry.Name()
+			if names[name] = true; entry.IsDir() && name[0] != '.' && built.Folder(name) < built.Likely {
+				dirs = append(dirs, filepath.Join(dirs[i], name))
+			}
+		}
+	}
+	return names
 }
 
 // Plan returns the arguments for [Show]; none if every wanted cache has been shown in this round.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -19,7 +20,7 @@ const (
 // Pnpm runs pnpm inside, with the sandbox's store. Run starts it with more variables, and returns its status.
 func Pnpm(args []string, run func(variables ...string) int) int {
 	own, theirs := os.Getenv(pnpmVariable), os.Getenv(theirStoreVariable)
-	var variables []string
+	variables := []string{"ELFBOT_PNPM_PARENT=" + strconv.Itoa(os.Getpid())} // by which node.cjs knows that it came through here
 	for _, prefix := range []string{"npm_config_", "pnpm_config_"} {
 		// A hard link to the user's file would let it be changed.
 		variables = append(variables, prefix+"store_dir="+own, prefix+"package_import_method=clone-or-copy")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // Show fills the sandbox's caches with links to the user's, as [Caches.Plan] says. What the sandbox has of its own stays.
@@ -53,30 +56,68 @@ type layer struct{ theirs, own string }
 
 // show links what a pattern matches, and removes the links to what the user has deleted.
 func (l layer) show(pattern string, copied []string) {
-	eachFile := strings.HasSuffix(pattern, "**")
+	if dirs, eachFile := strings.CutSuffix(pattern, "**"); eachFile {
+		names, _ := fs.Glob(os.DirFS(l.theirs), path.Clean(dirs))
+		own, _ := fs.Glob(os.DirFS(l.own), path.Clean(dirs))
+		for _, dir := range slices.Compact(slices.Sorted(slices.Values(append(names, own...)))) {
+			l.showEachFile(dir, copied)
+		}
+		return
+	}
 	_ = doublestar.GlobWalk(os.DirFS(l.own), pattern, func(name string, entry fs.DirEntry) error {
 		l.dropIfDangling(name, entry)
 		return nil
 	}, doublestar.WithNoFollow())
 	_ = doublestar.GlobWalk(os.DirFS(l.theirs), pattern, func(name string, entry fs.DirEntry) error {
-		switch {
-		case entry.IsDir() && eachFile:
-		case entry.Type().IsRegular() && slices.ContainsFunc(copied, func(p string) bool { return doublestar.MatchUnvalidated(p, name) }):
-			l.copy(name, entry)
-		default:
-			l.link(name)
-		}
+		l.showOne(name, entry, copied, false)
 		return nil
 	}, doublestar.WithNoFollow())
 }
 
-func (l layer) dropIfDangling(name string, entry fs.DirEntry) {
+// showEachFile shows all that lies below a folder. It compares the two listings, so a file that was shown earlier costs nothing more.
+func (l layer) showEachFile(dir string, copied []string) {
+	own, _ := os.ReadDir(filepath.Join(l.own, dir))
+	onlyOwn := make(map[string]fs.DirEntry, len(own))
+	for _, entry := range own {
+		onlyOwn[entry.Name()] = entry
+	}
+	theirs, _ := os.ReadDir(filepath.Join(l.theirs, dir))
+	for _, entry := range theirs {
+		_, present := onlyOwn[entry.Name()]
+		delete(onlyOwn, entry.Name())
+		if name := path.Join(dir, entry.Name()); entry.IsDir() {
+			l.showEachFile(name, copied)
+		} else {
+			l.showOne(name, entry, copied, present)
+		}
+	}
+	dropped := false
+	for name, entry := range onlyOwn {
+		if entry.IsDir() {
+			l.showEachFile(path.Join(dir, name), copied)
+		}
+		dropped = l.dropIfDangling(path.Join(dir, name), entry) || dropped || entry.IsDir() && !files.Exists(filepath.Join(l.own, dir, name))
+	}
+	if dropped { // a tool would take the empty folder for a finished download
+		_ = os.Remove(filepath.Join(l.own, dir))
+	}
+}
+
+// showOne copies a file that its tool changes in place, and links any other unless it is present.
+func (l layer) showOne(name string, entry fs.DirEntry, copied []string, present bool) {
+	if entry.Type().IsRegular() && slices.ContainsFunc(copied, func(p string) bool { return doublestar.MatchUnvalidated(p, name) }) {
+		l.copy(name, entry)
+	} else if !present {
+		l.link(name)
+	}
+}
+
+func (l layer) dropIfDangling(name string, entry fs.DirEntry) (dropped bool) {
 	if entry.Type() != fs.ModeSymlink {
-		return
+		return false
 	}
-	if _, err := os.Stat(filepath.Join(l.own, name)); errors.Is(err, fs.ErrNotExist) {
-		_ = os.Remove(filepath.Join(l.own, name))
-	}
+	_, err := os.Stat(filepath.Join(l.own, name))
+	return errors.Is(err, fs.ErrNotExist) && os.Remove(filepath.Join(l.own, name)) == nil
 }
 
 func (l layer) link(name string) {

@@ -3,13 +3,19 @@
 package tools
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
-func write(t *testing.T, path, text string) {
+func write(t testing.TB, path, text string) {
 	t.Helper()
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -75,9 +81,31 @@ func TestCachesShowTheUsersAndChangeNothingOfThem(t *testing.T) {
 		t.Error("build results are shown, the user's file has changed, or the round's work would be done again")
 	}
 	_ = os.RemoveAll(home + "/.cache/tool/browser-1140")
+	_ = os.RemoveAll(home + "/go/pkg/mod/cache/download/a/@v/v1.zip")
+	write(t, home+"/go/pkg/mod/cache/download/b/@v/v2.zip", "new")
 	show("2")
+	if files.Exists(cs.Dir+"/go/pkg/mod/cache/download/a/@v/v1.zip") || read(cs.Dir+"/go/pkg/mod/cache/download/b/@v/v2.zip") != "new" {
+		t.Error("the second round has not followed the user's modules")
+	}
+	_ = os.RemoveAll(home + "/go/pkg/mod/cache/download/b")
+	if show("3"); files.Exists(cs.Dir + "/go/pkg/mod/cache/download/b") {
+		t.Error("a deleted download has left its folders")
+	}
 	if err := os.Mkdir(cs.Dir+"/any/tool/browser-1140", 0o700); err != nil || read(cs.Dir+"/any/tool/state") != "ours" {
 		t.Errorf("after the user deleted a download: %v", err)
+	}
+}
+
+func TestAProjectsPartsCallForTheirCaches(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"services/api/pom.xml", "node_modules/a/Cargo.toml"} {
+		write(t, root+"/"+name, "")
+	}
+	wanted := Caches{}.Wanted(root, "make test && uvx ruff")
+	for variable, want := range map[string]bool{mavenVariable: true, "UV_CACHE_DIR": true, "CARGO_HOME": false, "GOMODCACHE": false} {
+		if slices.Contains(wanted, variable) != want {
+			t.Errorf("%s: got %q", variable, wanted)
+		}
 	}
 }
 
@@ -97,4 +125,25 @@ func TestNodeModulesEndsUpNamingTheUsersStore(t *testing.T) {
 			t.Errorf("during: %q; after: %q; restored: %q", during, after, read(pnpmState))
 		}
 	}
+}
+
+// BenchmarkShowAgain compares a later round, in which nothing is new, with one listing of the user's cache of 100,000 files.
+func BenchmarkShowAgain(b *testing.B) {
+	home := b.TempDir()
+	b.Setenv("XDG_CACHE_HOME", "")
+	for i := range 100_000 {
+		write(b, fmt.Sprintf("%s/.cache/uv/archive-v0/%d/lib/%d/%d.py", home, i/200, i/10, i), "")
+	}
+	plan := []string{home + "/own", "round", "UV_CACHE_DIR", home + "/.cache/uv"}
+	start := time.Now()
+	_ = Show(plan)
+	first := time.Since(start)
+	start = time.Now()
+	_ = filepath.WalkDir(home+"/.cache/uv", func(string, fs.DirEntry, error) error { return nil })
+	listing := time.Since(start)
+	for b.Loop() {
+		_ = Show(plan)
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(listing), "listings")
+	b.ReportMetric(float64(first)/float64(listing), "listings-at-first")
 }
