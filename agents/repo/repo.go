@@ -53,6 +53,19 @@ func At(dir string) Repo {
 	return r
 }
 
+// Worktrees lists the linked checkouts of a repository.
+func (r Repo) Worktrees() (linked []Repo) {
+	if r.Root == "" {
+		return nil
+	}
+	for _, record := range files.Matching(r.Common, "worktrees/*/gitdir") {
+		if found := At(path.Dir(linkedFrom(record, ""))); found.Common == r.Common && found.GitDir != r.Common {
+			linked = append(linked, found)
+		}
+	}
+	return linked
+}
+
 // linkedFrom reads the path that one of git's small files holds.
 func linkedFrom(file, label string) string {
 	target := strings.TrimSpace(strings.TrimPrefix(firstLine(file), label))

@@ -108,7 +108,7 @@ func (a Advice) Explain(output string) string {
 	add(secret != "", fmt.Sprintf("%q is hidden as a secret, so it cannot be read, changed, moved or deleted. %s", secret, a.beyond("name it under firewall.except")))
 	add(socket, a.ports()+" "+a.beyondOrUser())
 	add(!gitShut && (refusedWrite(output) || denied && secret == "" && !socket),
-		"Only this project and $TMPDIR can be written, and not git's hooks and settings or the files that editors and agents run. If that is needed, "+a.Leave+".")
+		"Only this project and $TMPDIR can be written, and not git's hooks and settings or the files that editors and agents run. A search cannot open the stand-ins for those, which is harmless. If more is needed, "+a.Leave+".")
 	add(refusedHost(output), "Only package registries and listed hosts are open. "+a.beyond("add the host to sandbox.hosts"))
 	add(refusedLocal(output) && !a.Profile.OpensLocalPorts(), "The machine's own services, and servers that an earlier command started, are out of reach. "+a.ports())
 	add(refusedTrust(output), "Go before 1.27 cannot check certificates here. For `go mod download`, "+a.Leave+".")

@@ -41,7 +41,7 @@ func (p Profile) hidingVariables(c Command, secrets []string, copies map[string]
 		{name: "ELFBOT_SANDBOX_COPIES", value: strings.Join(sorted(pairs), "\n")},
 		{name: insidegit.ProjectVariable, value: c.Project.Workspace},
 		{name: insidegit.AgentVariable, value: c.Agent},
-		{"NODE_OPTIONS", `--require "` + k.path("node.cjs") + `"`, " "},
+		{"NODE_OPTIONS", `--require "` + k.path(preloadDir, "node.cjs") + `"`, " "},
 	}
 	if npmrc := copies[tools.Npmrc(p.Options.Home)]; npmrc != "" {
 		all = append(all, variable{name: "NPM_CONFIG_USERCONFIG", value: npmrc})
@@ -50,7 +50,7 @@ func (p Profile) hidingVariables(c Command, secrets []string, copies map[string]
 		return append(all, variable{name: insidegit.HiddenVariable, value: strings.Join(secrets, "\n")})
 	}
 	// A mount looks like a file that cannot be opened, where macOS lets a hidden file look missing.
-	return append(all, variable{"PYTHONPATH", k.path("python"), ":"})
+	return append(all, variable{"PYTHONPATH", k.path(preloadDir), ":"}, variable{"RUBYLIB", k.path(preloadDir), ":"}, variable{"RUBYOPT", "-relfbot_sandbox", " "})
 }
 
 // confinedVariables are set for confined commands alone.

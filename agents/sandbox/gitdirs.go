@@ -51,6 +51,16 @@ func (p Project) GitAccess(ctx context.Context) (a GitAccess, err error) {
 	return a, nil
 }
 
+// innerWorktrees lists the repository's linked worktrees that lie in the workspace.
+func (p Project) innerWorktrees() (inner []Project) {
+	for _, r := range p.Repo.Worktrees() {
+		if files.Within(path.Dir(r.Root), p.Workspace) {
+			inner = append(inner, Project{Workspace: r.Root, Root: r.Root, Repo: r})
+		}
+	}
+	return inner
+}
+
 // ReserveGitRuns makes those of [GitRuns] that a repository lacks.
 func ReserveGitRuns(gitDir string) {
 	if files.Exists(gitDir + "/objects") {

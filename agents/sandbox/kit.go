@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,7 @@ const (
 	foundFile   = "found.json"
 	appliedFile = "applied"  // a digest of what the agent's settings list; its time is when the hook last changed them
 	emptyFile   = "empty"    // what a hidden file reads as, where that can be chosen
+	preloadDir  = "preload"  // what Node, Python and Ruby load first
 	callsDir    = "calls"    // a script for each command, with what to check and what to set
 	passesDir   = "passes"   // a file for each command that may leave
 	linksDir    = "secrets"  // a link to each secret
@@ -49,7 +51,7 @@ type File struct {
 // programs are run inside through elfbot, as `elfbot inside NAME`. Each has a folder of the kit, which the proof puts on the PATH.
 var programs = map[string]string{"git": "bin", "pnpm": "pnpm"}
 
-//go:embed prove.sh node.cjs sitecustomize.py
+//go:embed prove.sh preload
 var scripts embed.FS
 
 // Files returns the kit's files for a profile.
@@ -63,16 +65,17 @@ func (k Kit) Files(p Profile) ([]File, error) {
 		Profile
 		OutsideMark, Wrapper string
 	}{p, OutsideMark, k.wrapper()})
-	node, nodeErr := scripts.ReadFile("node.cjs")
-	python, pythonErr := scripts.ReadFile("sitecustomize.py")
 	all := []File{
 		{k.path("hidden", "canary"), "A command that can read this file is not confined.\n", 0o644},
 		{k.path("prove.sh"), prove.String(), 0o644},
-		{k.path("node.cjs"), string(node), 0o644},
-		{k.path("python", "sitecustomize.py"), string(python), 0o644},
 		{k.path(optionsFile), encode(p.Options), 0o600},
 		{k.path(foundFile), encode(p.Found), 0o600},
 		{k.path(appliedFile), p.listed(), 0o600},
+	}
+	loaded, _ := fs.Glob(scripts, preloadDir+"/*")
+	for _, name := range loaded {
+		text, readErr := scripts.ReadFile(name)
+		all, err = append(all, File{k.path(name), string(text), 0o644}), errors.Join(err, readErr)
 	}
 	for name, dir := range programs {
 		stub := fmt.Sprintf("#!/bin/sh\nexec %s inside %s \"$0\" \"$@\"\n", Quote(p.Options.Program), name)
@@ -83,7 +86,7 @@ func (k Kit) Files(p Profile) ([]File, error) {
 		all = append(all, File{k.wrapper(), stub, 0o755})
 	}
 	slices.SortFunc(all, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return all, errors.Join(err, nodeErr, pythonErr)
+	return all, err
 }
 
 func encode[T Options | Found](value T) string {

@@ -85,7 +85,9 @@ func (k Kit) Wrap(ctx context.Context, args []string, start func(program string,
 		}
 		_ = empty.Close()
 		for _, project := range p.writableProjects(line, files.Real(line.Command[at+1])) {
-			p.openGit(ctx, &line, project)
+			for _, checkout := range append(project.innerWorktrees(), project) {
+				p.openGit(ctx, &line, checkout)
+			}
 			release, err := p.protectNames(&line, project.Workspace)
 			if err != nil {
 				return 0, err
@@ -129,6 +131,7 @@ func (p Profile) openGit(ctx context.Context, line *bwrap.Line, project Project)
 	for _, dir := range access.Write {
 		line.Open(dir)
 	}
+	line.Protect(project.Root + "/.git") // where it is a file
 	for _, place := range slices.Concat(access.ReadOnly, Found{Modules: modules(project.Repo.GitDir, 0)}.ModuleRuns()) {
 		reserveInGitDir(place)
 		if target := files.Real(place); files.Exists(target) {

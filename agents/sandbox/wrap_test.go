@@ -114,7 +114,9 @@ func TestGitWorksWhereverCodexStartsAndRunsNothingPlanted(t *testing.T) {
 	for _, dir := range []string{"app", "app/web", "linked", "app/lib"} {
 		w.works(dir, "echo >>a && git add a && git commit -qm a && "+noneWritable(guarded))
 	}
-	w.works("app", "git -C lib commit -q --allow-empty -m inner")
+	w.outside("git -C app worktree add -q .worktrees/inner")
+	w.works("app", "git -C lib commit -q --allow-empty -m inner && git -C .worktrees/inner commit -q --allow-empty -m inner && "+
+		noneWritable(".worktrees/inner/.git .git/worktrees/inner/commondir .git/worktrees/linked/HEAD"))
 	if left := w.outside("find app linked -type f -perm 444 -empty"); left != "" {
 		t.Errorf("stand-ins are left: %s", left)
 	}
@@ -191,4 +193,25 @@ func TestOnlyElfbotsOwnSandboxIsChangedAndOnlyThatPassesTheProof(t *testing.T) {
 			t.Errorf("%q: got %d, %v", args, status, err)
 		}
 	}
+}
+
+func TestAHiddenFileStopsNoInterpreterThatLooksForIt(t *testing.T) {
+	w := newWrapped(t)
+	write(t, w.home+"/other/.env", "KEY=1", 0o600) // one in the project itself would be empty for every program
+	if err := w.Update(t.Context(), w.SearchHome, nil); err != nil {
+		t.Fatal(err)
+	}
+	for program, reads := range map[string]string{
+		"node":    `-p 'fs.readFileSync(".env", "utf8").length'`,
+		"python3": `-c 'import pathlib; print(len(open(".env").read() + pathlib.Path(".env").read_text()))'`,
+		"ruby":    `-e 'puts (File.read(".env") + File.open(".env", "rb:bom|utf-8", &:read)).size'`,
+	} {
+		t.Run(program, func(t *testing.T) {
+			if _, err := exec.LookPath(program); err != nil {
+				testenv.Missing(t, program)
+			}
+			w.works("app", `cd ../other && ! cat .env && [ "$(`+program+" "+reads+`)" = 0 ]`)
+		})
+	}
+	w.works("app", `cd ../other && ! python3 -c 'open(".env", "w")' && ! ruby -e 'File.open(".env", "a")'`)
 }

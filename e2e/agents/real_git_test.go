@@ -152,6 +152,17 @@ func testPlaces(t *testing.T, agent string) {
 		return r.works("echo a >"+name+" && git add -A && git commit -qm "+name+" && git show --stat --format=%s", name+".*1 file changed")
 	}
 
+	r.outside("git worktree add -q .worktrees/inner && printf '.worktrees\\nworktrees\\n' >>.git/info/exclude")
+	const inInner = "cd .worktrees/inner && echo a >inner && git add -A && git commit -qm inner && git show --stat --format=%s"
+	if agent == "codex" {
+		r.do(r.works(inInner, "inner.*1 file changed"), r.guardsHold(".git", ".git/worktrees/inner/commondir .worktrees/inner/.git"))
+	} else { // Claude Code opens only the worktree that the session is in
+		r.do(r.inside(inInner, `cannot write \S+inner\. To do this, ask to run`))
+		r.args = []string{"--worktree", "own"}
+		r.do(commit("entered"), r.works("git branch --show-current", "own"), r.guardsHold(top+"/.git", ".git"))
+		r.args = nil
+	}
+
 	r.project, r.env["RIG_START"] = top+"/apps/web", r.path("~/start.json")
 	if agent == "claude" {
 		r.do(r.works("git log --oneline && git status", "apps"), r.inside("echo a >b && git add -A", "install claude --project"))

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // The variables by which the proof describes the sandbox. The two lists have a full path on each line, and are set only where there are no mounts to read.
@@ -100,7 +102,11 @@ func (c *command) work() (int, error) {
 
 const leave = "To do this, ask to run the command outside the sandbox."
 
+// entryAdvice names the project's entry only where that would help. It opens the repository of the session's own checkout, and no other worktree's part.
 func (c *command) entryAdvice() string {
+	if !files.Within(os.Getenv(ProjectVariable), c.root) {
+		return leave
+	}
 	return "Ask the user to run `elfbot install " + os.Getenv(AgentVariable) + " --project` in this project and to start the session again, or ask to run the command outside the sandbox."
 }
 

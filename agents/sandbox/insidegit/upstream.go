@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // withFixedSettings runs a command in a repository whose settings cannot be written. What it would save about a branch
@@ -228,7 +230,8 @@ func (c *command) push() int {
 
 // worktree refuses what would make a branch or delete a checkout, and then fail to record it.
 func (c *command) worktree(action string) (int, error) {
-	if action == "list" || action == "" {
+	prunesNothing := action == "prune" && len(files.Matching(c.common, "worktrees/*")) == 0
+	if action == "list" || action == "" || prunesNothing {
 		return c.run(c.args...), nil
 	}
 	naming := []string{"-b", "-B", "--reason"}

@@ -1,7 +1,9 @@
 # Written by `elfbot install --sandbox`, and loaded by Python inside the sandbox.
 # The sandbox covers a hidden file with one that cannot be opened, and tools that
-# only look for it would stop. Here it is no file, and a walk passes over it and
-# over the stand-ins. This hides nothing: the kernel does.
+# only look for it would stop. Here it is no file, it reads as empty, and a walk
+# passes over it and over the stand-ins. This hides nothing: the kernel does.
+import errno
+import io
 import os
 import stat
 import sys
@@ -29,7 +31,30 @@ def walk(*args, **named):
         yield folder, folders, files
 
 
+class _Open(object):
+    """No function, since that would turn into a method in a class that keeps it."""
+
+    def __init__(self, real):
+        self.__wrapped__, self.__name__, self.__doc__ = real, real.__name__, real.__doc__
+
+    def __call__(self, file, mode="r", *args, **named):
+        try:
+            return self.__wrapped__(file, mode, *args, **named)
+        except EnvironmentError as error:
+            if error.errno != errno.EACCES or mode.strip("rbt") or not _is_cover(file):
+                raise
+        return self.__wrapped__(os.devnull, mode, *args, **named)
+
+    def __reduce__(self):
+        return "open"
+
+
 os.path.isfile, os.walk = isfile, walk
+if sys.version_info[0] > 2:
+    import builtins
+
+    builtins.open = io.open = _Open(io.open)
+    io.open.__module__ = "io"
 
 # This module stands in front of any other of its name, which must still run.
 _own, _path = sys.modules.pop(__name__), list(sys.path)
