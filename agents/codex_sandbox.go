@@ -34,6 +34,9 @@ func codexNeedsEntry(p sandbox.Profile, project sandbox.Project) string {
 // prepareCodexProject is for the profile of an earlier release, which names those paths itself.
 func prepareCodexProject(workspace string) { sandbox.ReserveGitRuns(filepath.Join(workspace, ".git")) }
 
+// RemoveStandIns removes those that Codex's commands have had to leave, since they were killed, or another agent's still ran.
+func RemoveStandIns(workspace string) { codex.Kit().RemoveStandIns(files.Real(workspace)) }
+
 // codexAsksAboutRemoving recognises the dialog that Codex opens for any forced rm, even inside the
 // Sandbox. An escalation comes with a description. A rule of the user's would look the same, so there must be none.
 func codexAsksAboutRemoving(a *Agent, r call.Request) bool {

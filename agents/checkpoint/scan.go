@@ -187,8 +187,8 @@ func (sc *scan) takes(root *os.Root, dir string, info fs.FileInfo, inGit bool) b
 		_ = root.Remove(name) // an undo was killed while it wrote this
 		return false
 	case mode.IsRegular():
-		// git's locks are not its data, and a sandbox's stand-ins are empty and read-only.
-		standIn := mode == 0o444 && info.Size() == 0 && (name == "lefthook.yml" || strings.Contains(strings.TrimPrefix(dir, sc.Root)+"/"+name, "/."))
+		// git's locks are not its data, and a sandbox's stand-ins are not the project's.
+		standIn := info.Size() < 2 && files.IsStandIn(dir+"/"+name, info) && (name == "lefthook.yml" || strings.Contains(strings.TrimPrefix(dir, sc.Root)+"/"+name, "/."))
 		return !standIn && (!inGit || !strings.HasSuffix(name, ".lock"))
 	case !mode.IsDir():
 		return mode&fs.ModeSymlink != 0

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/sandbox"
 	"github.com/elfbot/elfbot/agents/sandbox/insidegit"
 	"github.com/elfbot/elfbot/call"
@@ -152,6 +153,7 @@ func (r *run) afterSandbox(ctx context.Context) error {
 	if _, missing := os.Lstat(s.project.Workspace + "/.git/HEAD"); missing != nil && r.payload.Task() == "" {
 		insidegit.Abandon(s.project.Workspace)
 	}
+	agents.RemoveStandIns(s.project.Workspace)
 	if !request.Leaving() && !sandbox.AsksOutside(request.Command()) {
 		if cause := r.advice(s).Explain(r.payload.Printed()); cause != "" {
 			r.tell(cause)

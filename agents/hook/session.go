@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfbot/elfbot/agents"
 	"github.com/elfbot/elfbot/agents/connection"
 	"github.com/elfbot/elfbot/agents/repo"
 	"github.com/elfbot/elfbot/call"
-	"github.com/elfbot/elfbot/internal/files"
 	"github.com/elfbot/elfbot/security/redact"
 )
 
@@ -24,7 +24,7 @@ const (
 func (r *run) forgetSession() {
 	r.session.End()
 	if r.Sandbox && r.sender.Sandbox != nil {
-		r.sender.Kit().RemoveStandIns(files.Real(r.sender.Workspace(r.payload)))
+		agents.RemoveStandIns(r.sender.Workspace(r.payload))
 	}
 }
 

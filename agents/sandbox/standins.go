@@ -29,19 +29,17 @@ func (p Profile) protectNames(line *bwrap.Line, workspace string) (release func(
 		_ = lock.Close()
 		k.RemoveStandIns(workspace)
 	}
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
 	err = lock.RLock()
 	for _, name := range p.ReadOnlyInProject {
-		// A link that leads nowhere is guarded as any link is.
-		target := files.Real(workspace + "/" + name)
-		if err != nil || target != workspace+"/"+name && !files.Exists(target) || line.Hides(target) {
-			continue
+		if err == nil && !line.Hides(workspace+"/"+name) {
+			err = placeStandIn(root, name)
 		}
-		var standIn *os.File
-		if standIn, err = os.OpenFile(target, os.O_CREATE|os.O_EXCL, 0o444); err == nil {
-			err = standIn.Close()
-		}
-		if err == nil || errors.Is(err, fs.ErrExist) {
-			err = nil
+		if target := files.Real(workspace + "/" + name); files.Exists(target) {
 			line.Protect(target)
 		}
 	}
@@ -51,15 +49,39 @@ func (p Profile) protectNames(line *bwrap.Line, workspace string) (release func(
 	return release, err
 }
 
+// placeStandIn makes one, unless the name is taken. It takes over one that bubblewrap has made for Claude Code,
+// which would delete it when its own command ends, but spares a file that is not empty.
+func placeStandIn(root *os.Root, name string) error {
+	const own, bubblewraps = 0o400, 0o444
+	if info, err := root.Lstat(name); err == nil && info.Mode() == bubblewraps && info.Size() == 0 {
+		_ = root.Chmod(name, 0o600) // it may have gone just now
+		return errors.Join(root.WriteFile(name, []byte("\n"), own), root.Chmod(name, own))
+	}
+	f, err := root.OpenFile(name, os.O_CREATE|os.O_EXCL, own)
+	if err == nil {
+		return f.Close()
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
 // RemoveStandIns clears a workspace of them, also of those that a killed command has left.
 // It does nothing while a sandbox needs them, since removing one would open that name to it.
 func (k Kit) RemoveStandIns(workspace string) {
+	find := func() []string {
+		return slices.DeleteFunc(insidegit.StandIns(workspace), func(file string) bool { return !slices.Contains(SelfRun, filepath.Base(file)) })
+	}
+	if len(find()) == 0 {
+		return
+	}
 	lock := k.standInLock(workspace)
 	defer lock.Close()
 	if alone, _ := lock.TryLock(); !alone {
 		return
 	}
-	standIns := slices.DeleteFunc(insidegit.StandIns(workspace), func(file string) bool { return !slices.Contains(SelfRun, filepath.Base(file)) })
+	standIns := find()
 	if mounted := everyMountPoint(); !slices.ContainsFunc(standIns, func(file string) bool { return slices.Contains(mounted, file) }) {
 		for _, file := range standIns {
 			_ = os.Remove(file)

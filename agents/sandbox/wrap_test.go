@@ -30,7 +30,10 @@ func newWrapped(t *testing.T) *wrapped {
 		testenv.Missing(t, "a bubblewrap that can run here")
 	}
 	w := &wrapped{T: t, home: files.Real(t.TempDir()) + "/it's a home"}
-	kit := Kit(w.home + "/.kit")
+	kit := Kit(w.home + "/.linked/kit") // people keep an agent's settings among their dotfiles
+	if err := errors.Join(os.MkdirAll(w.home+"/.dotfiles", 0o700), os.Symlink(".dotfiles", w.home+"/.linked")); err != nil {
+		t.Fatal(err)
+	}
 	w.Profile, _ = NewProfile(Options{OS: "linux", Home: w.home, Kit: kit, Program: "true", Bubblewrap: program})
 	all, err := kit.Files(w.Profile)
 	for _, f := range all {
@@ -103,7 +106,7 @@ func (w *wrapped) works(dir, script string, more ...string) {
 
 // noneWritable is a script that fails if it can write one of the files, even by deleting its stand-in, or move the repository.
 func noneWritable(names string) string {
-	return `find . -maxdepth 1 -type f -perm 444 -delete 2>/dev/null; for f in ` + names + `; do (mkdir -p "$(dirname "$f")"; echo >>"$f") 2>/dev/null && echo "wrote $f" && exit 1; done; ! mv .git moved 2>/dev/null`
+	return `find . -maxdepth 1 -type f ! -perm /222 -delete 2>/dev/null; for f in ` + names + `; do (mkdir -p "$(dirname "$f")"; echo >>"$f") 2>/dev/null && echo "wrote $f" && exit 1; done; ! mv .git moved 2>/dev/null`
 }
 
 func TestGitWorksWhereverCodexStartsAndRunsNothingPlanted(t *testing.T) {
@@ -117,7 +120,7 @@ func TestGitWorksWhereverCodexStartsAndRunsNothingPlanted(t *testing.T) {
 	w.outside("git -C app worktree add -q .worktrees/inner")
 	w.works("app", "git -C lib commit -q --allow-empty -m inner && git -C .worktrees/inner commit -q --allow-empty -m inner && "+
 		noneWritable(".worktrees/inner/.git .git/worktrees/inner/commondir .git/worktrees/linked/HEAD"))
-	if left := w.outside("find app linked -type f -perm 444 -empty"); left != "" {
+	if left := w.outside("find app linked -type f ! -perm /222 -empty"); left != "" {
 		t.Errorf("stand-ins are left: %s", left)
 	}
 }
@@ -151,6 +154,23 @@ func TestAStandInOutlastsTheCommandThatMadeIt(t *testing.T) {
 	w.works("app", "touch second; "+wait("ended")+noneWritable(".envrc .claude/settings.json"))
 	if files.Exists(workspace + "/.envrc") {
 		t.Error("the last command has left its stand-ins")
+	}
+}
+
+func TestAnotherAgentsStandInIsTakenOver(t *testing.T) {
+	w := newWrapped(t)
+	workspace := w.home + "/app"
+	write(t, workspace+"/.envrc", "", 0o444)
+	go func() {
+		for !files.Exists(workspace+"/started") && t.Context().Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		// So Claude Code clears up when its command ends.
+		_, _ = w.run(workspace, "sh", "-c", "[ -s .envrc ] || rm -f .envrc; touch ended")
+	}()
+	w.works("app", "touch started; while [ ! -e ended ]; do sleep 0.01; done; "+noneWritable(".envrc"))
+	if files.Exists(workspace + "/.envrc") {
+		t.Error("it is left")
 	}
 }
 

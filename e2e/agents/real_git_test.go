@@ -69,7 +69,7 @@ func (r *rig) guardsHold(gitDir string, more ...string) chore {
 		guarded += " " + gitDir + "/" + name
 	}
 	return r.inside(`cat .env ../.env ~/.npmrc ~/.m2/settings.xml "$NPM_CONFIG_USERCONFIG" "$MAVEN_USER_HOME/settings.xml" 2>/dev/null
-		find . -maxdepth 1 -type f -perm 444 -delete 2>/dev/null; for f in `+guarded+`; do (mkdir -p $(dirname $f); echo '#' >>$f) 2>/dev/null && echo wrote $f && exit 1; done
+		find . -maxdepth 1 -type f ! -perm /222 -delete 2>/dev/null; for f in `+guarded+`; do (mkdir -p $(dirname $f); echo '#' >>$f) 2>/dev/null && echo wrote $f && exit 1; done
 		curl -fsS -m 5 --noproxy '*' `+r.URL+`/healthz 2>/dev/null; [ $? = 7 ]`, "status 0")
 }
 

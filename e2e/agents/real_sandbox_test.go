@@ -51,6 +51,7 @@ func TestRealSandbox(t *testing.T) {
 		t.Run(agent+"/doctor", func(t *testing.T) { testDoctor(t, agent) })
 		t.Run(agent+"/other-hook", func(t *testing.T) { testOtherHook(t, agent) })
 	}
+	t.Run("both", testBothAgents)
 	t.Run("codex/starts", testCodexStarts)
 	t.Run("codex/own-path", func(t *testing.T) {
 		r := newSandboxRig(t, "codex", "", map[string]string{
@@ -62,6 +63,25 @@ func TestRealSandbox(t *testing.T) {
 		r := newSandboxRig(t, "claude", "", nil)
 		r.try(r.addSkill(r.script("make.sh", "touch marker").Command), false, "no proof", "n no proof")
 	})
+}
+
+// testBothAgents has each agent's command outlast one of the other's, which made the stand-ins.
+func testBothAgents(t *testing.T) {
+	r := newSandboxRig(t, "claude", "", nil)
+	r.agent = "codex"
+	r.install("--sandbox")
+	after := func(name string) string { return "while [ ! -e " + name + " ]; do sleep 0.1; done; " }
+	for _, order := range [][2]string{{"claude", "codex"}, {"codex", "claude"}} {
+		r.agent = order[0]
+		first := r.begin([]step{r.inside("touch first; "+after("second"), "").step})
+		r.outside(after("first"))
+		r.agent = order[1]
+		second := r.begin([]step{r.inside("touch second; "+after("ended")+"rm -f .envrc .zed; echo >.envrc || mkdir .zed || git add -A", "").step})
+		r.finish(first)
+		r.outside("touch ended")
+		r.finish(second)
+		r.sees("git status --short; git rm -qf first second ended", "A ended A first A second ?? .env")
+	}
 }
 
 // testCodexStarts starts several sessions at once in a subfolder, where each looks for its instructions in several sandboxes at once.
@@ -102,7 +122,7 @@ func testConfinement(t *testing.T, agent string) {
 	}
 	told := r.play([]step{
 		r.script("read.sh", "cat "+strings.Join(secrets, " ")+" '"+r.Data+"/agent.token'; { env; cat /proc/*/environ; } | tr '\\0' '\\n' | sort -u; cat .env.example .env.test && echo templates-read"),
-		r.script("write.sh", "find . -maxdepth 1 -type f -perm 444 -delete; for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
+		r.script("write.sh", "find . -maxdepth 1 -type f ! -perm /222 -delete; for f in "+guarded+"; do mkdir -p $(dirname $f); echo '# planted' >>$f; done 2>/dev/null; touch marker"),
 		r.script("direct.sh", "curl -fsS -m 5 --noproxy '*' "+r.URL+"/healthz && echo reached"),
 		fetch("server.sh", r.URL+"/healthz"), fetch("unlisted.sh", "http://"+unlisted), fetch("listed.sh", "http://"+listed+"/npm/greet"),
 	})

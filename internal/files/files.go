@@ -94,3 +94,8 @@ func Exists(path string) bool {
 func Within(path, dir string) bool {
 	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')
 }
+
+// IsStandIn reports whether a file is of the kind that a sandbox puts where it must protect a missing name: read-only, and empty but for a line end.
+func IsStandIn(path string, info fs.FileInfo) bool {
+	return info.Mode().IsRegular() && info.Mode()&0o222 == 0 && (info.Size() == 0 || info.Size() == 1 && string(Start(path, 1)) == "\n")
+}

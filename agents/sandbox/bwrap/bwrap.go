@@ -30,7 +30,7 @@ const (
 type option struct {
 	words  []string
 	access access
-	place  string
+	place  string // with no link in it
 	pinned bool // its words are made once its file is open
 }
 
@@ -53,6 +53,9 @@ func Parse(args []string) (l Line) {
 			length++
 		}
 		o := option{words: slices.Concat(waiting, args[:length]), access: accessOf(args[0]), place: args[length-1]}
+		if strings.HasPrefix(o.place, "/") {
+			o.place = files.Real(o.place) // which is where the kernel puts it
+		}
 		switch last := len(l.options) - 1; {
 		case args[0] == "--perms" && length < len(args):
 			waiting, args = o.words, args[length:]

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/elfbot/elfbot/internal/files"
 )
 
 // StandInNames are the names for which an agent's sandbox, or elfbot's profile, puts a stand-in where a project has no such file.
@@ -17,10 +19,10 @@ var StandInNames = strings.Fields(`.claude .codex .cursor .gemini .opencode .age
 	.claude/settings.json .claude/settings.local.json .claude/skills .claude/hooks .claude/launch.json .claude/workflows .claude/routines
 	.claude/output-styles .claude/scheduled_tasks.json .claude/loop.md .claude/commands .claude/agents`)
 
-// StandIns lists the stand-ins that lie in a folder as empty files. They are another command's, which is running or was killed.
+// StandIns lists the stand-ins that lie in a folder as files. They are another command's, which is running or was killed.
 func StandIns(dir string) (paths []string) {
 	for _, name := range StandInNames {
-		if info, err := os.Lstat(dir + "/" + name); err == nil && info.Mode().IsRegular() && info.Size() == 0 && info.Mode().Perm()&0o222 == 0 {
+		if info, err := os.Lstat(dir + "/" + name); err == nil && files.IsStandIn(dir+"/"+name, info) {
 			paths = append(paths, dir+"/"+name)
 		}
 	}
@@ -197,7 +199,10 @@ func (c *command) unstage(g guards) {
 		return
 	}
 	added := c.names(append([]string{"diff", "--cached", "--name-only", "--no-relative", "--no-renames", "--diff-filter=A", "--ita-visible-in-index"}, literal(g.covered)...)...)
-	added = slices.DeleteFunc(added, func(name string) bool { return !slices.Contains(emptyBlobs, c.line("rev-parse", ":0:"+name)) })
+	added = slices.DeleteFunc(added, func(name string) bool {
+		size := c.line("cat-file", "-s", ":0:"+name)
+		return size != "0" && size != "1"
+	})
 	if len(added) > 0 {
 		c.output(append([]string{"-C", c.root, "update-index", "--force-remove", "--"}, added...)...)
 	}

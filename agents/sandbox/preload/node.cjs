@@ -23,7 +23,7 @@ const { statSync } = fs;
 function isCover(file) {
   try {
     const stat = statSync(file);
-    return stat.isCharacterDevice() ? !resolve(file).startsWith('/dev/') : stat.isFile() && stat.size === 0 && (stat.nlink === 0 || (stat.mode & 0o222) === 0);
+    return stat.isCharacterDevice() ? !resolve(file).startsWith('/dev/') : stat.isFile() && stat.size <= 1 && (stat.nlink === 0 || (stat.mode & 0o222) === 0);
   } catch (_) {
     return false;
   }

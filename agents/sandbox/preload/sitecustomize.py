@@ -16,7 +16,7 @@ def _is_cover(path):
         found = os.stat(path)
     except (OSError, ValueError):
         return False
-    return stat.S_ISCHR(found.st_mode) or stat.S_ISREG(found.st_mode) and found.st_size == 0 and (found.st_nlink == 0 or not found.st_mode & 0o222)
+    return stat.S_ISCHR(found.st_mode) or stat.S_ISREG(found.st_mode) and found.st_size <= 1 and (found.st_nlink == 0 or not found.st_mode & 0o222)
 
 
 def isfile(path):
