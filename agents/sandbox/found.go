@@ -47,25 +47,30 @@ type Project struct {
 }
 
 // FindProject returns the project that holds a workspace. A repository that holds the whole home counts as none.
-func FindProject(home, workspace string) Project {
+func FindProject(home, workspace string) Project { return findProject(home, workspace, hasHead) }
+
+func findProject(home, workspace string, counts func(repo.Repo) bool) Project {
 	workspace = files.Real(filepath.ToSlash(workspace))
 	project := Project{Workspace: workspace, Root: workspace}
-	if found := checkout(workspace); found.Root != "" && !holdsHome(found.Root, home) {
+	if found := checkout(workspace, counts); found.Root != "" && !holdsHome(found.Root, home) {
 		project.Root, project.Repo = found.Root, found
 	}
 	return project
 }
 
-// checkout returns the one that holds a folder. It passes over a .git without a HEAD, which is a sandbox's stand-in.
-func checkout(dir string) repo.Repo {
+// hasHead is git's own test. A sandbox's stand-in for .git fails it.
+func hasHead(r repo.Repo) bool { return files.Exists(r.GitDir + "/HEAD") }
+
+// checkout returns the nearest one that holds a folder and counts.
+func checkout(dir string, counts func(repo.Repo) bool) repo.Repo {
 	found := repo.Find(dir)
 	switch {
-	case found.Root == "" || files.Exists(found.GitDir+"/HEAD"):
+	case found.Root == "" || counts(found):
 		return found
 	case found.Root == path.Dir(found.Root):
 		return repo.Repo{}
 	}
-	return checkout(path.Dir(found.Root))
+	return checkout(path.Dir(found.Root), counts)
 }
 
 // SharedGitDir returns the git directory that holds the project's settings.
@@ -201,7 +206,7 @@ func (p Profile) sift(ctx context.Context, found []string, project Project) (sec
 			secrets = append(secrets, actual)
 		case !info.Mode().IsRegular() || info.Size() == 0:
 		default:
-			r := checkout(path.Dir(actual))
+			r := checkout(path.Dir(actual), hasHead)
 			byRepo[r] = append(byRepo[r], actual)
 		}
 	}

@@ -110,16 +110,19 @@ func (p Profile) writableProjects(line bwrap.Line, workspace string) (projects [
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || dir != workspace && slices.Contains(scratch, dir) {
 			continue
 		}
-		project := FindProject(p.Options.Home, dir)
-		switch {
-		case project.Root != dir && dir != workspace: // adding a folder does not add its repository
+		project := findProject(p.Options.Home, dir, hasSettings)
+		if project.Root != dir && dir != workspace { // adding a folder does not add its repository
 			project = Project{Workspace: dir, Root: dir}
-		case project.Repo.Root == "" && files.Exists(dir+"/.git/objects"): // `git init` is about to finish it
-			project.Repo = repo.At(dir)
 		}
 		projects = append(projects, project)
 	}
 	return projects
+}
+
+// hasSettings knows a repository by what no script can delete. By deleting HEAD, one would have the repository above opened.
+// It also knows the one that `git init` is about to finish.
+func hasSettings(r repo.Repo) bool {
+	return len(files.Start(r.Root+"/.git", 1))+len(files.Start(r.Root+"/.git/config", 1)) > 0
 }
 
 // openGit lets a command write its project's repository, but for what git runs. One that is not truly the project's stays read-only.

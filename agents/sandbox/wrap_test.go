@@ -135,6 +135,9 @@ func TestAGitFileOpensNoOtherRepository(t *testing.T) {
 	if output, err := w.wrap(workspace, w.line(workspace, noneWritable("~/planted"))); err != nil {
 		t.Error(err, output)
 	}
+	w.outside("git init -q app/inner")
+	w.works("app/inner", "rm .git/HEAD")
+	w.works("app/inner", noneWritable("~/app/.git/planted")+" && echo 'ref: refs/heads/a' >.git/HEAD")
 	// A folder that is added to a session brings only itself.
 	w.works("liar", noneWritable("~/app/.git/planted ~/app/web/.envrc")+" && touch ~/app/web/b", "--bind", w.home+"/app/web", w.home+"/app/web")
 }
