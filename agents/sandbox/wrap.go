@@ -72,35 +72,35 @@ func (k Kit) Wrap(ctx context.Context, args []string, start func(program string,
 	}
 	present, _ := p.Present()
 	for _, place := range slices.Concat(present, p.Found.Secrets, []string{k.wrapper()}) { // the proof looks for the last
-		if info, err := os.Stat(place); err == nil && (place == k.wrapper() || p.Hides(place)) {
+		if info, err := os.Stat(place); err == nil {
 			line.Hide(files.Real(place), info.IsDir())
 		}
 	}
-	// Codex's file tools are judged by the firewall, and one that a person has allowed must be able to write.
-	own := slices.Index(line.Command, "--")
-	if isFileTool := own >= 0 && len(line.Command) == own+3 && line.Command[own+2] == "--codex-run-as-fs-helper"; !isFileTool {
-		empty, err := os.OpenFile(k.path(emptyFile), os.O_CREATE, 0o444)
-		if err != nil {
-			return 0, err
-		}
-		_ = empty.Close()
+	if !isFileTool(line.Command) {
 		for _, project := range p.writableProjects(line, files.Real(line.Command[at+1])) {
-			for _, checkout := range append(project.innerWorktrees(), project) {
-				p.openGit(ctx, &line, checkout)
-			}
 			release, err := p.protectNames(&line, project.Workspace)
 			if err != nil {
 				return 0, err
 			}
 			defer release()
-			p.showCommitted(ctx, &line, project)
-			line.Blank(project.Root, empty.Name()) // so that no tool which looks for .env stops at it
+			for _, checkout := range append(project.innerWorktrees(), project) {
+				p.openGit(ctx, &line, checkout)
+			}
+			if err := p.softenSecrets(ctx, &line, project); err != nil {
+				return 0, err
+			}
 		}
 	}
 	if args, err = line.Args(); err != nil {
 		return 0, err
 	}
 	return start(program, args), nil
+}
+
+// isFileTool knows the sandbox of Codex's own file tools. The firewall judges those, and one that a person has allowed must be able to write.
+func isFileTool(command []string) bool {
+	inner := command[slices.Index(command, "--")+1:]
+	return len(inner) == 2 && inner[1] == "--codex-run-as-fs-helper"
 }
 
 // writableProjects lists the workspace and the folders that were added to it, where a command may write them.
@@ -143,11 +143,18 @@ func (p Profile) openGit(ctx context.Context, line *bwrap.Line, project Project)
 	}
 }
 
-// showCommitted takes the profile's patterns off the files that are still as the last commit has them.
-func (p Profile) showCommitted(ctx context.Context, line *bwrap.Line, project Project) {
+// softenSecrets uncovers a project's files that are still as the last commit has them, though the profile's patterns match them.
+// Its other hidden files then read as empty, so that no tool which looks for .env stops at it.
+func (p Profile) softenSecrets(ctx context.Context, line *bwrap.Line, project Project) error {
 	known := slices.DeleteFunc(slices.Clone(p.Found.Committed), func(file string) bool { return !files.Within(file, project.Root) })
 	_, committed := p.sift(ctx, known, project)
 	for _, file := range committed {
 		line.Show(file)
 	}
+	empty, err := os.OpenFile(p.Options.Kit.path(emptyFile), os.O_CREATE, 0o444)
+	if err != nil {
+		return err
+	}
+	line.Blank(project.Root, empty.Name())
+	return empty.Close()
 }

@@ -11,7 +11,7 @@ const { ELFBOT_SANDBOX_PROGRAM: elfbot, ELFBOT_PNPM_PARENT: parent } = process.e
 const started = [basename(process.argv[1] || '').replace(/\.[cm]?js$/, ''), process.argv[2]].join(' ');
 if (elfbot && /^(corepack )?pnpm[ @]|^corepack pnpm$/.test(started) && basename(process.execPath).startsWith('node')
   && parent !== String(process.ppid) && require('worker_threads').isMainThread) {
-  const { status } = require('child_process').spawnSync(elfbot, ['inside', 'pnpm-as', ...process.argv], { stdio: 'inherit' });
+  const { status } = require('child_process').spawnSync(elfbot, ['inside', 'pnpm-as', process.execPath, ...process.execArgv, ...process.argv.slice(1)], { stdio: 'inherit' });
   process.exit(status === null ? 1 : status);
 }
 if (process.platform !== 'linux') return;
