@@ -25,3 +25,15 @@ func TestAPushIsShownOnThePageAsWhatItIs(t *testing.T) {
 	b.sees(card, "Always: proposing in this project")
 	b.sees(push("main")+" .act.danger", "Pushes to the default branch main")
 }
+
+func TestThePageSaysWhatTheSandboxMeansForACall(t *testing.T) {
+	t.Parallel()
+	s := testenv.Start(t, nil)
+	b := signedIn(t, s)
+	open := func(command string, sandbox call.Sandbox, confinement call.Confinement) string {
+		return b.settled(s.Open(call.Request{Tool: "Bash", Input: call.TextInput("command", command), Sandbox: sandbox, Confinement: confinement}))
+	}
+	b.sees(open("make a", call.SandboxLeaving, call.Confinement{})+" .leaving", "none of its limits")
+	b.sees(open("make b", call.SandboxLeaving, call.Confinement{WritesOnly: true})+" .leaving", "Secrets stay hidden")
+	b.sees(open("make c", "", call.Confinement{Rival: "<b>mine</b>.sh"})+" .rival", "<b>mine</b>.sh")
+}
