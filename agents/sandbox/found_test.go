@@ -51,6 +51,10 @@ func TestSearchesFollowTheFirewallAndTheUser(t *testing.T) {
 	if slices.Contains(p.ReadOnlyInProject, ".husky") || !slices.Equal(p.ExceptedPlaces(), []string{"fixtures/.env"}) {
 		t.Errorf("read-only: %q; excepted by place: %q", p.ReadOnlyInProject, p.ExceptedPlaces())
 	}
+	p.Found.Committed = []string{home + "/shop/.env", home + "/shop/.env.ci"}
+	if matchAny(p.ProjectPatterns(), ".env.ci") {
+		t.Error("a committed name is hidden")
+	}
 	// An agent that searches by patterns must find whatever the proof will try, or no command would run.
 	for _, secret := range p.secretsOf(Project{Root: home + "/app"}) {
 		if name := strings.TrimPrefix(witness(secret), home+"/app/"); !matchAny(p.ProjectPatterns(), name) {

@@ -167,7 +167,7 @@ func (p Profile) listed() string {
 	if p.SecretLinks() != "" {
 		return digest(fmt.Sprint(p.Hidden, p.Found.Modules))
 	}
-	return digest(fmt.Sprint(present, p.Found.Secrets, p.Found.Modules))
+	return digest(fmt.Sprint(present, p.Found.Secrets, p.Found.Committed, p.Found.Modules))
 }
 
 // reloadTakes is about how long an agent needs to follow its changed settings. The proof then checks that it has.

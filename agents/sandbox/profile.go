@@ -159,10 +159,17 @@ func (p Profile) Present() (present, missing []string) {
 	return present, missing
 }
 
-// ProjectPatterns returns patterns, from a project's root, for its secrets. They are for Codex's commands that leave, which
-// cannot be told of a new secret. Each has a wildcard, so it hides only what exists. They leave out the templates and the user's exceptions.
+// ProjectPatterns returns patterns, from a project's root, for its secrets. They are for Codex's commands that leave, which cannot
+// be told of a new secret. Each has a wildcard, so it hides only what exists. They leave out the templates, the user's exceptions,
+// and the names that some project has committed: such a file is hidden by its path. A new .env is too common for that.
 func (p Profile) ProjectPatterns() (patterns []string) {
-	for _, name := range subtract(p.secretNames, sorted(templates, p.except.names)) {
+	spared := slices.Concat(templates, p.except.names)
+	for _, file := range p.Found.Committed {
+		if name := path.Base(file); name != ".env" {
+			spared = append(spared, name)
+		}
+	}
+	for _, name := range subtract(p.secretNames, sorted(spared)) {
 		patterns = append(patterns, "**/"+name)
 	}
 	for _, name := range p.deny.names {
