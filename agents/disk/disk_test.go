@@ -259,3 +259,10 @@ func TestNoRuleTakesGitOutOfTheSandboxInAnotherRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentialsAmongDotfilesAreJudgedByTheNameThatLeadsThere(t *testing.T) {
+	b := newBench(t)
+	b.sh("mkdir -p aws ssh kube && touch aws/keys ssh/work ssh/known_hosts kube/config kube/notes && ln -s $PWD/aws ~/.aws && ln -s $PWD/ssh ~/.ssh && ln -s $PWD/kube ~/.kube && ln -s aws/keys again")
+	b.expect("deny", "cat aws/keys", "cat again", "cat aws/*", "grep -r a aws", "cp ssh/work /tmp/a", "cat kube/config", "echo >ssh/work")
+	b.expect("allow", "cat README.md", "cat kube/notes", "ls kube")
+}
