@@ -71,7 +71,7 @@ func ReserveGitRuns(gitDir string) {
 }
 
 // reserveInGitDir makes a missing one of [GitRuns] for good, in a form that changes nothing for git. Only what exists can be protected.
-// An agent would put an empty file there, on which git fails. If this fails, so does the mount.
+// An agent would put an empty file there, on which git fails. Where this may not write, no command may.
 func reserveInGitDir(place string) {
 	text, isFile := map[string]string{"commondir": "./\n", "config.worktree": "", "config": ""}[path.Base(place)]
 	info, missing := os.Lstat(place)

@@ -31,7 +31,7 @@ type option struct {
 	words  []string
 	access access
 	place  string // with no link in it
-	pinned bool // its words are made once its file is open
+	pinned bool   // its words are made once its file is open
 }
 
 // Line is bubblewrap's arguments.
@@ -126,14 +126,11 @@ func (l *Line) Open(dir string) {
 	}
 }
 
-// Protect makes a path read-only, and reports whether that took a mount. It leaves one that the line opens by name.
-func (l *Line) Protect(path string) bool {
-	i, o := l.holder(path)
-	if o.access != writable || o.place == path {
-		return false
+// Protect makes a path read-only. It leaves one that the line opens by name.
+func (l *Line) Protect(path string) {
+	if i, o := l.holder(path); o.access == writable && o.place != path {
+		l.options = slices.Insert(l.options, i+1, option{access: readOnly, place: path, pinned: true})
 	}
-	l.options = slices.Insert(l.options, i+1, option{access: readOnly, place: path, pinned: true})
-	return true
 }
 
 // Hide covers a file or a folder, with all that the line mounts in it.

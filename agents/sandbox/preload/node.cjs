@@ -9,7 +9,7 @@ const { basename, resolve } = require('path');
 // pnpm must start through elfbot to find the sandbox's store, also when npx, Corepack or a full path starts it.
 const { ELFBOT_SANDBOX_PROGRAM: elfbot, ELFBOT_PNPM_PARENT: parent } = process.env;
 const started = [basename(process.argv[1] || '').replace(/\.[cm]?js$/, ''), process.argv[2]].join(' ');
-if (elfbot && /^(corepack )?pnpm[ @]|^corepack pnpm$/.test(started) && basename(process.execPath).startsWith('node')
+if (elfbot && /^pnpm |^corepack pnpm(@|$)/.test(started) && basename(process.execPath).startsWith('node')
   && parent !== String(process.ppid) && require('worker_threads').isMainThread) {
   const { status } = require('child_process').spawnSync(elfbot, ['inside', 'pnpm-as', process.execPath, ...process.execArgv, ...process.argv.slice(1)], { stdio: 'inherit' });
   process.exit(status === null ? 1 : status);

@@ -156,7 +156,7 @@ const (
 // namesNear returns the names in the folders nearest to a project's root, since a script may start a tool in any part of it.
 func namesNear(root string) map[string]bool {
 	names, dirs := map[string]bool{}, []string{root}
-	for i := 0; i < min(len(dirs), foldersListed); i++ {
+	for i := 0; i < len(dirs) && i < foldersListed; i++ {
 		dir, err := os.Open(dirs[i] + "/.") // which fails on a pipe that a script has put there
 		if err != nil {
 			continue
